@@ -5,9 +5,9 @@ from arviz_stats.base import array_stats
 
 from benchmarks.contenders import Draws, Job
 from benchmarks.results import Result
-from specc.reference import find_starts
-from specc.workflow.problem import bind
-from specc.workflow.spec import load_spec
+from specc.frontend import load_spec
+from specc.inference import find_starts
+from specc.problem import bind
 
 DENSITY_TOLERANCE = 1e-9
 MOST_STANDARD_ERRORS = 5  # a whole run makes some thousand comparisons

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.workloads import ROOT, Workload
+from specc.data.pairs import make_pairs
 from specc.errors import SpeccError
-from specc.workflow.pairs import make_pairs
 
 Tables = dict[str, pd.DataFrame]
 

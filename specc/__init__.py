@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING, Any
 
-from specc.errors import SpeccError
+from specc.errors import SpeccError, SpeccWarning
 
 if TYPE_CHECKING:
-    from specc.api import Fit, Model, SpeccWarning, compare, crossval, load, load_fit, parse
+    from specc.api import Fit, Model, compare, crossval, load, load_fit, parse
 
 __all__ = ["Fit", "Model", "SpeccError", "SpeccWarning", "compare", "crossval", "load", "load_fit", "parse"]
 

@@ -1,8 +1,8 @@
 """Problems with a user's input, as data that the command line and an editor can both show."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from numbers import Integral
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -45,8 +45,19 @@ class CheckFailed(SpeccError):
     """The input was fine, but a result cannot be trusted. The command line exits with 1."""
 
 
-def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no known name is near."""
-    by_folded = {name.casefold(): name for name in known}
-    near = get_close_matches(word.casefold(), by_folded, n=1)
-    return f" Did you mean '{by_folded[near[0]]}'?" if near else ""
+class SpeccWarning(UserWarning):
+    """A result was computed, but something about the spec or the sampling deserves a look."""
+
+
+class EngineMissing(SpeccError):
+    """An engine cannot be used, because its library is not installed or does not load."""
+
+
+def check_count(what: str, value: Any, least: int, most: int) -> None:
+    if not (isinstance(value, Integral) and least <= int(value) <= most):
+        raise SpeccError(f"{what} must be a whole number from {least} to {most:,}, not {value}.")
+
+
+def check_interval_mass(interval: float) -> None:
+    if not 0 < interval < 1:
+        raise SpeccError(f"the interval must lie between 0 and 1, such as 0.95, not {interval:g}.")

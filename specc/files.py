@@ -1,13 +1,28 @@
-"""Output that appears whole or not at all."""
+"""Where specc writes: checked before the work begins, and replaced whole or not at all."""
 
 import os
 import shutil
-from collections.abc import Iterator
+import stat
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
+
+from platformdirs import user_cache_path
 
 from specc.errors import Span, SpeccError
+
+_HDF5 = b"\x89HDF"
+
+
+def own_folder() -> Path:
+    """specc's place among the user's caches."""
+    return user_cache_path("specc")
+
+
+def cache_folder() -> Path:
+    """For finished fits and for CmdStan. They may be large, so the variable SPECC_CACHE can move them."""
+    return Path(os.environ.get("SPECC_CACHE") or own_folder()).absolute()
 
 
 def expanded(path: str | os.PathLike[str]) -> Path:
@@ -32,3 +47,33 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
             scratch.replace(target)
     except OSError as problem:
         raise SpeccError(f"cannot be written: {problem.strerror or problem}", Span(str(path))) from None
+
+
+def check_destination(path: str | os.PathLike[str], inputs: Iterable[Path]) -> Path:
+    """Refuses a file that cannot be written or that is one of the inputs. Creates nothing."""
+    target = expanded(path)
+    place = Span(str(target))
+    try:
+        if target.exists():
+            if not target.is_file():
+                raise SpeccError("is a folder or a device. Name a file to write.", place)
+            if any(source.exists() and target.samefile(source) for source in inputs):
+                raise SpeccError("is an input of this command, so it is not overwritten. Choose another name.", place)
+            if not target.stat().st_mode & stat.S_IWUSR:
+                raise SpeccError("is read-only, so it is not overwritten. Choose another name.", place)
+        TemporaryFile(dir=next(folder for folder in target.absolute().parents if folder.exists())).close()
+    except OSError as problem:
+        raise SpeccError(f"cannot be written: {problem.strerror or problem}", place) from None
+    return target
+
+
+def check_fit_destination(path: str | os.PathLike[str], inputs: Iterable[Path]) -> Path:
+    """A fit may have any name, but takes the place of no spec, table or figure."""
+    target = check_destination(path, inputs)
+    if target.exists() and target.suffix.lower() != ".nc":
+        with target.open("rb") as old:
+            if not _HDF5.startswith(old.read(len(_HDF5))):
+                raise SpeccError(
+                    "is not a fit, so it is not overwritten. Choose a name like fit.nc.", Span(str(target))
+                )
+    return target

@@ -7,18 +7,18 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, PackageNotFoundError, entry_points, version
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
-from specc.errors import SpeccError, did_you_mean
-from specc.ir.dialect import Dialect
-from specc.ir.program import Program
+from specc.codegen import ArrayModel
+from specc.errors import SpeccError
+from specc.ir import Dialect, Program
+from specc.words import did_you_mean
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
-
-    Array = NDArray[Any]
+    from specc.arrays import Array
 
 __all__ = ["Backend", "Draws", "Emitted", "Probe", "Program", "Runner", "Sampling", "emit_array_model"]
 
@@ -56,12 +56,48 @@ class Sampling:
     progress: Callable[[int, int], None] | None = None  # called with a 0-based chain and its iterations so far
 
 
+ONE_FIT = Sampling()
+MANY_FITS = Sampling(chains=2, draws=500, warmup=500)  # for commands that fit hundreds of times
+
+
 @dataclass(frozen=True)
 class Draws:
     """Arrays that start with (chain, draw). `stats` use ArviZ's names and hold at least `diverging`."""
 
     values: dict[str, Array]
     stats: dict[str, Array] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class ChainState:
+    """Where the chains stand between two stages of a warm-up, and how they are tuned."""
+
+    positions: Array  # [chain, coordinate]
+    inverse_metric: Array  # [chain, coordinate], or if `dense` one matrix for all chains
+    dense: bool = False
+    step_size: float = 0.5
+    done: int = 0  # iterations so far
+
+
+class StagedSampler(Protocol):
+    """NUTS that can stop, and go on with another metric. With one, an engine gets specc's own warm-up."""
+
+    sizes: dict[str, int]  # of the dimensions that the program computes with
+
+    def positions(self, starts: dict[str, Array]) -> Array:
+        """The points in the sampler's own coordinates, one a row."""
+
+    def density_and_gradient(self, position: Array) -> tuple[float, Array]:
+        """Of what is sampled, so with the transforms' Jacobian. Not finite where the engine rejects the point."""
+
+    def adapt(self, state: ChainState, options: Sampling, wanted: Array) -> tuple[list[list[Array]], float]:
+        """Run `options.warmup` iterations that tune the step size alone.
+
+        Returns each chain's positions at the `wanted` iterations, less any that it cannot tell, and the step size.
+        """
+
+    def finish(self, state: ChainState, options: Sampling) -> Draws:
+        """Tune the step size for `options.warmup` more iterations, then draw. The metric stays as it is."""
 
 
 class Runner(ABC):
@@ -81,6 +117,10 @@ class Runner(ABC):
     @abstractmethod
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         """Run NUTS from one start for each chain."""
+
+    def staged_sampler(self) -> StagedSampler | None:
+        """Optional. Without one, the warm-up is the engine's own."""
+        return None
 
     def log_density(self, points: dict[str, Array]) -> Array:
         """The program's log density, constants included."""
@@ -122,6 +162,10 @@ class Backend(ABC):
         """Files that depend on the data, for a stand-alone folder."""
         return {}
 
+    def starts_quickly(self, engine: str) -> bool:
+        """Optional. Whether a program is ready within a second, so that a pilot run costs little."""
+        return False
+
     def set_up(self, engine: str) -> str:
         """Install an engine that pip does not bring, and say where it is."""
         raise SpeccError(f"'{engine}' needs no set-up.")
@@ -129,11 +173,7 @@ class Backend(ABC):
 
 def emit_array_model(program: Program) -> dict[str, str]:
     """`model.py` and `prepare.py`, for a backend that keeps the default dialect and supplies an array library."""
-    from specc.codegen.array_model import ArrayModel
-    from specc.codegen.preparation import emit_preparation
-
-    model = ArrayModel(program)
-    return {"model.py": model.text(), "prepare.py": emit_preparation(program, model.names)}
+    return ArrayModel.files(program)
 
 
 def backend_names() -> list[str]:
@@ -172,3 +212,26 @@ def installed_version(distribution: str) -> str | None:
         return version(distribution)
     except PackageNotFoundError:
         return None
+
+
+def describe_backends() -> dict[str, dict[str, Any]]:
+    """For each backend, its engines' versions, or the `error` that it raises."""
+    found: dict[str, dict[str, Any]] = {}
+    for name in backend_names():
+        try:
+            backend = find_backend(name)
+            found[name] = {"engines": {engine: backend.version(engine) for engine in backend.engines}, "error": None}
+        except Exception as problem:  # a plugin may raise anything
+            found[name] = {"engines": {}, "error": str(problem)}
+    return found
+
+
+def set_up(engine: str) -> str:
+    owners: dict[str, Backend] = {}
+    for name in backend_names():
+        with suppress(SpeccError):  # a broken plugin must not stop the others
+            backend = find_backend(name)
+            owners = dict.fromkeys(backend.engines, backend) | owners
+    if engine not in owners:
+        raise SpeccError(f"no engine is called '{engine}'.{did_you_mean(engine, owners)} 'specc backends' lists them.")
+    return owners[engine].set_up(engine)

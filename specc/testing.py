@@ -14,16 +14,13 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from specc.compiler import compile_model
 from specc.errors import CheckFailed, SpeccError
+from specc.frontend import load_spec
+from specc.inference import Executable, choose_engine, export_folder, sample
 from specc.plugins import Backend, Draws, Sampling, find_backend
-from specc.workflow.compile import compile_model
-from specc.workflow.engines import choose_engine
-from specc.workflow.executable import Executable
-from specc.workflow.export import export
-from specc.workflow.problem import Problem, bind
-from specc.workflow.sample import sample
-from specc.workflow.spec import load_spec
-from specc.workflow.verify import verify
+from specc.problem import Problem, bind
+from specc.verify import verify
 
 __all__ = ["CASES", "check_backend"]
 
@@ -66,9 +63,9 @@ def _problem(name: str) -> Problem:
     return bind(load_spec(_SPECS / f"{name}.cog"), {"trial": _simulated_table()})
 
 
-def _known_posterior(backend: Backend, engine: str) -> Executable:
+def _known_posterior(backend: Backend, engine: str, optimize: bool = True) -> Executable:
     problem = _problem("known_posterior")
-    return Executable(problem, compile_model(problem.model, backend), engine)
+    return Executable(problem, compile_model(problem.model, backend, optimize=optimize), engine)
 
 
 def _batch(*changes: dict[str, object]) -> dict[str, np.ndarray]:
@@ -117,6 +114,14 @@ def _matches_reference(spec: str, backend: Backend, engine: str) -> None:
 
 def _samples(backend: Backend, engine: str) -> None:
     executable = _known_posterior(backend, engine)
+    if (
+        executable.runner.staged_sampler()
+    ):  # the tuned program then gets specc's warm-up, and the plain one the engine's
+        _check_draws(_known_posterior(backend, engine, optimize=False))
+    _check_draws(executable)
+
+
+def _check_draws(executable: Executable) -> None:
     starts = _batch({}, {})  # every chain of every run has the same start, so only the seed can tell them apart
 
     def run(seed: int, draws: int) -> Draws:
@@ -155,7 +160,7 @@ def _require_known_moments(got: dict[str, np.ndarray]) -> None:
 
 def _runs_without_specc(backend: Backend, engine: str) -> None:
     with TemporaryDirectory() as folder:
-        export(_known_posterior(backend, engine), folder, seed=1)
+        export_folder(_known_posterior(backend, engine), folder, seed=1)
         for package in ("specc", type(backend).__module__.partition(".")[0]):  # a script's own folder is searched first
             Path(folder, f"{package}.py").write_text(f"raise SystemExit('run.py imports {package}')", "utf-8")
         flags = [] if engine == backend.engines[0] else [f"--{engine}"]

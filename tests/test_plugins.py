@@ -11,10 +11,9 @@ import sys
 import pytest
 
 from specc import plugins, testing
-from specc.ir.dialect import Dialect
-from specc.ir.functions import FUNCTIONS, OPERATORS
+from specc.frontend import load_spec
+from specc.ir import FUNCTIONS, OPERATORS, Dialect
 from specc.lower import lower
-from specc.workflow.spec import load_spec
 from support.commands import command_json, refusal
 from support.documented import ROOT
 from support.studies import MEAN, write_study

@@ -2,10 +2,9 @@
 
 from pathlib import Path
 
-from specc.codegen.arrays import Library
-from specc.codegen.python_model import PythonModel
+from specc.codegen import Library, PythonModel
+from specc.ir import Parameter
 from specc.ir import expr as e
-from specc.ir.program import Parameter
 
 # Left to the IR's formulas: the logit forms, whose gradient is wrong at 0, and the families that go through JAX's
 # log beta function, which is good to 1e-7 only.

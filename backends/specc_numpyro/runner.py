@@ -12,10 +12,10 @@ from jax.flatten_util import ravel_pytree
 from numpyro.infer import NUTS
 from numpyro.infer.util import constrain_fn, log_density, potential_energy, unconstrain_fn
 
-from specc.codegen.preparation import model_dims
-from specc.codegen.running import run_module
+from specc.arrays import Array
+from specc.codegen import model_dims, run_module
+from specc.ir import Program
 from specc.ir.expr import base
-from specc.ir.program import Program
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
 from specc_numpyro.printer import NumPyroModel
 
@@ -26,7 +26,7 @@ _jit_quickly = partial(jax.jit, compiler_options={"xla_backend_optimization_leve
 
 class NumPyroRunner(Runner):
     def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any]) -> None:
-        function = run_module(emitted, "model.py")["model"]  # first, because it turns on double precision
+        function = run_module(emitted.files, "model.py")["model"]  # first, because it turns on double precision
         names = NumPyroModel.identifiers(program)
         arguments = {name: value if isinstance(value, int) else jnp.asarray(value) for name, value in inputs.items()}
         self.model = partial(function, **arguments)
@@ -54,16 +54,16 @@ class NumPyroRunner(Runner):
 
         return _jit_quickly(lambda flat: (self._values(flat), *jax.value_and_grad(density)(flat)))
 
-    def unconstrain(self, points: dict[str, np.ndarray]) -> np.ndarray:
+    def unconstrain(self, points: dict[str, Array]) -> Array:
         sites = [self.outputs[name] for name in points]
         rows = (dict(zip(sites, row, strict=True)) for row in zip(*points.values(), strict=True))
         return np.array([self._flatten(row) for row in rows])
 
-    def probe(self, unconstrained: np.ndarray) -> Probe:
+    def probe(self, unconstrained: Array) -> Probe:
         values, density, gradient = jax.tree.map(lambda *rows: np.array(rows), *map(self._evaluate, unconstrained))
         return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient)
 
-    def sample(self, starts: dict[str, np.ndarray], options: Sampling) -> Draws:
+    def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         """Chains run in threads on one compiled function; JAX's own parallel chains must be set up before it starts."""
         kernel = NUTS(
             potential_fn=lambda flat: potential_energy(self.model, (), {}, self.unravel(flat)),

@@ -3,10 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from specc.codegen.preparation import emit_preparation
-from specc.codegen.python_model import starts_file
-from specc.ir.dialect import Dialect
-from specc.ir.program import Program
+from specc.ir import Dialect, Program
 from specc.plugins import Backend, Emitted, Runner, installed_version
 from specc_pymc.printer import FAMILIES, PyMCModel
 
@@ -17,9 +14,8 @@ class PyMCBackend(Backend):
     engines = ("pymc", "nutpie")
 
     def emit(self, program: Program) -> Emitted:
-        model = PyMCModel(program)
-        files = {"model.py": model.text(), "prepare.py": emit_preparation(program, model.names)}
-        return Emitted(files | {"run.py": Path(__file__).with_name("run.py.txt").read_text("utf-8")}, "model.py")
+        script = Path(__file__).with_name("run.py.txt").read_text("utf-8")
+        return Emitted(PyMCModel.files(program) | {"run.py": script}, "model.py")
 
     def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
         from specc_pymc.runner import PyMCRunner
@@ -30,7 +26,7 @@ class PyMCBackend(Backend):
         return installed_version(engine)
 
     def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Any]) -> dict[str, str]:
-        return starts_file(starts, PyMCModel.identifiers(program))
+        return PyMCModel.starts_file(program, starts)
 
 
 backend = PyMCBackend()

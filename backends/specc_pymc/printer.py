@@ -3,10 +3,9 @@
 import textwrap
 from pathlib import Path
 
-from specc.codegen.arrays import Library, tuple_text
-from specc.codegen.python_model import PythonModel
+from specc.codegen import Library, PythonModel, tuple_text
+from specc.ir import Parameter, Scan
 from specc.ir import expr as e
-from specc.ir.program import Parameter, Scan
 
 # PyMC's class and its names for the catalogue's arguments.
 FAMILIES = {

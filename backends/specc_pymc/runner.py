@@ -17,8 +17,9 @@ from pytensor.compile.mode import Mode, get_mode
 from pytensor.graph.replace import clone_replace
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 
-from specc.codegen.running import run_module
-from specc.ir.program import Program
+from specc.arrays import Array
+from specc.codegen import run_module
+from specc.ir import Program
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
 from specc_pymc.printer import PyMCModel
 
@@ -54,7 +55,7 @@ class PyMCRunner(Runner):
     def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> None:
         names = PyMCModel.identifiers(program)
         with _exact_and_quiet():
-            self.model = run_module(emitted, "model.py")["build_model"](**inputs)
+            self.model = run_module(emitted.files, "model.py")["build_model"](**inputs)
         self.engine = engine
         self.for_nutpie: Any = None
         self.outputs = {ref.name: names.of(ref) for ref in program.outputs}
@@ -82,15 +83,15 @@ class PyMCRunner(Runner):
         outputs = self.model.replace_rvs_by_values([self.model[name] for name in self.outputs.values()])
         return compile_graph(values, [density, gradient, *outputs], mode=_INTERPRETED, on_unused_input="ignore")
 
-    def unconstrain(self, points: dict[str, np.ndarray]) -> np.ndarray:
+    def unconstrain(self, points: dict[str, Array]) -> Array:
         with _exact_and_quiet():
             rows = zip(*(points[name] for name in self.free), strict=True)
             return np.array([self._forward(*map(np.asarray, row)) for row in rows])
 
-    def _parts(self, unconstrained: np.ndarray) -> list[np.ndarray]:
+    def _parts(self, unconstrained: Array) -> list[Array]:
         return np.split(unconstrained, np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes])[:-1], axis=-1)
 
-    def probe(self, unconstrained: np.ndarray) -> Probe:
+    def probe(self, unconstrained: Array) -> Probe:
         with _exact_and_quiet():
             rows = [self._evaluate(*map(np.reshape, self._parts(flat), self.shapes)) for flat in unconstrained]
         density, gradient, *values = map(np.array, zip(*rows, strict=True))
@@ -98,7 +99,7 @@ class PyMCRunner(Runner):
             dict(zip(self.outputs, values, strict=True)), np.where(np.isnan(density), -np.inf, density), gradient
         )
 
-    def sample(self, starts: dict[str, np.ndarray], options: Sampling) -> Draws:
+    def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         with _exact_and_quiet():
             result = self._nutpie(starts, options) if self.engine == "nutpie" else self._pymc(starts, options)
         posterior, stats = result["posterior"], result["sample_stats"]
@@ -109,7 +110,7 @@ class PyMCRunner(Runner):
             {ours: stats[theirs].to_numpy() for theirs, ours in _STATS.items() if theirs in stats},
         )
 
-    def _pymc(self, starts: dict[str, np.ndarray], options: Sampling) -> Any:
+    def _pymc(self, starts: dict[str, Array], options: Sampling) -> Any:
         points = [
             {self.outputs[name]: values[chain] for name, values in starts.items()} for chain in range(options.chains)
         ]
@@ -139,7 +140,7 @@ class PyMCRunner(Runner):
                 raise KeyboardInterrupt from None
             raise
 
-    def _nutpie(self, starts: dict[str, np.ndarray], options: Sampling) -> Any:
+    def _nutpie(self, starts: dict[str, Array], options: Sampling) -> Any:
         import nutpie
 
         if self.for_nutpie is None:

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from specc.codegen.preparation import emit_preparation
-from specc.ir.dialect import Dialect
-from specc.ir.program import Program
+from specc.codegen import emit_preparation
+from specc.ir import Dialect, Program
 from specc.plugins import Backend, Emitted, Runner, installed_version
 from specc_stan.layout import Layout
 from specc_stan.printer import FAMILIES, StanProgram
@@ -32,13 +31,15 @@ class StanBackend(Backend):
         return Emitted(files, "model.stan")
 
     def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
+        from specc_stan.values import Values
+
         if engine == "cmdstan":
             from specc_stan.cmdstan_runner import CmdStanRunner
 
-            return CmdStanRunner(program, emitted.files["model.stan"], inputs)
+            return CmdStanRunner(emitted.files["model.stan"], Values(program, inputs))
         from specc_stan.stanli_runner import StanliRunner
 
-        return StanliRunner(program, emitted.files["model.stan"], inputs)
+        return StanliRunner(emitted.files["model.stan"], Values(program, inputs))
 
     def version(self, engine: str) -> str | None:
         if engine == "stanli":
@@ -49,9 +50,13 @@ class StanBackend(Backend):
         return found.version if found else None
 
     def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Any]) -> dict[str, str]:
-        from specc_stan.values import Values, to_json
+        from specc.codegen import to_json
+        from specc_stan.values import Values
 
-        return {"stan_data.json": to_json(inputs), "starts.json": to_json(Values(program).to_stan(starts))}
+        return {"stan_data.json": to_json(inputs), "starts.json": to_json(Values(program, inputs).to_stan(starts))}
+
+    def starts_quickly(self, engine: str) -> bool:
+        return engine == "stanli"
 
     def set_up(self, engine: str) -> str:
         if engine != "cmdstan":

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from specc.errors import SpeccError
-from specc.files import replacing
-from specc_stan.cmdstan_install import CmdStan, cache_folder, find_cmdstan, locked
+from specc.files import cache_folder, replacing
+from specc_stan.cmdstan_install import CmdStan, find_cmdstan, locked
 
 _EXECUTABLE = "model.exe" if os.name == "nt" else "model"
 

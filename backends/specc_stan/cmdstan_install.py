@@ -14,6 +14,7 @@ from functools import cached_property
 from pathlib import Path
 
 from specc.errors import Span, SpeccError
+from specc.files import cache_folder
 
 _OLDEST = (2, 37)  # what cmdstanpy 2 drives
 _WHOLE = ".specc-complete"  # written last, so an interrupted install lacks it
@@ -31,12 +32,6 @@ class CmdStan:
     def environment(self) -> dict[str, str]:
         """All environment variables for a build. A built model runs without them."""
         return _activated(self.prefix) if self.prefix else dict(os.environ)
-
-
-def cache_folder() -> Path:
-    from platformdirs import user_cache_path
-
-    return Path(os.environ.get("SPECC_CACHE") or user_cache_path("specc")).absolute()
 
 
 @contextmanager

@@ -1,60 +1,85 @@
-"""Runs an emitted Stan program on CmdStan. Densities, gradients and draws are its own; stanli maps coordinates."""
+"""Runs an emitted Stan program on CmdStan."""
 
 import logging
 import subprocess
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cmdstanpy
 import numpy as np
+import pandas as pd
 
+from specc.arrays import Array
+from specc.codegen import to_json
 from specc.errors import SpeccError
-from specc.plugins import Draws, Sampling
+from specc.plugins import Draws, Probe, Runner, Sampling
 from specc_stan.cmdstan_build import build
 from specc_stan.cmdstan_install import find_cmdstan
-from specc_stan.stanli_runner import StanliRunner
-from specc_stan.values import to_json
+from specc_stan.coordinates import StanCoordinates
+from specc_stan.values import Values
 
 _ALL_DIGITS = 18
 
 
-class CmdStanRunner(StanliRunner):
-    def _load(self) -> None:
-        self.executable = build(self.code)
+class CmdStanRunner(Runner):
+    def __init__(self, code: str, values: Values) -> None:
+        self.values, self.data, self.coordinates = values, to_json(values.inputs), StanCoordinates(values)
+        self.executable = build(code)
 
-    def density_and_gradient(self, unconstrained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        rows: list[list[float]] = []
-        with TemporaryDirectory(prefix="specc-") as name:
-            folder = Path(name)
-            (folder / "data.json").write_text(self.data, encoding="utf-8")
+    def unconstrain(self, points: dict[str, Array]) -> Array:
+        return np.array([self.coordinates.unconstrain(point) for point in self.values.to_stan(points)])
+
+    def probe(self, unconstrained: Array) -> Probe:
+        rows: list[Sequence[float]] = []
+        with self._folder() as folder:
             while len(rows) < len(unconstrained):
-                rows += self._log_prob(folder, unconstrained[len(rows) :])
+                rest = {"params_r": unconstrained[len(rows) :]}
+                rows.extend(self._run(folder, "log_prob jacobian=0 unconstrained_params=given.json", rest).to_numpy())
                 if len(rows) < len(unconstrained):  # a rejected point ends a batch
                     rows.append([-np.inf, *[np.nan] * unconstrained.shape[1]])
-        return np.array(rows)[:, 0], np.array(rows)[:, 1:]
+            points = [self._with_outputs(folder, self.coordinates.constrain(u)) for u in unconstrained]
+        return self.values.probe(points, np.array(rows)[:, 0], np.array(rows)[:, 1:])
 
-    def _log_prob(self, folder: Path, points: np.ndarray) -> list[list[float]]:
-        (folder / "points.json").write_text(to_json({"params_r": points}), encoding="utf-8")
-        output = folder / "output.csv"
-        output.write_text("", encoding="utf-8")
-        arguments = "log_prob unconstrained_params=points.json jacobian=0 data file=data.json output file=output.csv"
-        subprocess.run(
-            [self.executable, *arguments.split(), f"sig_figs={_ALL_DIGITS}"], cwd=folder, capture_output=True
-        )
-        lines = [line for line in output.read_text(encoding="utf-8").splitlines() if line and not line.startswith("#")]
-        return [[float(cell) for cell in line.split(",")] for line in lines[1:]]
+    def _with_outputs(self, folder: Path, point: dict[str, Array]) -> dict[str, Array]:
+        """Adds what the program computes from its parameters: a draw that stays where it starts has it all."""
+        shapes = {self.values.layout.names.of(ref): self.values.shape(ref) for ref in self.values.program.outputs}
+        if shapes.keys() == point.keys():
+            return point
+        draw = self._run(folder, "sample num_warmup=0 num_samples=1 algorithm=fixed_param init=given.json", point)
+        if draw.empty:
+            return point
+        variables = draw.columns.str.split(".").str[0]
+        cells = draw.to_numpy()[0]
+        return {name: cells[variables == name].reshape(shape, order="F") for name, shape in shapes.items()} | point
 
-    def sample(self, starts: dict[str, np.ndarray], options: Sampling) -> Draws:
+    def _run(self, folder: Path, arguments: str, given: dict[str, Array]) -> pd.DataFrame:
+        """The table that the program writes, which is empty if it rejects the first point."""
+        (folder / "given.json").write_text(to_json(given), encoding="utf-8")
+        (folder / "output.csv").write_text("", encoding="utf-8")
+        files = f"data file=data.json output file=output.csv sig_figs={_ALL_DIGITS}"
+        subprocess.run([self.executable, *arguments.split(), *files.split()], cwd=folder, capture_output=True)
+        try:
+            return pd.read_csv(folder / "output.csv", comment="#", dtype=float, float_precision="round_trip")
+        except pd.errors.EmptyDataError:
+            return pd.DataFrame()
+
+    @contextmanager
+    def _folder(self) -> Iterator[Path]:
+        with TemporaryDirectory(prefix="specc-") as folder:
+            Path(folder, "data.json").write_text(self.data, encoding="utf-8")
+            yield Path(folder)
+
+    def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         found = find_cmdstan()
         assert found, "the executable was built with it"
         logging.getLogger("cmdstanpy").disabled = True
         cmdstanpy.set_cmdstan_path(str(found.path))
-        with TemporaryDirectory(prefix="specc-") as folder:
-            data = Path(folder) / "data.json"
-            data.write_text(self.data, encoding="utf-8")
+        with self._folder() as folder:
             try:
                 fit = cmdstanpy.CmdStanModel(exe_file=self.executable).sample(
-                    data=str(data),
+                    data=str(folder / "data.json"),
                     chains=options.chains,
                     parallel_chains=options.cores,
                     seed=options.seed,
@@ -73,7 +98,7 @@ class CmdStanRunner(StanliRunner):
                 raise SpeccError(f"CmdStan's sampler stopped: {problem}") from None
             stats = fit.method_variables()
 
-            def by_chain(name: str) -> np.ndarray:
+            def by_chain(name: str) -> Array:
                 values = fit.stan_variable(name)
                 return values.reshape(options.chains, options.draws, *values.shape[1:])
 

@@ -5,9 +5,9 @@
 
 from math import inf, isnan, pi
 
-from specc.codegen.writer import ATOM, Code
+from specc.codegen import ATOM, Code
+from specc.ir import OPERATORS
 from specc.ir import expr as e
-from specc.ir.functions import OPERATORS
 from specc_stan.layout import Layout
 
 At = dict[str, str]

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from specc.codegen.names import Names
+from specc.codegen import Names
+from specc.ir import Program
 from specc.ir.expr import Dims, Ref, base
-from specc.ir.program import Program
 from specc_stan.reserved import RESERVED
 
 _INNER_RANK = {"ordered": 1, "simplex": 1, "cholesky_corr": 2}

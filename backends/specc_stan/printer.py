@@ -5,13 +5,10 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from specc.codegen.preparation import model_dims
-from specc.codegen.writer import WIDTH, Writer
+from specc.codegen import WIDTH, Writer, model_dims
+from specc.ir import Define, Derive, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
 from specc.ir import expr as e
-from specc.ir.model import Define
-from specc.ir.program import Derive, Input, Parameter, Program, Require, Scan, Step, Term
-from specc.ir.traverse import refs, substitute
-from specc.lower.assemble import expressions
+from specc.lower import expressions
 from specc_stan.expressions import At, Expressions
 from specc_stan.layout import Layout
 from specc_stan.statements import Statements
@@ -236,10 +233,7 @@ class StanProgram:
             if len(scan.states) == 1 and not scan.states[0].current.dims:
                 return block.compute(scan.states[0].current, substitute(scan.states[0].next, wholes), at)
             following = [
-                block.local(
-                    substitute(s.next, wholes), at, f"{s.current.name.removesuffix('_now')}_next", s.current.dims
-                )
-                for s in scan.states
+                block.local(substitute(s.next, wholes), at, f"{s.name}_next", s.current.dims) for s in scan.states
             ]
             for state, value in zip(scan.states, following, strict=True):
                 block.compute(state.current, value, {})

@@ -4,22 +4,25 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout
-from functools import cached_property, lru_cache, partial
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from dataclasses import replace
+from functools import cached_property, lru_cache
+from itertools import product
 from typing import Any
 
 import numpy as np
 import stanli
 
+from specc.arrays import Array, rows_of
+from specc.codegen import to_json
 from specc.errors import SpeccError
-from specc.ir.program import Program
-from specc.plugins import Draws, Probe, Runner, Sampling
-from specc_stan import warmup
-from specc_stan.values import Values, to_json
+from specc.plugins import ChainState, Draws, Probe, Runner, Sampling, StagedSampler
+from specc_stan.values import Values
 
 _MODEL_BLOCK = re.compile(r"^model \{\n.*?^\}\n", re.DOTALL | re.MULTILINE)
 _PROGRESS = re.compile(r"Chain \[(\d+)\] Iteration: +(\d+)")
 _UNSAFE_PASSES = ("STANLI_NO_REROLL", "STANLI_NO_PARTITION")
+_STEP_SIZE_ONLY = 149  # with a longer warm-up in one call, Stan would replace the metric
 _translated = lru_cache(maxsize=64)(stanli.stan_to_mir)
 
 
@@ -49,16 +52,12 @@ class _ProgressReader(io.StringIO):
 
 
 class StanliRunner(Runner):
-    def __init__(self, program: Program, code: str, inputs: dict[str, Any]) -> None:
-        self.code, self.data, self.values = code, to_json(inputs), Values(program)
-        self.work = warmup.operations(program, lambda dim: inputs.get(self.values.layout.names.size(dim), 1))
-        self.shapes = {
-            ref.name: tuple(inputs[self.values.layout.names.size(dim)] for dim in ref.dims) for ref in program.outputs
-        }
-        self._load()
+    """It is its own `StagedSampler`."""
 
-    def _load(self) -> None:
-        self.model = self._build(self.code)
+    def __init__(self, code: str, values: Values) -> None:
+        self.code, self.values, self.sizes = code, values, values.sizes
+        self.data = to_json(values.inputs)
+        self.model = self._build(code)
 
     def _build(self, code: str) -> stanli.Model:
         try:
@@ -72,7 +71,7 @@ class StanliRunner(Runner):
         """The program without its model block, whose density is the transforms' Jacobian alone."""
         return self._build(_MODEL_BLOCK.sub("model {\n}\n", self.code))
 
-    def unconstrain(self, points: dict[str, np.ndarray]) -> np.ndarray:
+    def unconstrain(self, points: dict[str, Array]) -> Array:
         rows = []
         for point in self.values.to_stan(points):
             try:
@@ -81,52 +80,59 @@ class StanliRunner(Runner):
                 rows.append(np.full(self.transforms.n_unconstrained, np.nan))
         return np.array(rows)
 
-    def _constrain(self, unconstrained: np.ndarray) -> dict[str, np.ndarray]:
+    def _constrain(self, unconstrained: Array) -> dict[str, Array]:
         """stanli has no call for this, so take one step that is too short to move."""
+        unmoving = {"step_size": 1e-300, "max_depth": 1, "adapt_engaged": False}
         try:
-            still = self.transforms.sample(
-                chains=1,
-                warmup=0,
-                samples=1,
-                inits=unconstrained,
-                step_size=1e-300,
-                max_depth=1,
-                adapt_engaged=False,
-                refresh=0,
-            )
+            still = self.transforms.sample(chains=1, warmup=0, samples=1, inits=unconstrained, refresh=0, **unmoving)
         except RuntimeError:
-            return {name: np.full(shape, np.nan) for name, shape in self.shapes.items()}
-        return {name: value[0, 0] for name, value in self.values.outputs(still.draws).items()}
+            return {}
+        return {name: still.draws(name)[0, 0] for name in map(self.values.layout.names.of, self.values.program.outputs)}
 
-    def density_and_gradient(self, unconstrained: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def probe(self, unconstrained: Array) -> Probe:
         density, gradient = np.full(len(unconstrained), -np.inf), np.full(unconstrained.shape, np.nan)
         for at, point in enumerate(unconstrained):
-            try:
+            with suppress(RuntimeError), np.errstate(invalid="ignore"):
                 whole, jacobian = self.model.log_prob_grad(point), self.transforms.log_prob_grad(point)
-            except RuntimeError:
-                continue
-            density[at], gradient[at] = whole[0] - jacobian[0], whole[1] - jacobian[1]
-        return density, gradient
+                density[at], gradient[at] = whole[0] - jacobian[0], whole[1] - jacobian[1]
+        return self.values.probe([self._constrain(point) for point in unconstrained], density, gradient)
 
-    def probe(self, unconstrained: np.ndarray) -> Probe:
-        points = [self._constrain(point) for point in unconstrained]
-        with np.errstate(invalid="ignore"):
-            density, gradient = self.density_and_gradient(unconstrained)
-        values = {name: np.array([point[name] for point in points]) for name in self.shapes}
-        return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient)
+    def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
+        metric = "dense_e" if options.dense_metric else "diag_e"
+        return self._draws(self._run_sampler(options, 0, inits=self.positions(starts), metric=metric), options)
 
-    def sample(self, starts: dict[str, np.ndarray], options: Sampling) -> Draws:
-        inits = np.array([self.model.unconstrain(to_json(point)) for point in self.values.to_stan(starts)])
-        sampler, program = partial(self._run_sampler, options), self.values.program
-        if program.optimized and warmup.pays(self.model.n_unconstrained, self.work, options):
-            names = [self.values.layout.names.of(parameter.ref) for parameter in program.parameters]
-            fit = warmup.WarmUp(self.model, names, self.work, inits, sampler).sample(options)
-        else:
-            metric = "dense_e" if options.dense_metric else "diag_e"
-            fit = sampler(
-                0, inits=inits, metric=metric, warmup=options.warmup, samples=options.draws, max_depth=options.max_depth
-            )
+    def staged_sampler(self) -> StagedSampler:
+        return self
+
+    def positions(self, starts: dict[str, Array]) -> Array:
+        return np.array([self.model.unconstrain(to_json(point)) for point in self.values.to_stan(starts)])
+
+    def density_and_gradient(self, position: Array) -> tuple[float, Array]:
+        try:
+            return self.model.log_prob_grad(position)
+        except RuntimeError:
+            return -np.inf, np.full(len(position), np.nan)
+
+    def adapt(self, state: ChainState, options: Sampling, wanted: Array) -> tuple[list[list[Array]], float]:
+        tuned = min(options.warmup, _STEP_SIZE_ONLY)
+        fit = self._go_on(state, replace(options, warmup=tuned, draws=options.warmup - tuned), save_warmup=True)
+        names = [self.values.layout.names.of(parameter.ref) for parameter in self.values.program.parameters]
+        draws = {name: fit.draws(name) for name in names}
+        visited: list[list[Array]] = [[] for _ in state.positions]
+        for chain, at in product(range(options.chains), wanted):
+            with suppress(ValueError, RuntimeError):  # a value may have rounded onto its bound
+                visited[chain].append(self.model.unconstrain(to_json(rows_of(draws, (chain, at)))))
+        return visited, float(np.median(fit.step_size))
+
+    def finish(self, state: ChainState, options: Sampling) -> Draws:
+        return self._draws(self._go_on(state, options), options)
+
+    def _draws(self, fit: stanli.Fit, options: Sampling) -> Draws:
         return self.values.draws(fit.draws, lambda name: fit[name].reshape(options.chains, options.draws))
+
+    def _go_on(self, state: ChainState, options: Sampling, **arguments: Any) -> stanli.Fit:
+        arguments |= {"metric": "dense_e" if state.dense else "diag_e", "inv_metric": state.inverse_metric}
+        return self._run_sampler(options, state.done, inits=state.positions, step_size=state.step_size, **arguments)
 
     def _run_sampler(self, options: Sampling, done: int, **arguments: Any) -> stanli.Fit:
         """`done` counts the iterations of earlier calls, and gives each call random numbers of its own."""
@@ -135,6 +141,9 @@ class StanliRunner(Runner):
             with redirect_stdout(_ProgressReader(options.progress, done)) if options.progress else nullcontext():
                 return self.model.sample(
                     chains=options.chains,
+                    warmup=options.warmup,
+                    samples=options.draws,
+                    max_depth=options.max_depth,
                     seed=seed,
                     delta=options.target_accept,
                     parallel_chains=options.cores,

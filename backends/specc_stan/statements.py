@@ -6,9 +6,9 @@ What one Stan expression cannot say is first computed into a local variable. A l
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from specc.codegen.writer import ATOM, Code, Writer
+from specc.codegen import ATOM, Code, Writer
 from specc.ir import expr as e
-from specc.ir.traverse import map_children, refs
+from specc.ir import map_children, refs
 from specc_stan.expressions import At, Expressions, is_scalar_only
 
 # Writes one line, given the indices, the axis and the expression.

@@ -1,28 +1,37 @@
 """Arrays on their way to and from Stan, which has its own names and order of axes."""
 
-import json
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from specc.ir.program import Program
-from specc.plugins import Draws
+from specc.arrays import Array, rows_of
+from specc.codegen import model_dims
+from specc.ir import Program
+from specc.ir import expr as e
+from specc.plugins import Draws, Probe
 from specc_stan.layout import Layout
 
 _STATS = {"lp": "lp__", "acceptance_rate": "accept_stat__", "step_size": "stepsize__", "tree_depth": "treedepth__"}
 _STATS |= {"n_steps": "n_leapfrog__", "diverging": "divergent__", "energy": "energy__"}
 
 
-def to_json(values: object) -> str:
-    return json.dumps(values, default=lambda array: array.tolist())
-
-
 class Values:
-    def __init__(self, program: Program) -> None:
-        self.program, self.layout = program, Layout(program)
+    def __init__(self, program: Program, inputs: dict[str, Any]) -> None:
+        self.program, self.layout, self.inputs = program, Layout(program), inputs
+        self.sizes = {dim: inputs[self.layout.names.size(dim)] for dim in model_dims(program)}
 
-    def to_stan(self, points: dict[str, np.ndarray]) -> list[dict[str, Any]]:
+    def shape(self, ref: e.Ref) -> tuple[int, ...]:
+        """With the axes in Stan's order."""
+        return tuple(self.sizes[e.base(dim)] for dim in self.layout.storage(ref).axes)
+
+    def probe(self, points: list[dict[str, Array]], density: Array, gradient: Array) -> Probe:
+        """From Stan's variables at each point. What a point lacks, because Stan rejected it, is NaN."""
+        blank = {self.layout.names.of(ref): np.full(self.shape(ref), np.nan) for ref in self.program.outputs}
+        as_one_chain = self.outputs(lambda name: np.array([[point.get(name, blank[name]) for point in points]]))
+        return Probe(rows_of(as_one_chain, 0), np.where(np.isnan(density), -np.inf, density), gradient)
+
+    def to_stan(self, points: dict[str, Array]) -> list[dict[str, Any]]:
         """One dictionary for each point of a batch."""
         arrays = {}
         for ref in (parameter.ref for parameter in self.program.parameters):
@@ -30,7 +39,7 @@ class Values:
             arrays[self.layout.names.of(ref)] = np.transpose(points[ref.name], [0, *order])
         return [dict(zip(arrays, point, strict=True)) for point in zip(*arrays.values(), strict=True)]
 
-    def outputs(self, read: Callable[[str], np.ndarray]) -> dict[str, np.ndarray]:
+    def outputs(self, read: Callable[[str], Array]) -> dict[str, Array]:
         """`read` gives a Stan variable with the leading axes chain and draw."""
         values = {}
         for ref in self.program.outputs:
@@ -40,7 +49,7 @@ class Values:
             )
         return values
 
-    def draws(self, read: Callable[[str], np.ndarray], read_stat: Callable[[str], np.ndarray]) -> Draws:
+    def draws(self, read: Callable[[str], Array], read_stat: Callable[[str], Array]) -> Draws:
         stats = {ours: read_stat(theirs) for ours, theirs in _STATS.items()}
         whole = {
             name: stats[name].astype(bool if name == "diverging" else int)

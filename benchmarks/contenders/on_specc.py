@@ -18,7 +18,7 @@ def load(job: Job) -> Compiler:
     import specc
 
     # specc imports these on first use, but no contender's imports count as compilation.
-    for module in ("specc.workflow.fit", "specc.data.dataset", "specc_stan.stanli_runner"):
+    for module in ("specc.inference", "specc.data.dataset", "specc_stan.stanli_runner"):
         import_module(module)
     workload = job.workload
 

@@ -1,8 +1,5 @@
-"""The Python API. Each method imports its own workflow, so that a command loads only what it uses."""
+"""The Python API. Each method imports the folder that does its work, so that a command loads only what it uses."""
 
-from specc.api.core import Fit, Model, load, load_fit, parse
-from specc.api.many_fits import crossval
-from specc.api.predicting import compare
-from specc.workflow.spec import SpeccWarning
-
-__all__ = ["Fit", "Model", "SpeccWarning", "compare", "crossval", "load", "load_fit", "parse"]
+from specc.api.fit import Fit, load_fit
+from specc.api.model import Model, load, parse
+from specc.api.rivals import compare, crossval

@@ -1,4 +1,4 @@
-"""The command line: arguments, rendering and exit codes. A file here adds its commands to `application.app`."""
+"""The command line: arguments, rendering and exit codes. A file here adds its commands with `@command`."""
 
 import gc
 import os
@@ -27,7 +27,7 @@ _INTERRUPTED = 130
 def run(arguments: Sequence[str]) -> int:
     """Run one command in this process, and return its exit code."""
     try:
-        from specc.cli.application import app
+        from specc.cli.application import app, command
 
         for name in _COMMAND_FILES:
             import_module(f"{__name__}.{name}")

@@ -1,29 +1,15 @@
-"""The Typer application, and the flags that commands share."""
+"""The Typer application, and how a function becomes one of its commands."""
 
-from pathlib import Path
-from typing import Annotated
+from collections.abc import Callable
+from inspect import Signature, signature
+from typing import Annotated, Any, get_args
 
 import typer
 
 import specc
-from specc.errors import SpeccError
+from specc.cli.flags import Arguments
 
 app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
-
-SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="A .cog file.")]
-FitFile = Annotated[Path, typer.Argument(metavar="FIT.nc", help="A fit saved by 'specc fit -o'.")]
-Data = Annotated[list[str] | None, typer.Option("--data", metavar="TABLE=PATH", help="Read a table from this file.")]
-Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Give a constant this value.")]
-Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="Make the run repeatable.")]
-Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
-BackendName = Annotated[str, typer.Option("--backend", metavar="NAME", help="'specc backends' lists them.")]
-Engine = Annotated[str | None, typer.Option("--engine", metavar="NAME", help="What runs the backend's code.")]
-NoOptimize = Annotated[bool, typer.Option("--no-optimize", help="Turn off every optional rewrite.")]
-Chains = Annotated[int, typer.Option(metavar="N", help="Independent runs of the sampler in a fit.")]
-Draws = Annotated[int, typer.Option(metavar="N", help="Draws kept from each chain.")]
-Warmup = Annotated[int, typer.Option(metavar="N", help="Iterations that tune each chain first.")]
-TargetAccept = Annotated[float, typer.Option(metavar="P", help="Nearer to 1 takes smaller steps.")]
-Interval = Annotated[float, typer.Option(metavar="P", help="The probability that an interval holds.")]
 
 
 def _show_version(asked: bool) -> None:
@@ -41,26 +27,23 @@ def _root(
     """Write a Bayesian model once; fit it with Stan, PyMC or NumPyro."""
 
 
-def sources(flags: list[str] | None) -> dict[str, str]:
-    return _assignments(flags, "--data", "TABLE=PATH")
+def command(function: Callable[..., None]) -> Callable[..., None]:
+    """Add a command, named as the function is but for a last `_`.
 
+    A parameter of the type `Annotated[Arguments, group]` stands for the flags of the function `group`, and receives
+    its result. Typer has no such groups, so it is shown a signature with each group's flags in that place.
+    """
+    own = signature(function).parameters
+    groups = {name: get_args(p.annotation)[1] for name, p in own.items() if get_args(p.annotation)[0] == Arguments}
+    members = {name: signature(groups[name]).parameters if name in groups else {name: own[name]} for name in own}
 
-def constants(flags: list[str] | None, flag: str = "--set") -> dict[str, float]:
-    numbers = {}
-    for name, text in _assignments(flags, flag, "NAME=VALUE").items():
-        try:
-            numbers[name] = float(text)
-        except ValueError:
-            raise SpeccError(f"{flag} {name}: '{text}' is not a number. Write it like 3, 0.5 or 1e-3.") from None
-    return numbers
+    def run(**flags: Any) -> None:
+        for name, group in groups.items():
+            flags[name] = group(**{flag: flags.pop(flag) for flag in members[name]})
+        function(**flags)
 
-
-def _assignments(flags: list[str] | None, flag: str, form: str) -> dict[str, str]:
-    assigned: dict[str, str] = {}
-    for text in flags or ():
-        name, _, value = (part.strip() for part in text.partition("="))
-        if not (name and value):
-            raise SpeccError(f"{flag} takes {form}, not '{text}'.")
-        if assigned.setdefault(name, value) != value:
-            raise SpeccError(f"{flag} gives '{name}' twice, as '{assigned[name]}' and as '{value}'.")
-    return assigned
+    spelt_out = [flag.replace(kind=flag.KEYWORD_ONLY) for flags in members.values() for flag in flags.values()]
+    run.__signature__ = Signature(spelt_out)  # type: ignore[attr-defined]
+    run.__annotations__ = {flag.name: flag.annotation for flag in spelt_out}
+    app.command(function.__name__.removesuffix("_"), help=function.__doc__)(run)
+    return function

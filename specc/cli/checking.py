@@ -6,32 +6,26 @@ from typing import Annotated, Any
 import typer
 
 import specc
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import print_json, print_table, print_warnings, working
 
 
-@app.command()
+@command
 def logp(
     spec: flags.SpecFile,
+    *,
     at: Annotated[Path, typer.Option(metavar="POINT.json", help='{"name": number or nested list} for each parameter.')],
     backend: flags.BackendName = "reference",
     engine: flags.Engine = None,
     no_optimize: flags.NoOptimize = False,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Print the joint log density at a point, constants included."""
     with working() as warnings:
         value = specc.load(spec).logp(
-            at,
-            backend,
-            engine=engine,
-            optimize=not no_optimize,
-            data=flags.sources(data),
-            constants=flags.constants(set_),
+            at, backend, engine=engine, optimize=not no_optimize, data=inputs["data"], constants=inputs["constants"]
         )
     if as_json:
         print_json({"logp": value})
@@ -40,30 +34,23 @@ def logp(
     print_warnings(warnings)
 
 
-@app.command()
+@command
 def verify(
     spec: flags.SpecFile,
+    *,
     backend: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="May be repeated. Without it, all that are installed.")
     ] = None,
     engine: flags.Engine = None,
     posterior: Annotated[bool, typer.Option("--posterior", help="Also sample, and compare the posteriors.")] = False,
     no_optimize: flags.NoOptimize = False,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Compare each backend's density, gradient and support with the reference."""
     with working() as warnings:
         result = specc.load(spec).verify(
-            backend,
-            engine=engine,
-            posterior=posterior,
-            optimize=not no_optimize,
-            data=flags.sources(data),
-            constants=flags.constants(set_),
-            seed=seed,
+            backend, engine=engine, posterior=posterior, optimize=not no_optimize, **inputs
         )
     if as_json:
         print_json(result)

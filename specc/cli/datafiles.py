@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import app, command
 from specc.cli.output import number_text, print_json, print_table, print_warnings
 
 data_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Published data sets.")
@@ -15,14 +15,14 @@ app.add_typer(data_app, name="data")
 Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The folder to write to.")]
 
 
-@app.command()
+@command
 def init(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A data file, or a pattern such as 'raw/*.csv'.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="SPEC", help="A new file to write.")] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write a starter spec with a data file's types, levels and missing cells."""
-    from specc.workflow.starter import starter_spec, write_starter
+    from specc.data.starter import starter_spec, write_starter
 
     if output is None:
         result = {"spec": starter_spec(data)}
@@ -35,7 +35,7 @@ def init(
         print(result.get("spec", f"Wrote {output}.").rstrip("\n"))
 
 
-@app.command()
+@command
 def pairs(
     objects: Annotated[str, typer.Argument(metavar="OBJECTS", help="A table with one row for each object.")],
     criterion: Annotated[str, typer.Option(metavar="COL", help="What is compared: a header, or a position from 1.")],
@@ -48,7 +48,7 @@ def pairs(
     as_json: flags.Json = False,
 ) -> None:
     """Turn objects with cues into paired comparisons, with each cue's validity."""
-    from specc.workflow.pairs import make_pairs
+    from specc.data.pairs import make_pairs
 
     result = make_pairs(
         objects,
@@ -81,7 +81,7 @@ def get(
     as_json: flags.Json = False,
 ) -> None:
     """Download a published data set, and check that it is the original."""
-    from specc.workflow.published import data_sets, get_data
+    from specc.data.published import data_sets, get_data
 
     files = [str(path) for path in get_data(name, output, mirror)]
     entry = data_sets()[name]
@@ -94,7 +94,7 @@ def get(
 @data_app.command("list")
 def list_(as_json: flags.Json = False) -> None:
     """List the published data sets, with credit and licence."""
-    from specc.workflow.published import data_sets
+    from specc.data.published import data_sets
 
     keys = ["credit", "licence", "repository"]
     known = {name: {key: entry[key] for key in keys} for name, entry in data_sets().items()}

@@ -5,13 +5,13 @@ from typing import Annotated
 
 import typer
 
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import print_json
 from specc.files import replacing
 
 
-@app.command()
+@command
 def fmt(
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help=".cog files, or folders that hold them.")],
     check: Annotated[bool, typer.Option("--check", help="Change nothing; exit with 1 if a file would change.")] = False,
@@ -41,7 +41,7 @@ def fmt(
         raise typer.Exit(1)
 
 
-@app.command()
+@command
 def lsp() -> None:
     """Run the language server for an editor, on standard input and output."""
     from specc.editor.server import serve

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import specc
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import chain_bars, print_json, print_table, print_warnings, working
-from specc.plugins import DEFAULT_BACKEND
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -20,36 +19,23 @@ Expressions = Annotated[
 ]
 
 
-@app.command()
+@command
 def fit(
     spec: flags.SpecFile,
-    backend: flags.BackendName = DEFAULT_BACKEND,
-    engine: flags.Engine = None,
-    chains: flags.Chains = 4,
-    draws: flags.Draws = 1000,
-    warmup: flags.Warmup = 1000,
-    target_accept: flags.TargetAccept = 0.8,
+    *,
+    sampler: flags.OneFit,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if the diagnostics are bad.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FIT.nc", help="Save the fit.")] = None,
     no_optimize: flags.NoOptimize = False,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Sample the posterior, and print its summary and diagnostics."""
-    with working() as warnings, chain_bars(chains, warmup + draws) as progress:
+    with working() as warnings, chain_bars(sampler["chains"], sampler["warmup"] + sampler["draws"]) as progress:
         fitted = specc.load(spec).fit(
-            backend=backend,
-            engine=engine,
-            chains=chains,
-            draws=draws,
-            warmup=warmup,
-            target_accept=target_accept,
+            **sampler,
             optimize=not no_optimize,
-            data=flags.sources(data),
-            constants=flags.constants(set_),
-            seed=seed,
+            **inputs,
             output=output,
             progress=progress,
         )
@@ -60,7 +46,7 @@ def fit(
     raise typer.Exit(1 if strict and fitted.diagnostics else 0)
 
 
-@app.command()
+@command
 def summary(
     file: flags.FitFile,
     expr: Expressions = None,
@@ -78,7 +64,7 @@ def summary(
 
 
 def _print_fit(fitted: "specc.Fit", table: "DataFrame", warnings: list[str], as_json: bool, interval: str) -> None:
-    from specc.workflow.summary import estimate_texts
+    from specc.results import estimate_texts
 
     parameters = dict(zip(table.index, table.to_dict("records"), strict=True))
     if as_json:

@@ -4,13 +4,13 @@ from typing import Annotated
 
 import typer
 
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import print_json, print_table, working
-from specc.workflow.engines import describe_backends, set_up
+from specc.plugins import describe_backends, set_up
 
 
-@app.command()
+@command
 def backends(as_json: flags.Json = False) -> None:
     """List the installed backends and their engines, defaults first."""
     with working():
@@ -26,7 +26,7 @@ def backends(as_json: flags.Json = False) -> None:
     print_table(["backend", "engine", "version"], rows)
 
 
-@app.command()
+@command
 def setup(
     engine: Annotated[str, typer.Argument(metavar="ENGINE", help="cmdstan")], as_json: flags.Json = False
 ) -> None:

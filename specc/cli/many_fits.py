@@ -9,11 +9,10 @@ from typing import Annotated, Any
 import typer
 
 import specc
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import fit_bar, number_text, print_json, print_table, print_warnings, working
 from specc.errors import SpeccError
-from specc.plugins import DEFAULT_BACKEND
 
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Local processes; by default one for each core.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")]
@@ -23,27 +22,21 @@ _POOR_CORRELATION = 0.7
 _NAMED = 8
 
 
-@app.command()
+@command
 def recover(
     spec: flags.SpecFile,
+    *,
     n: Annotated[int, typer.Option("-n", metavar="N", help="Data sets to simulate and fit.")] = 200,
     simulate_from: Annotated[Path | None, typer.Option(metavar="SPEC", help="Let this spec make the data.")] = None,
     simulate_set: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Give a constant this value only to make the data.")
     ] = None,
     output: Figure = None,
-    backend: flags.BackendName = DEFAULT_BACKEND,
-    engine: flags.Engine = None,
-    chains: flags.Chains = 2,
-    draws: flags.Draws = 500,
-    warmup: flags.Warmup = 500,
-    target_accept: flags.TargetAccept = 0.8,
+    sampler: flags.ManyFits,
     no_optimize: flags.NoOptimize = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Simulate from the prior and refit, to see if parameters are recovered and posteriors calibrated."""
@@ -52,16 +45,9 @@ def recover(
             n,
             simulate_from=simulate_from,
             simulate_constants=flags.constants(simulate_set, "--simulate-set"),
-            data=flags.sources(data),
-            constants=flags.constants(set_),
-            backend=backend,
-            engine=engine,
-            chains=chains,
-            draws=draws,
-            warmup=warmup,
-            target_accept=target_accept,
+            **inputs,
+            **sampler,
             optimize=not no_optimize,
-            seed=seed,
             jobs=jobs,
             scheduler=scheduler,
             output=output,
@@ -71,9 +57,10 @@ def recover(
     raise typer.Exit(0 if result["ok"] else 1)
 
 
-@app.command()
+@command
 def crossval(
     specs: Annotated[list[Path], typer.Argument(metavar="SPEC…", help="Specs of the same rows.")],
+    *,
     train_size: Annotated[int, typer.Option(metavar="N", help="Rows, or units, to fit. The others are scored.")],
     repeats: Annotated[int, typer.Option(metavar="R", help="Random splits.")] = 20,
     unit: Annotated[str | None, typer.Option(metavar="COL", help="Keep each level's rows together.")] = None,
@@ -82,18 +69,11 @@ def crossval(
     ] = None,
     score_draws: Annotated[int, typer.Option(metavar="N", help="Draws that predictions are averaged over.")] = 500,
     output: Figure = None,
-    backend: flags.BackendName = DEFAULT_BACKEND,
-    engine: flags.Engine = None,
-    chains: flags.Chains = 2,
-    draws: flags.Draws = 500,
-    warmup: flags.Warmup = 500,
-    target_accept: flags.TargetAccept = 0.8,
+    sampler: flags.ManyFits,
     no_optimize: flags.NoOptimize = False,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Fit specs to the same random training sets, and score them on the other rows."""
@@ -105,16 +85,9 @@ def crossval(
             unit=unit,
             sweep=_swept(sweep or []),
             score_draws=score_draws,
-            data=flags.sources(data),
-            constants=flags.constants(set_),
-            backend=backend,
-            engine=engine,
-            chains=chains,
-            draws=draws,
-            warmup=warmup,
-            target_accept=target_accept,
+            **inputs,
+            **sampler,
             optimize=not no_optimize,
-            seed=seed,
             jobs=jobs,
             scheduler=scheduler,
             output=output,
@@ -151,7 +124,7 @@ def _finish(
 
 
 def _print_recovery(result: dict[str, Any]) -> None:
-    from specc.workflow.recover import LIKELIHOOD
+    from specc.batch import LIKELIHOOD
 
     print(f"{result['replicates']:,} simulated data sets were fitted, with seed {result['seed']}.\n")
     checked = result["parameters"] | ({LIKELIHOOD: result["likelihood"]} if result["likelihood"] else {})
@@ -173,7 +146,7 @@ def _print_recovery(result: dict[str, Any]) -> None:
 
 
 def _print_validation(result: dict[str, Any]) -> None:
-    from specc.workflow.contenders import label_of
+    from specc.batch import label_of
 
     units = f"values of {result['unit']}" if result["unit"] else "rows"
     print(

@@ -9,7 +9,7 @@ from contextlib import contextmanager, redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 from specc import limits
-from specc.workflow.spec import SpeccWarning
+from specc.errors import SpeccWarning
 
 if TYPE_CHECKING:
     from rich.progress import Progress

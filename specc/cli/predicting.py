@@ -9,29 +9,26 @@ from typing import Annotated, Any
 import typer
 
 import specc
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import number_text, print_json, print_table, print_warnings, working
 
 _LISTED_CHARACTERS = 2000
 
 
-@app.command()
+@command
 def simulate(
     spec: flags.SpecFile,
+    *,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="OUT.csv", help="Where the data go.")],
     prior: Annotated[bool, typer.Option("--prior", help="Draw the parameters that --at does not give.")] = False,
     at: Annotated[Path | None, typer.Option(metavar="POINT.json", help="Values for the parameters.")] = None,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Simulate one data set, from the prior or at given values."""
     with working() as warnings:
-        result = specc.load(spec).simulate(
-            at, prior=prior, data=flags.sources(data), constants=flags.constants(set_), seed=seed, output=output
-        )
+        result = specc.load(spec).simulate(at, prior=prior, output=output, **inputs)
     if as_json:
         about = {"files": _texts(result.files), "seed": result.seed, "warnings": warnings}
         print_json({"values": result.values, "latents": result.latents, **about})
@@ -44,27 +41,24 @@ def simulate(
     _print_saved(result.files)
 
 
-@app.command()
+@command
 def predict(
     file: flags.FitFile,
+    *,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="OUT.csv", help="Save the rows with their predictions.")
     ] = None,
     interval: flags.Interval = 0.95,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Predict new rows, new subjects or missing cells, and score the outcomes that are given."""
-    from specc.workflow.destination import check_destination
+    from specc.files import check_destination
 
     with working() as warnings:
         if output:
             check_destination(output, [file])
-        result = specc.load_fit(file).predict(
-            flags.sources(data), constants=flags.constants(set_), interval=interval, seed=seed, output=output
-        )
+        result = specc.load_fit(file).predict(**inputs, interval=interval, output=output)
     if as_json:
         scores = {"accuracy": result.accuracy, "log_score": result.log_score, "outcomes": result.outcomes}
         about = {"unseen": result.unseen, "files": _texts(result.files), "seed": result.seed, "warnings": warnings}
@@ -86,7 +80,7 @@ def predict(
             print(f"New to the fit: {', '.join(f'{count:,} of {dim!r}' for dim, count in result.unseen.items())}.")
         if result.log_score is not None:
             print(f"The mean log density of an observation is {result.log_score:.3f}; higher is better.")
-            if not data:
+            if not inputs["data"]:
                 print("These are the fitted rows, so the scores flatter the model. --data or 'specc compare' is fair.")
         if not output:
             print("Add '-o OUT.csv' to save each row's prediction.")
@@ -94,7 +88,7 @@ def predict(
     _print_saved(result.files)
 
 
-@app.command()
+@command
 def compare(
     files: Annotated[list[Path], typer.Argument(metavar="FIT.nc…", help="Saved fits of the same observations.")],
     unit: Annotated[

@@ -7,20 +7,21 @@ from typing import Annotated
 import typer
 
 import specc
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import print_json, print_warnings, working
 from specc.errors import SpeccError
-from specc.workflow.destination import check_destination
+from specc.files import check_destination
 
 By = Annotated[
     list[str] | None, typer.Option(metavar="COL", help="Split the outcomes by this column. May be repeated.")
 ]
 
 
-@app.command()
+@command
 def plot(
     file: Annotated[Path, typer.Argument(metavar="FIT.nc|SPEC", help="A saved fit, or a .cog file before any fit.")],
+    *,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="A .png, .svg or .pdf file.")],
     kind: Annotated[
         str | None,
@@ -36,29 +37,19 @@ def plot(
         typer.Option(metavar="NAME", help="Draw this name, element, expression or outcome. May be repeated."),
     ] = None,
     by: By = None,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Draw priors, data, posteriors, traces, a forest or a predictive check."""
     check_destination(output, [file])
     with working() as warnings:
         if file.suffix.lower() == ".cog":
-            figure = specc.load(file).plot(
-                kind or "prior",
-                var=var or (),
-                by=by or (),
-                output=output,
-                data=flags.sources(data),
-                constants=flags.constants(set_),
-                seed=seed,
-            )
-        elif data or set_:
+            figure = specc.load(file).plot(kind or "prior", var=var or (), by=by or (), output=output, **inputs)
+        elif inputs["data"] or inputs["constants"]:
             raise SpeccError("a fit holds its own data and constants, so --data and --set go with a spec only.")
         else:
             figure = specc.load_fit(file).plot(
-                kind or "posterior", var=var or (), by=by or (), output=output, seed=seed
+                kind or "posterior", var=var or (), by=by or (), output=output, seed=inputs["seed"]
             )
     caption = " ".join(figure.get_supxlabel().split())
     if as_json:
@@ -68,7 +59,7 @@ def plot(
     print_warnings(warnings)
 
 
-@app.command()
+@command
 def report(
     file: flags.FitFile,
     output: Annotated[Path, typer.Option("--output", "-o", metavar="FILE", help="An .html or .tex file.")],

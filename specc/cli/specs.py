@@ -7,25 +7,24 @@ from typing import Annotated, Any
 import typer
 
 import specc
-from specc.cli import application as flags
-from specc.cli.application import app
+from specc.cli import flags
+from specc.cli.application import command
 from specc.cli.output import print_json, print_table, print_warnings, working
 from specc.plugins import DEFAULT_BACKEND
 
 _LEVELS_SHOWN = 8
 
 
-@app.command()
+@command
 def check(
     spec: flags.SpecFile,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    *,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Validate a spec and its data, and show what specc made of them."""
     with working():
-        found = specc.load(spec).check(data=flags.sources(data), constants=flags.constants(set_))
+        found = specc.load(spec).check(data=inputs["data"], constants=inputs["constants"])
     if as_json:
         print_json(found)
     else:
@@ -57,29 +56,21 @@ def _kind(about: dict[str, Any]) -> str:
     return f"{about['kind']} = {about['value']:g}" if "value" in about else about["kind"]
 
 
-@app.command("compile")
+@command
 def compile_(
     spec: flags.SpecFile,
+    *,
     backend: flags.BackendName = DEFAULT_BACKEND,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a folder that runs without specc.")
     ] = None,
     no_optimize: flags.NoOptimize = False,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Print the model in Stan, PyMC or NumPyro."""
     with working() as warnings:
-        source = specc.load(spec).compile(
-            backend,
-            output=output,
-            optimize=not no_optimize,
-            data=flags.sources(data),
-            constants=flags.constants(set_),
-            seed=seed,
-        )
+        source = specc.load(spec).compile(backend, output=output, optimize=not no_optimize, **inputs)
     if as_json:
         print_json({"backend": backend, "source": source})
     elif output is None:
@@ -89,22 +80,19 @@ def compile_(
         print(f"Wrote {output}. 'python run.py' there samples the model.", file=sys.stderr)
 
 
-@app.command()
+@command
 def explain(
     spec: flags.SpecFile,
+    *,
     backend: flags.BackendName = DEFAULT_BACKEND,
     code: Annotated[bool, typer.Option("--code", help="Also print the program that a fit runs.")] = False,
     no_optimize: flags.NoOptimize = False,
-    data: flags.Data = None,
-    set_: flags.Set = None,
-    seed: flags.Seed = None,
+    inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Say what the optimiser does to a model for its data, and why."""
     with working():
-        found = specc.load(spec).explain(
-            backend, optimize=not no_optimize, data=flags.sources(data), constants=flags.constants(set_), seed=seed
-        )
+        found = specc.load(spec).explain(backend, optimize=not no_optimize, **inputs)
     if as_json:
         return print_json(found)
     for note in found["passes"]:

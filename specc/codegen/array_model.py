@@ -6,8 +6,8 @@ from pathlib import Path
 from specc.codegen.arrays import Library
 from specc.codegen.python_model import PythonModel
 from specc.codegen.writer import quoted
+from specc.ir import Parameter, Scan
 from specc.ir.expr import Ref
-from specc.ir.program import Parameter, Scan
 
 
 class ArrayModel(PythonModel):

@@ -6,11 +6,8 @@ from math import inf, isnan, pi
 
 from specc.codegen.names import Names
 from specc.codegen.writer import ATOM, Code, Writer, quoted
+from specc.ir import OPERATORS, Define, Program, Scan, refs, walk
 from specc.ir import expr as e
-from specc.ir.functions import OPERATORS
-from specc.ir.model import Define
-from specc.ir.program import Program, Scan
-from specc.ir.traverse import refs, walk
 
 _COMPARE, _SUM, _PRODUCT, _SIGN, _POWER = range(1, 6)
 _LEVELS = {"add": _SUM, "sub": _SUM, "mul": _PRODUCT, "div": _PRODUCT}
@@ -244,7 +241,7 @@ class ArrayPrinter:
         read = refs(*(define.value for define in scan.body), *(state.next for state in scan.states))
         inner = {*local, *(define.ref for define in scan.body)}
         context = [of(ref) for ref in read if ref not in inner and ref.stage is e.Stage.PARAMETER and pass_context]
-        step = self.names.fresh(f"update_{scan.states[0].history.name.removesuffix('_by_step')}")
+        step = self.names.fresh(f"update_{scan.states[0].name}")
         out.gap()
         out.comment(scan.comment)
         with out.block(f"def {step}({', '.join([*map(of, local), *context])}):"):

@@ -5,8 +5,8 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
+from specc.ir import FreshNames, Program
 from specc.ir.expr import Ref, base
-from specc.ir.program import Program
 
 _USED_BY_EMITTED_PYTHON = "np special data range len int float bool str zip list tuple dict map"
 PYTHON_RESERVED = frozenset([*keyword.kwlist, *_USED_BY_EMITTED_PYTHON.split()])
@@ -27,7 +27,7 @@ class Names:
     """The same program and reserved words always give the same identifiers for its outputs, inputs and sizes."""
 
     def __init__(self, program: Program, reserved: Iterable[str]) -> None:
-        self.taken = set(reserved)
+        self._fresh = FreshNames(reserved, underscore=True)
         self.given: dict[tuple[str, str], str] = {}
         self.counters: set[str] = set()
         for ref in (*program.outputs, *(given.ref for given in program.inputs)):
@@ -37,13 +37,7 @@ class Names:
 
     def fresh(self, wish: str) -> str:
         stem = re.sub("_{2,}", "_", "".join(map(_ascii, wish))).strip("_")
-        stem = stem if stem[:1].isalpha() else f"v{stem}"
-        name, attempt = stem, 1
-        while name in self.taken:
-            name = f"{stem}_" if attempt == 1 else f"{stem}_{attempt}"
-            attempt += 1
-        self.taken.add(name)
-        return name
+        return self._fresh(stem if stem[:1].isalpha() else f"v{stem}")
 
     def _once(self, kind: str, key: str, wish: str) -> str:
         if (kind, key) not in self.given:
@@ -71,7 +65,7 @@ class Names:
         """A short loop variable."""
         letters = (_ascii(dim[0])[:1].lower(), *"ijk", *(f"i{number}" for number in range(1, 1000)))
         free = (name for name in letters if name[0].isalpha() and name not in in_use)
-        name = next(name for name in free if name in self.counters or name not in self.taken)
-        self.taken.add(name)
+        name = next(name for name in free if name in self.counters or name not in self._fresh.taken)
+        self._fresh.taken.add(name)
         self.counters.add(name)
         return name

@@ -1,16 +1,17 @@
 """The emitted `prepare.py`: NumPy code that turns the tables into exactly what a model reads."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from specc.codegen.arrays import ArrayPrinter, Library, assign
 from specc.codegen.names import PYTHON_RESERVED, Names
 from specc.codegen.writer import Writer, copied_functions, function_names, quoted
+from specc.ir import Define, Derive, Dim, Input, Program, Scan
 from specc.ir import expr as e
-from specc.ir.model import Define, Dim
-from specc.ir.program import Derive, Input, Program, Scan
-from specc.lower.assemble import dims_in, expressions
+from specc.lower import dims_in, expressions
 
 _HELPERS = Path(__file__).with_name("preparation_helpers.py")
 _NUMPY = Library(
@@ -126,3 +127,11 @@ def _handed_over(printer: ArrayPrinter, given: Input, dims: e.Dims, one_based: b
     # A missing level is never used, but it must still point somewhere.
     text = f"np.maximum({code.text}, 0)" if given.may_be_missing else code.text
     return f"{text if given.may_be_missing else code.at(2)} + 1" if one_based else text
+
+
+def evaluate_numpy(program: Program, expr: e.Expr, values: Mapping[e.Ref, Any], sizes: Mapping[str, int]) -> Any:
+    """The value of a small expression of a lowered program, given those of the names in it."""
+    names = Names(program, PYTHON_RESERVED)
+    known = {names.of(ref): value for ref, value in values.items()} | {names.size(dim): n for dim, n in sizes.items()}
+    code = ArrayPrinter(program, names, _NUMPY).number(expr).code.text
+    return eval(code, {"np": import_module("numpy"), "special": import_module("scipy.special")} | known)

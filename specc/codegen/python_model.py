@@ -1,6 +1,5 @@
 """What the Python backends' model files have in common: one function, whose arguments are the prepared inputs."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,11 +7,11 @@ from typing import Any, ClassVar
 
 from specc.codegen.arrays import ArrayPrinter, Library
 from specc.codegen.names import PYTHON_RESERVED, Names
-from specc.codegen.preparation import model_dims, module_text
-from specc.codegen.writer import Writer, function_names, printable
+from specc.codegen.preparation import emit_preparation, model_dims, module_text
+from specc.codegen.running import to_json
+from specc.codegen.writer import Writer, function_names, one_line
+from specc.ir import Define, Parameter, Program, Require, Scan, Term
 from specc.ir import expr as e
-from specc.ir.model import Define
-from specc.ir.program import Parameter, Program, Require, Scan, Term
 
 
 class PythonModel(ABC):
@@ -56,13 +55,25 @@ class PythonModel(ABC):
 
     def text(self) -> str:
         self.function()
-        title = printable(self.program.name).replace("\\", " ").replace('"', " ")
+        title = one_line(self.program.name).replace("\\", " ").replace('"', " ")
         head = Writer("", "#")
         head.line(f'"""The model {title}, compiled by specc. prepare.py makes its arguments from the data."""')
         if self.program.comment:
             head.line()  # a comment on the second line could declare an encoding
             head.comment(self.program.comment)
         return module_text(head.text().rstrip(), self.imports, self.helpers, self.out.text())
+
+    @classmethod
+    def files(cls, program: Program) -> dict[str, str]:
+        model = cls(program)
+        return {"model.py": model.text(), "prepare.py": emit_preparation(program, model.names)}
+
+    @classmethod
+    def starts_file(cls, program: Program, starts: dict[str, Any]) -> dict[str, str]:
+        """`starts.json`: for each chain, a value of each sampled parameter."""
+        names = list(map(cls.identifiers(program).of, starts))
+        points = [dict(zip(names, chain, strict=True)) for chain in zip(*starts.values(), strict=True)]
+        return {"starts.json": to_json(points)}
 
     def signature(self, name: str, *leading: str) -> None:
         with self.out.block(f"def {name}(", "):"):
@@ -103,10 +114,3 @@ class PythonModel(ABC):
             with self.out.block(f"{head}(", ")"):
                 for argument in arguments:
                     self.out.wrapped(f"{argument},")
-
-
-def starts_file(starts: dict[str, Any], names: Names) -> dict[str, str]:
-    """`starts.json`: for each chain, a value of each sampled parameter."""
-    chains = len(next(iter(starts.values()), []))
-    points = [{names.of(name): values[chain].tolist() for name, values in starts.items()} for chain in range(chains)]
-    return {"starts.json": json.dumps(points)}

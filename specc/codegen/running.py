@@ -1,14 +1,9 @@
 """Running emitted Python."""
 
-from typing import Any, Protocol
+import json
+from typing import Any
 
-from specc.ir.dataset import Dataset
-from specc.ir.program import Program
-
-
-class _HasFiles(Protocol):
-    @property
-    def files(self) -> dict[str, str]: ...
+from specc.ir import Dataset, Program
 
 
 def raw_data(program: Program, dataset: Dataset) -> dict[str, Any]:
@@ -21,13 +16,18 @@ def raw_data(program: Program, dataset: Dataset) -> dict[str, Any]:
     }
 
 
-def run_module(emitted: _HasFiles, file: str) -> dict[str, Any]:
+def run_module(files: dict[str, str], file: str) -> dict[str, Any]:
     """The names that an emitted file defines."""
     names: dict[str, Any] = {"__name__": "specc_emitted"}
-    exec(compile(emitted.files[file], file, "exec"), names)
+    exec(compile(files[file], file, "exec"), names)
     return names
 
 
-def prepared_inputs(emitted: _HasFiles, raw: dict[str, Any]) -> dict[str, Any]:
-    inputs: dict[str, Any] = run_module(emitted, "prepare.py")["prepare"](raw)
+def prepared_inputs(files: dict[str, str], raw: dict[str, Any]) -> dict[str, Any]:
+    inputs: dict[str, Any] = run_module(files, "prepare.py")["prepare"](raw)
     return inputs
+
+
+def to_json(values: object) -> str:
+    """Also of NumPy's arrays and numbers."""
+    return json.dumps(values, default=lambda array: array.tolist())

@@ -9,6 +9,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
+from specc.words import printable
+
 WIDTH = 110
 ATOM = 100
 
@@ -23,9 +25,9 @@ class Code(NamedTuple):
         return self.text if self.level >= level else f"({self.text})"
 
 
-def printable(text: str) -> str:
-    """Text that cannot end the comment it is put in."""
-    return "".join(letter if letter.isprintable() else " " for letter in text).rstrip("\\ ")
+def one_line(text: str) -> str:
+    """Text that can neither end the comment it is put in, nor continue it on the next line."""
+    return printable(text).rstrip("\\ ")
 
 
 def quoted(text: str) -> str:
@@ -40,7 +42,7 @@ class Writer:
         self.depth = 0
 
     def line(self, text: str = "", remark: str = "") -> None:
-        tail = f"  {self.comment_mark} {printable(remark)}" if remark else ""
+        tail = f"  {self.comment_mark} {one_line(remark)}" if remark else ""
         self.lines.append(self.indent * self.depth + text + tail if text else "")
 
     def wrapped(self, text: str) -> None:
@@ -53,7 +55,7 @@ class Writer:
 
     def comment(self, text: str) -> None:
         for line in text.splitlines():
-            self.line(f"{self.comment_mark} {printable(line)}".rstrip())
+            self.line(f"{self.comment_mark} {one_line(line)}".rstrip())
 
     def gap(self) -> None:
         if self.lines and self.lines[-1] and not self.lines[-1].endswith(("{", ":")):

@@ -1,7 +1,10 @@
-"""Files or DataFrames in, validated and encoded columns out; and the way back."""
+"""Files or DataFrames in, validated and encoded columns out; and the way back.
+
+`pairs`, `published` and `starter` each serve one command. They are imported by name, so that a fit does not load them.
+"""
 
 from specc.data.dataset import load_dataset
-from specc.data.sources import Source
+from specc.data.readers.sources import Source
+from specc.data.sheet import FileRows
+from specc.data.spelling import sorted_labels
 from specc.data.writing import table_frame, write_csv
-
-__all__ = ["Source", "load_dataset", "table_frame", "write_csv"]

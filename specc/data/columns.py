@@ -3,17 +3,19 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from specc import limits
+from specc.arrays import Array
 from specc.data.factors import ABSENT, UNKNOWN, Coded, parse_labels
 from specc.data.numbers import could_be_either, parse_numbers
 from specc.data.sheet import Cells, cell_text
 from specc.data.spelling import listed, loose, quoted, sorted_labels
-from specc.errors import SpeccError, did_you_mean
-from specc.ir.dataset import Rows
+from specc.errors import SpeccError
+from specc.ir import Column, Dataset, Rows
+from specc.words import did_you_mean
 
 _EXPECTED = {"real": "a number", "int": "a whole number", "bool": "0, 1, true or false"}
 
@@ -31,7 +33,7 @@ class FileColumn:
     def coded(self) -> Coded:
         return parse_labels(self.cells, self.comma_file)
 
-    def refuse(self, wrong: NDArray[Any], cause: Callable[[str], str]) -> None:
+    def refuse(self, wrong: Array, cause: Callable[[str], str]) -> None:
         """Stop at the first wrong row, if there is one. `cause` is given the cell's text."""
         count = int(np.count_nonzero(wrong))
         if count:
@@ -45,7 +47,7 @@ class FileColumn:
         self.refuse(unreadable, lambda text: _unreadable(text, kind))
         return values
 
-    def check_numbers(self, values: NDArray[Any], kind: str, low: float, high: float) -> None:
+    def check_numbers(self, values: Array, kind: str, low: float, high: float) -> None:
         given = ~np.isnan(values)
         if kind != "real":
             fits = (values == 0) | (values == 1) if kind == "bool" else np.isfinite(values) & (values == values.round())
@@ -105,3 +107,17 @@ def _unreadable(text: str, kind: str) -> str:
             f"has {quoted(text)}, which could be {readings}. Save the file with decimal points and no thousands marks."
         )
     return f"has {quoted(text)}, which is not {_EXPECTED[kind]}. A missing value is written NA or left empty."
+
+
+def file_headers(column: Column, dataset: Dataset) -> list[str]:
+    """One header, or for a wide column one for each label."""
+    if len(column.ref.dims) == 1:
+        return [column.header]
+    across = column.ref.dims[1]
+    if dataset.size(across) > limits.FILE_COLUMNS:
+        raise SpeccError(f"this needs more than {limits.FILE_COLUMNS:,} columns in the file, the limit", column.span)
+    return [column.header.replace(f"{{{across}}}", label) for label in dataset.texts(across)]
+
+
+def joined(column: Column, parts: list[Array]) -> Array:
+    return parts[0] if len(column.ref.dims) == 1 else np.stack(parts, axis=1)

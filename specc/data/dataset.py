@@ -8,12 +8,12 @@ from types import MappingProxyType
 from specc import limits
 from specc.data.columns import unknown_label
 from specc.data.filtering import Evaluate
-from specc.data.sources import Source
+from specc.data.readers.sources import Source
 from specc.data.spelling import listed
 from specc.data.table import TableLoader
-from specc.errors import SpeccError, did_you_mean
-from specc.ir.dataset import Dataset
-from specc.ir.model import Constant, Dim, LabelUse, Model, Table
+from specc.errors import SpeccError
+from specc.ir import Constant, Dataset, Dim, LabelUse, Model, Table
+from specc.words import did_you_mean
 
 
 def load_dataset(

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from specc.arrays import Array
 from specc.data.sheet import Cells
 from specc.data.spelling import MISSING, Lookup, is_number, tidy
 
@@ -18,7 +19,7 @@ class Coded(NamedTuple):
     """Row `i` has the label `labels[codes[i]]`. A label may be listed twice."""
 
     labels: list[str]
-    codes: NDArray[Any]
+    codes: Array
 
     def present(self) -> list[str]:
         return list(dict.fromkeys(label for label in self.labels if label not in MISSING))

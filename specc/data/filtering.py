@@ -6,20 +6,17 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from specc.data.columns import FileColumn, unknown_label
+from specc.arrays import Array, is_missing
+from specc.data.columns import FileColumn, file_headers, joined, unknown_label
 from specc.data.factors import ABSENT, UNKNOWN
 from specc.data.sheet import FileRows
 from specc.data.spelling import loose, sorted_labels
-from specc.data.wide import file_headers, joined
 from specc.errors import SpeccError
-from specc.ir.dataset import Dataset
+from specc.ir import Column, Dataset, Table, refs, walk
 from specc.ir.expr import Call, Expr, Label, base
-from specc.ir.model import Column, Table
-from specc.ir.traverse import refs, walk
 
-Evaluate = Callable[[Dataset, Expr], NDArray[Any]]
+Evaluate = Callable[[Dataset, Expr], Array]
 
 
 @dataclass
@@ -31,7 +28,7 @@ class RowFilter:
     read: Callable[[str], FileColumn]
     absent_labels: Literal["error", "warning", "expected"]
 
-    def kept(self, where: Expr) -> NDArray[Any]:
+    def kept(self, where: Expr) -> Array:
         """The rows that pass `where`."""
         rows, name = self.rows, self.table.name
         whole = Dataset(
@@ -57,7 +54,7 @@ class RowFilter:
         for label in walk(where):
             if isinstance(label, Label) and label.label not in whole.texts(label.dim):
                 self._absent_label(label, whole)
-        passes = np.broadcast_to(self._decide(where, whole), rows.lines.shape)
+        passes = np.broadcast_to(self.evaluate(whole, where), rows.lines.shape)  # 1, 0, or NaN if it cannot be told
         for column, columns in parts.items():
             if column.ref.name in read:
                 _refuse_undecided(column, columns, np.isnan(passes), whole)
@@ -66,16 +63,6 @@ class RowFilter:
         if not passes.any():
             raise SpeccError(f"`where` keeps none of the {len(passes):,} rows of {rows.file}", self.table.span)
         return np.flatnonzero(passes)
-
-    def _decide(self, condition: Expr, whole: Dataset) -> NDArray[Any]:
-        """1, 0 or NaN. One side of `and` or `or` can settle a row in which the other is missing."""
-        if not (isinstance(condition, Call) and condition.op in ("and", "or", "not")):
-            return np.asarray(self.evaluate(whole, condition), float)
-        sides = [self._decide(side, whole) for side in condition.args]
-        if condition.op == "not":
-            return 1 - sides[0]
-        settling = float(condition.op == "or")
-        return np.where((sides[0] == settling) | (sides[1] == settling), settling, np.maximum(*sides))
 
     def _unfiltered_factor(self, column: Column, parts: list[FileColumn], where: Expr, whole: Dataset) -> list[Any]:
         """Labels that are not levels follow those that are, since their rows may yet be dropped."""
@@ -109,9 +96,8 @@ def _only_compared(column: Column, where: Expr) -> bool:
     return all(isinstance(user, Call) and user.op in ("eq", "ne") for user in users)
 
 
-def _refuse_undecided(column: Column, parts: list[FileColumn], undecided: NDArray[Any], whole: Dataset) -> None:
+def _refuse_undecided(column: Column, parts: list[FileColumn], undecided: Array, whole: Dataset) -> None:
     values = whole.columns[column.ref.name].reshape(len(undecided), -1)
-    gaps = values == ABSENT if column.ref.type.dim else np.isnan(values)
     advice = f"To drop such rows, put ? after its type and add `and not missing({column.ref.name})`."
-    for part, gap in zip(parts, gaps.T, strict=True):
+    for part, gap in zip(parts, is_missing(values).T, strict=True):
         part.refuse(undecided & gap, lambda _: f"has no value, so `where` cannot decide. {advice}")

@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
+from specc.arrays import Array
 from specc.data.spelling import Lookup, listed, loose, quoted, tidy
-from specc.errors import Span, SpeccError, did_you_mean
-from specc.ir.dataset import Rows
+from specc.errors import Span, SpeccError
+from specc.ir import Rows
+from specc.words import did_you_mean
 
 Cells: TypeAlias = pa.ChunkedArray  # text without nulls, or float64 with NaN where the source stores numbers
 
@@ -42,7 +43,7 @@ class Sheet:
 
     headers: list[str]
     columns: dict[int, Cells]
-    lines: NDArray[Any]
+    lines: Array
     span: Span
     stem: str | None = None
     comma_file: bool = False  # some column has decimal commas, though perhaps not a wanted one
@@ -98,7 +99,7 @@ class FileRows(Rows):
         shared = os.path.commonpath([path.parent for path in paths])
         return tuple(os.fsencode(path.relative_to(shared)).decode(errors="replace") for path in paths)
 
-    def kept(self, rows: NDArray[Any]) -> "FileRows":
+    def kept(self, rows: Array) -> "FileRows":
         starts = tuple(np.searchsorted(rows, self.starts).tolist())
         return replace(self, lines=self.lines[rows], dropped=len(self.lines) - len(rows), starts=starts)
 

@@ -4,7 +4,8 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from specc.ir.labels import fold_label
+from specc.ir import fold_label
+from specc.words import some_of
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
@@ -57,6 +58,5 @@ def quoted(text: str) -> str:
     return f"'{shown}…'" if len(text) > 60 else f"'{shown}'"
 
 
-def listed(texts: Sequence[str] | range, most: int = 12) -> str:
-    shown = ", ".join(quoted(str(text)) for text in texts[:most])
-    return shown if len(texts) <= most else f"{shown} and {len(texts) - most:,} more"
+def listed(texts: Sequence[str] | range) -> str:
+    return some_of(texts, 12, lambda text: quoted(str(text)))

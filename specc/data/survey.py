@@ -1,13 +1,11 @@
 """A file read without a spec: every column that has a header."""
 
-import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from specc.data.columns import FileColumn
 from specc.data.numbers import uses_decimal_commas
+from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import Wanted
-from specc.data.sources import Source, read_source
-from specc.data.spelling import loose
 from specc.errors import SpeccError
 
 
@@ -26,20 +24,3 @@ def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileCo
         cells = [stack.column(header) for header in headers]
     commas = uses_decimal_commas(cells)
     return [FileColumn(*each, stack.rows, commas) for each in zip(headers, cells, strict=True)], partial
-
-
-def distinct_names(names: Iterable[str], taken: Iterable[str] = ()) -> Iterator[str]:
-    """The names, with _2, _3… after any that is taken or repeats, whatever its letter case."""
-    used = set(map(loose, taken))
-    for name in names:
-        candidate, count = name, 1
-        while loose(candidate) in used:
-            count += 1
-            candidate = f"{name}_{count}"
-        used.add(loose(candidate))
-        yield candidate
-
-
-def identifier(text: str, fallback: str) -> str:
-    name = re.sub(r"\W+", "_", text).strip("_")[:60]
-    return name if name.isidentifier() else f"{fallback}_{name}" if f"_{name}".isidentifier() and name else fallback

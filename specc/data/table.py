@@ -4,22 +4,20 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
-from specc.data.columns import FileColumn, infer_levels
+from specc.arrays import Array
+from specc.data.columns import FileColumn, file_headers, infer_levels, joined
 from specc.data.factors import ABSENT
 from specc.data.filtering import Evaluate, RowFilter
 from specc.data.numbers import uses_decimal_commas
+from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import FileRows, Stack, Wanted
-from specc.data.sources import Source, read_source
-from specc.data.wide import file_headers, joined
 from specc.errors import Span, SpeccError
-from specc.ir.dataset import Dataset
+from specc.ir import Column, Dataset, Model, Table
 from specc.ir.expr import base
-from specc.ir.model import Column, Model, Table
 
 
 @dataclass
@@ -73,11 +71,11 @@ class TableLoader:
         numbers = (self.stack.column(header) for header in self.stack.wanted.headers if header not in factors)
         return self.stack.comma_file or uses_decimal_commas(numbers)
 
-    def _read(self, header: str, rows: FileRows, kept: NDArray[Any] | None = None) -> FileColumn:
+    def _read(self, header: str, rows: FileRows, kept: Array | None = None) -> FileColumn:
         cells = self.stack.column(header)
         return FileColumn(header, cells if kept is None else cells.take(kept), rows, self.comma_file)
 
-    def _numbers(self, column: Column, parts: list[FileColumn]) -> list[NDArray[Any]]:
+    def _numbers(self, column: Column, parts: list[FileColumn]) -> list[Array]:
         kind = column.ref.type.kind
         low, high = [float(self.evaluate(self.dataset, end)) for end in column.bounds or ()] or (-np.inf, np.inf)
         converted = [part.numbers(kind) for part in parts]
@@ -86,7 +84,7 @@ class TableLoader:
             _require(column, part, np.isnan(values))
         return converted
 
-    def _factor(self, column: Column, parts: list[FileColumn]) -> list[NDArray[Any]]:
+    def _factor(self, column: Column, parts: list[FileColumn]) -> list[Array]:
         dim, labels = str(column.ref.type.dim), self.dataset.labels
         if dim not in labels:
             labels[dim] = infer_levels(parts, self.levels.get(dim, ()), column.exact)
@@ -105,7 +103,7 @@ class TableLoader:
         return RowFilter(self.table, self.dataset, self.evaluate, rows, lambda header: self._read(header, rows), absent)
 
 
-def _require(column: Column, part: FileColumn, missing: NDArray[Any]) -> None:
+def _require(column: Column, part: FileColumn, missing: Array) -> None:
     if not column.optional:
         part.refuse(
             missing, lambda _: f"has a missing value. To allow that, put ? after the type of {column.ref.name}."

@@ -6,12 +6,11 @@ import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from specc.arrays import Array
+from specc.data.columns import file_headers
 from specc.data.spelling import defused
-from specc.data.wide import file_headers
-from specc.ir.dataset import Dataset
-from specc.ir.model import Column, Model
+from specc.ir import Column, Dataset, Model
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -32,7 +31,7 @@ def table_frame(model: Model, dataset: Dataset, table: str) -> DataFrame:
     return frame
 
 
-def _decoded(column: Column, values: NDArray[Any], dataset: Dataset) -> Any:
+def _decoded(column: Column, values: Array, dataset: Dataset) -> Any:
     import pandas as pd
 
     if column.ref.type.dim:

@@ -7,11 +7,10 @@ from lark import Token
 
 from specc.editor.vocabulary import WORDS, builtin_help
 from specc.errors import Span, SpeccError
-from specc.frontend import find_warnings
-from specc.frontend.analysis import analyse_into
-from specc.frontend.scope import Scope
+from specc.frontend import Scope, analyse_into, find_warnings
 from specc.ir.expr import Stage
 from specc.syntax import Parsed, Source, parse_spec
+from specc.words import first_of
 
 _NAME = r"[^\W\d]\w*'*"
 _SHOWN_LABELS = 12
@@ -91,8 +90,7 @@ class Document:
     def _dimension(self, name: str) -> str:
         dim = self.scope.dims[name]
         if dim.labels:
-            shown = ", ".join(dim.labels[:_SHOWN_LABELS]) + ", …" * (len(dim.labels) > _SHOWN_LABELS)
-            return f"dim {name}  # {shown}"
+            return f"dim {name}  # {first_of(dim.labels, _SHOWN_LABELS)}"
         origins = {"dim": "1 to a computed size", "rows": "the table's rows", "keys": "the table's keys"}
         return f"dim {name}  # {origins.get(dim.origin, 'the levels found in the data')}"
 

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-import specc
+from specc.api import parse
+from specc.errors import SpeccError
 
 
 def load_ipython_extension(shell: Any) -> None:
@@ -14,8 +15,8 @@ def load_ipython_extension(shell: Any) -> None:
         if not name.isidentifier():
             raise UsageError(f"'{name}' cannot be a Python variable. Write: %%cog my_model")
         try:
-            shell.user_ns[name] = specc.parse(cell)
-        except specc.SpeccError as problem:
+            shell.user_ns[name] = parse(cell)
+        except SpeccError as problem:
             raise UsageError(str(problem)) from None  # IPython shows this kind without a traceback
 
     shell.register_magic_function(cog, "cell")

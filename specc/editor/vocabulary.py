@@ -1,12 +1,7 @@
 """The words of the language, and a line of help for each one that can be called."""
 
-from specc.frontend.builtins import BUILTINS
-from specc.frontend.distributions import FAMILY_NAMES
-from specc.frontend.expressions import ELEMENTWISE, NUMBERS
-from specc.frontend.modifiers import OPTIONS
-from specc.frontend.tables import TYPES
-from specc.ir.families import FAMILIES
-from specc.ir.functions import FUNCTIONS
+from specc.frontend import BUILTINS, ELEMENTWISE, FAMILY_NAMES, NUMBERS, OPTIONS, TYPES
+from specc.ir import FAMILIES, FUNCTIONS
 from specc.syntax import RESERVED
 
 WORDS: dict[str, tuple[str, ...]] = {

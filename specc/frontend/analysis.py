@@ -10,16 +10,14 @@ from specc.frontend import definitions
 from specc.frontend.comments import Comments
 from specc.frontend.expressions import evaluate
 from specc.frontend.observations import observe
+from specc.frontend.phrases import Context
 from specc.frontend.priors import prior
 from specc.frontend.recurrences import check_tested_states, recur
 from specc.frontend.scope import Scope
 from specc.frontend.tables import table
-from specc.frontend.terms import Context
+from specc.ir import Model, Statement, latent_blocks
 from specc.ir.expr import Expr
-from specc.ir.latents import latent_blocks
-from specc.ir.model import Model, Statement
-from specc.syntax import Parsed, parse_expression, parse_spec
-from specc.syntax.parser import Node
+from specc.syntax import Node, Parsed, parse_expression, parse_spec
 
 
 @contextmanager
@@ -47,7 +45,7 @@ def analyse_with(text: str, file: str, name: str, expressions: Sequence[str]) ->
     with _deep_recursion():
         for expression in expressions:
             extra = parse_expression(expression, "--expr")
-            extras.append(Context(scope, extra.source, evaluate).term(extra.tree.children[0]).number())
+            extras.append(Context(scope, extra.source, evaluate).phrase(extra.tree.children[0]).number())
     return replace(model, label_uses=tuple(scope.label_uses)) if extras else model, extras
 
 

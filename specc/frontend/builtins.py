@@ -6,12 +6,12 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from specc import limits
+from specc.frontend.modifiers import require_cdf
 from specc.frontend.outcomes import encoded, site_of
-from specc.frontend.shapes import require_cdf
-from specc.frontend.terms import Arguments, Term, alike, distinct_labels
+from specc.frontend.phrases import Arguments, Phrase, alike, distinct_labels
+from specc.ir import LabelUse
 from specc.ir import expr as e
-from specc.ir.model import LabelUse
-from specc.syntax.mistakes import TOO_DEEP
+from specc.syntax import TOO_DEEP
 
 
 class Builtin(NamedTuple):
@@ -20,21 +20,23 @@ class Builtin(NamedTuple):
     build: Callable[[Arguments], e.Expr]
 
 
-def _running_along(term: Term, value: e.Expr, dim: str) -> e.Expr:
+def _running_along(phrase: Phrase, value: e.Expr, dim: str) -> e.Expr:
     """A plain number repeats, so that `sum(1, trial)` counts. Anything else that lacks `dim` is a slip."""
     if dim not in value.dims and (value.dims or value.stage is e.Stage.PARAMETER):
         has = f"it has [{', '.join(value.dims)}]" if value.dims else "it is a single value"
-        raise term.error(f"'{term.text}' does not vary along '{dim}'; {has}.")
+        raise phrase.error(f"'{phrase.text}' does not vary along '{dim}'; {has}.")
     return e.expand(value, [dim])
 
 
-def _group(term: Term | None, dim: str) -> e.Expr | None:
-    if term is None:
+def _group(phrase: Phrase | None, dim: str) -> e.Expr | None:
+    if phrase is None:
         return None
-    group = Term(term.node, term.context.binding(())).value  # a column, even if the statement binds its name
+    group = Phrase(phrase.node, phrase.context.binding(())).value  # a column, even if the statement binds its name
     if not group.type.dim or group.dims != (dim,):
-        raise term.error(f"group= takes a factor column with one value for each '{dim}', which '{term.text}' is not.")
-    return term.data("a group", group)
+        raise phrase.error(
+            f"group= takes a factor column with one value for each '{dim}', which '{phrase.text}' is not."
+        )
+    return phrase.data("a group", group)
 
 
 def _reduce(op: Any, arguments: Arguments) -> e.Expr:
@@ -45,13 +47,13 @@ def _reduce(op: Any, arguments: Arguments) -> e.Expr:
     bound = arguments.bind(["x", "d"], by_name=["group"])
     dim = bound["d"].dimension()
     group = _group(bound.get("group"), dim)
-    term = bound["x"]
-    if group is None and term.context.bound:
-        term = Term(term.node, replace(term.context, rows=(*term.context.rows, dim)))
-    value = term.value if op == "unique" else term.number()
+    phrase = bound["x"]
+    if group is None and phrase.context.bound:
+        phrase = Phrase(phrase.node, replace(phrase.context, rows=(*phrase.context.rows, dim)))
+    value = phrase.value if op == "unique" else phrase.number()
     if group is not None and group.type.dim != dim:
         value = e.take(value, {group.type.dim or "": group})  # each level's result reads that level's cell
-    return e.Reduce(op, _running_along(term, value, dim), dim, group)
+    return e.Reduce(op, _running_along(phrase, value, dim), dim, group)
 
 
 def _along(op: Any, arguments: Arguments) -> e.Expr:
@@ -60,10 +62,10 @@ def _along(op: Any, arguments: Arguments) -> e.Expr:
     return e.Along(op, (_running_along(bound["x"], bound["x"].number(), dim),), dim)
 
 
-def _factor(term: Term, callee: str) -> tuple[e.Expr, str]:
-    if not term.value.type.dim:
-        raise term.error(f"{callee}() takes a factor or a dimension, but '{term.text}' is a number.")
-    return term.value, term.value.type.dim
+def _factor(phrase: Phrase, callee: str) -> tuple[e.Expr, str]:
+    if not phrase.value.type.dim:
+        raise phrase.error(f"{callee}() takes a factor or a dimension, but '{phrase.text}' is a number.")
+    return phrase.value, phrase.value.type.dim
 
 
 def _match(arguments: Arguments) -> e.Expr:
@@ -95,13 +97,13 @@ def _index(arguments: Arguments) -> e.Expr:
 
 
 def _value(arguments: Arguments) -> e.Expr:
-    term = arguments.bind(["f"])["f"]
-    subject, dim = _factor(term, "value")
-    for label in (term.scope.labels(dim) or ())[:1000]:
+    phrase = arguments.bind(["f"])["f"]
+    subject, dim = _factor(phrase, "value")
+    for label in (phrase.scope.labels(dim) or ())[:1000]:
         try:
             float(label)
         except ValueError:
-            raise term.error(f"value() needs labels that are numbers, but '{dim}' has '{label}'.") from None
+            raise phrase.error(f"value() needs labels that are numbers, but '{dim}' has '{label}'.") from None
     return e.take(e.LabelValues(dim), {dim: subject})
 
 
@@ -119,8 +121,8 @@ def _lag(arguments: Arguments) -> e.Expr:
 
 
 def _missing(arguments: Arguments) -> e.Expr:
-    term = arguments.bind(["x"])["x"]
-    return e.expand(term.scope.missing(term.value), term.value.dims)
+    phrase = arguments.bind(["x"])["x"]
+    return e.expand(phrase.scope.missing(phrase.value), phrase.value.dims)
 
 
 def _log_density(kind: Any, arguments: Arguments) -> e.Expr:

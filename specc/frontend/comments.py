@@ -1,7 +1,6 @@
 """Which of the user's comments belong to which statement."""
 
-from specc.syntax import Parsed
-from specc.syntax.parser import Node
+from specc.syntax import Node, Parsed
 
 
 class Comments:

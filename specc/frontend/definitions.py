@@ -6,11 +6,11 @@ from lark import Token
 
 from specc import limits
 from specc.frontend.expressions import CALLABLE, NUMBERS, hidden_from_def, unknown_function, unknown_name
-from specc.frontend.scope import Function, Scope
-from specc.frontend.terms import Context, Term, distinct_labels
+from specc.frontend.phrases import Context, Phrase, distinct_labels
+from specc.frontend.scope import Scope, UserFunction
+from specc.ir import Constant, Define, Dim
 from specc.ir.expr import REAL, Const, Dims, Ref, Stage, base, expand, union
-from specc.ir.model import Constant, Define, Dim
-from specc.syntax.parser import Node
+from specc.syntax import Node
 
 
 def read_target(scope: Scope, target: Node) -> tuple[Token, Dims]:
@@ -31,16 +31,16 @@ def distinct_names(scope: Scope, names: Node | None) -> list[Token]:
 def dimension(context: Context, node: Node) -> Dim:
     scope = context.scope
     name, right = node.children
-    term = context.term(right)
+    phrase = context.phrase(right)
     labels = size = None
-    if right.data == "labels" or term.node.data == "string":
-        labels = distinct_labels(map(context.term, right.children) if right.data == "labels" else [term])
-    elif isinstance(size := term.scalar_data("a dimension's size"), Const):
+    if right.data == "labels" or phrase.node.data == "string":
+        labels = distinct_labels(map(context.phrase, right.children) if right.data == "labels" else [phrase])
+    elif isinstance(size := phrase.scalar_data("a dimension's size"), Const):
         if size.value < 1 or not size.value.is_integer():
-            raise term.error("a dimension's size is a whole number, 1 or more.")
+            raise phrase.error("a dimension's size is a whole number, 1 or more.")
         scope.numbered_labels += int(size.value)
         if scope.numbered_labels > limits.NUMBERED_LABELS:
-            raise term.error(f"the dimensions have more labels than the limit of {limits.NUMBERED_LABELS:,}.")
+            raise phrase.error(f"the dimensions have more labels than the limit of {limits.NUMBERED_LABELS:,}.")
         labels, size = tuple(map(str, range(1, int(size.value) + 1))), None
     dim = Dim(str(name), "dim", scope.source.span(node), labels, size)
     scope.declare_dim(dim)
@@ -50,7 +50,7 @@ def dimension(context: Context, node: Node) -> Dim:
 def constant(context: Context, node: Node) -> Constant:
     scope = context.scope
     name, right = node.children
-    value = context.term(right).scalar_data("a constant")
+    value = context.phrase(right).scalar_data("a constant")
     ref = Ref(str(name), (), REAL, Stage.DATA)
     scope.declare(ref, name)
     scope.constants[ref.name] = ref
@@ -64,19 +64,19 @@ def function(context: Context, node: Node) -> None:
     if name in scope.functions:
         raise scope.error(f"'{name}' is already defined on line {scope.functions[name].line}.", name)
     parameters = tuple(map(str, distinct_names(scope, parameter_list)))
-    term = Term(body, replace(context, arguments=dict.fromkeys(parameters, Term(body, context))))
-    defined = Function(str(name), parameters, body, scope.source, {}, {}, node.meta.line)
+    phrase = Phrase(body, replace(context, arguments=dict.fromkeys(parameters, Phrase(body, context))))
+    defined = UserFunction(str(name), parameters, body, scope.source, {}, {}, node.meta.line)
     for inner in body.descendants():
         used = inner.children[0]
         if inner.data == "call" and used in scope.functions:
             defined.functions[used] = scope.functions[used]
         elif inner.data == "call" and used not in CALLABLE:
-            raise scope.error("a 'def' cannot call itself." if used == name else unknown_function(term, used), used)
-        elif inner.data == "name" and used not in term.context.arguments:
+            raise scope.error("a 'def' cannot call itself." if used == name else unknown_function(phrase, used), used)
+        elif inner.data == "name" and used not in phrase.context.arguments:
             if used in scope.constants:
                 defined.constants[used] = scope.constants[used]
             elif not scope.is_dim(used) and (used in scope.values or used not in NUMBERS):
-                raise scope.error(hidden_from_def(used) if used in scope.values else unknown_name(term, used), used)
+                raise scope.error(hidden_from_def(used) if used in scope.values else unknown_name(phrase, used), used)
     scope.functions[defined.name] = defined
 
 
@@ -85,9 +85,9 @@ def define(context: Context, node: Node, comment: str, table: Dims = ()) -> Defi
     scope = context.scope
     target, right = node.children
     name, bound = read_target(scope, target)
-    term = context.binding(bound, table).term(right)
-    dims = union(table, bound or sorted(term.value.dims, key=lambda dim: (scope.order[base(dim)], dim)))
-    value = expand(term.within(term.value, dims, f"'{name}'"), dims)
+    phrase = context.binding(bound, table).phrase(right)
+    dims = union(table, bound or sorted(phrase.value.dims, key=lambda dim: (scope.order[base(dim)], dim)))
+    value = expand(phrase.within(phrase.value, dims, f"'{name}'"), dims)
     ref = Ref(str(name), dims, value.type, value.stage)
     report = node.data == "report"
     (scope.declare_result if report else scope.declare)(ref, name)

@@ -4,12 +4,10 @@ from dataclasses import replace
 from math import isfinite
 
 from specc.frontend.event_dimension import infer_over
-from specc.frontend.shapes import event_of, outcome_family, require_cdf, written_name
-from specc.frontend.terms import Arguments, Site, Term
+from specc.frontend.modifiers import require_cdf
+from specc.frontend.phrases import Arguments, Phrase, Site
+from specc.ir import FAMILIES, SUM_TOLERANCE, Coding, Domain, Event, Range, number, written_name
 from specc.ir.expr import Const, Dist, Expr, Stack, base, expand, twin, union, without
-from specc.ir.families import FAMILIES, SUM_TOLERANCE, Domain, Event
-from specc.ir.printer import number
-from specc.ir.ranges import Range
 
 FAMILY_NAMES = tuple(name for name, family in FAMILIES.items() if family.help)
 _MATRICES = (Domain.CORRELATION, Domain.COVARIANCE)
@@ -22,13 +20,13 @@ def distribution(arguments: Arguments, site: Site) -> Dist:
     family = FAMILIES[name]
     has_over = bool(family.along or family.uses_twin)
     if name == "MvNormal":
-        name, terms = _multivariate_normal(arguments)
+        name, phrases = _multivariate_normal(arguments)
         family = FAMILIES[name]
     else:
-        terms = arguments.bind(list(family.arguments), by_name=["over"] * has_over)
-    over = terms["over"].dimension() if "over" in terms else None
+        phrases = arguments.bind(list(family.arguments), by_name=["over"] * has_over)
+    over = phrases["over"].dimension() if "over" in phrases else None
     values = {
-        argument: _argument(terms[argument], name, argument, site) if argument in terms else Const(1)
+        argument: _argument(phrases[argument], name, argument, site) if argument in phrases else Const(1)
         for argument in family.arguments
     }
     if family.increasing:
@@ -38,26 +36,26 @@ def distribution(arguments: Arguments, site: Site) -> Dist:
     if has_over:
         over = over or infer_over(name, values, site, owner)
         over = base(over) if family.event is Event.MATRIX else over
-        values = {key: _aligned(terms.get(key, owner), value, name, key, over) for key, value in values.items()}
+        values = {key: _aligned(phrases.get(key, owner), value, name, key, over) for key, value in values.items()}
     return Dist(name, tuple(values.values()), over)
 
 
-def _multivariate_normal(arguments: Arguments) -> tuple[str, dict[str, Term]]:
-    terms = arguments.bind(["mean", "scale", "corr"], optional=["scale", "corr"], by_name=["cov", "over"])
-    if ("cov" in terms) == ("corr" in terms) or {"cov", "scale"} <= terms.keys():
+def _multivariate_normal(arguments: Arguments) -> tuple[str, dict[str, Phrase]]:
+    phrases = arguments.bind(["mean", "scale", "corr"], optional=["scale", "corr"], by_name=["cov", "over"])
+    if ("cov" in phrases) == ("corr" in phrases) or {"cov", "scale"} <= phrases.keys():
         raise arguments.owner.error("write MvNormal(mean, scale=…, corr=…) or MvNormal(mean, cov=…).")
-    return "MvNormalCov" if "cov" in terms else "MvNormal", terms
+    return "MvNormalCov" if "cov" in phrases else "MvNormal", phrases
 
 
-def _argument(term: Term, family: str, name: str, site: Site) -> Expr:
+def _argument(phrase: Phrase, family: str, name: str, site: Site) -> Expr:
     domain = FAMILIES[family].arguments[name]
     if domain is Domain.DISTRIBUTION:
-        return _wrapped(term, family, site)
-    value = term.number()
-    role = f"{family.removesuffix('Cov')}'s {name}"
-    _check_literals(term, value, domain, role)
-    if domain is Domain.COUNT and (cause := term.scope.causes_of(value).continuous):
-        raise term.error(f"{role} is a count, so it cannot depend on the continuous parameter '{cause}'.")
+        return _wrapped(phrase, family, site)
+    value = phrase.number()
+    role = f"{written_name(family)}'s {name}"
+    _check_literals(phrase, value, domain, role)
+    if domain is Domain.COUNT and (cause := phrase.scope.causes_of(value).continuous):
+        raise phrase.error(f"{role} is a count, so it cannot depend on the continuous parameter '{cause}'.")
     return value
 
 
@@ -65,44 +63,44 @@ def _literals(value: Expr) -> list[float]:
     return [item.value for item in (value.items if isinstance(value, Stack) else [value]) if isinstance(item, Const)]
 
 
-def _check_literals(term: Term, value: Expr, domain: Domain, role: str) -> None:
+def _check_literals(phrase: Phrase, value: Expr, domain: Domain, role: str) -> None:
     for literal in _literals(value) if domain is not Domain.EXTENDED else ():
         fits = isfinite(literal) and Range(literal, literal, literal == 0).within(domain)
         if not fits or (domain is Domain.COUNT and literal % 1) or (domain is Domain.OPEN_UNIT and literal == 1):
             wanted = domain if isfinite(literal) else Domain.REAL
-            raise term.error(f"{role} must be {wanted.value}, not {number(literal)}.")
+            raise phrase.error(f"{role} must be {wanted.value}, not {number(literal)}.")
 
 
-def _wrapped(term: Term, wrapper: str, site: Site) -> Dist:
-    inner = term.distribution(replace(site, closed=False) if wrapper == "Race" else site)
-    if inner.family in ("Flat", "Density"):
-        raise term.error(f"{inner.family}() is not a proper distribution, so it cannot stand inside {wrapper}().")
+def _wrapped(phrase: Phrase, wrapper: str, site: Site) -> Dist:
+    inner = phrase.distribution(replace(site, closed=False) if wrapper == "Race" else site)
+    if not inner.proper:
+        raise phrase.error(f"{inner.family}() is not a proper distribution, so it cannot stand inside {wrapper}().")
     if wrapper == "Race":
-        require_cdf(inner, term, "cannot run in a Race")
+        require_cdf(inner, phrase, "cannot run in a Race")
         if inner.discrete:
-            raise term.error(f"a Race needs continuous finishing times, but {inner.core.family} is discrete.")
-    if wrapper == "Shifted" and (event_of(inner) is not Event.SCALAR or inner.core.over):
-        raise term.error(
-            f"{written_name(outcome_family(inner))} does not describe one number, so it cannot be shifted."
+            raise phrase.error(f"a Race needs continuous finishing times, but {inner.core.family} is discrete.")
+    if wrapper == "Shifted" and (inner.outcome.traits.event is not Event.SCALAR or inner.core.over):
+        raise phrase.error(
+            f"{written_name(inner.outcome.family)} does not describe one number, so it cannot be shifted."
         )
     return inner
 
 
-def _aligned(term: Term, value: Expr, name: str, argument: str, over: str) -> Expr:
+def _aligned(phrase: Phrase, value: Expr, name: str, argument: str, over: str) -> Expr:
     family = FAMILIES[name]
-    role = f"{name.removesuffix('Cov')}'s {argument}"
+    role = f"{written_name(name)}'s {argument}"
     if family.arguments[argument] in _MATRICES:
         if without([over, twin(over)], value.dims):
-            raise term.error(f"{role} must be a matrix with the dimensions [{base(over)}, {base(over)}'].")
+            raise phrase.error(f"{role} must be a matrix with the dimensions [{base(over)}, {base(over)}'].")
         return value
     allowed = [over] if argument in family.along else []
     for dim in without([over, twin(over)] if family.uses_twin else [over], allowed):
         if dim in value.dims:
-            raise term.error(f"{role} cannot vary along '{dim}', because the distribution runs over '{over}'.")
+            raise phrase.error(f"{role} cannot vary along '{dim}', because the distribution runs over '{over}'.")
     if isinstance(value, Dist) and over not in value.dims:
-        raise term.error(f"a Race needs one finishing time for each '{over}', but nothing here varies along it.")
+        raise phrase.error(f"a Race needs one finishing time for each '{over}', but nothing here varies along it.")
     if family.arguments[argument] in (Domain.SIMPLEX, Domain.INCREASING) and value.dims and over not in value.dims:
-        raise term.error(f"{role} must vary along '{over}', but it has [{', '.join(value.dims)}].")
+        raise phrase.error(f"{role} must vary along '{over}', but it has [{', '.join(value.dims)}].")
     return expand(value, allowed)
 
 
@@ -111,17 +109,17 @@ def _mixture(arguments: Arguments, site: Site) -> Dist:
     if not arguments.pairs or arguments.positional:
         raise owner.error("a Mixture lists weight: distribution pairs, as in Mixture(p: Normal(0, 1), 1 - p: …).")
     named = arguments.bind([], by_name=["over"], pairs=True)
-    weights = [term.number() for term, _ in arguments.pairs]
+    weights = [phrase.number() for phrase, _ in arguments.pairs]
     over = named["over"].dimension() if named else _mixture_over(owner, weights, site)
     inside = replace(site, dims=union(site.dims, [over] if over else []), mixed=over)
-    arms = [_wrapped(term, "Mixture", inside) for _, term in arguments.pairs]
+    arms = [_wrapped(phrase, "Mixture", inside) for _, phrase in arguments.pairs]
     parts: list[Expr] = []
-    for (weight_term, arm_term), weight, arm in zip(arguments.pairs, weights, arms, strict=True):
-        _check_literals(weight_term, weight, Domain.PROBABILITY, "a Mixture's weight")
+    for (weight_phrase, arm_phrase), weight, arm in zip(arguments.pairs, weights, arms, strict=True):
+        _check_literals(weight_phrase, weight, Domain.PROBABILITY, "a Mixture's weight")
         if arm.discrete != arms[0].discrete:
-            raise arm_term.error("a Mixture cannot mix discrete and continuous distributions.")
+            raise arm_phrase.error("a Mixture cannot mix discrete and continuous distributions.")
         if _outcome_shape(arm) != _outcome_shape(arms[0]):
-            raise arm_term.error("all arms of a Mixture must describe the same kind of outcome.")
+            raise arm_phrase.error("all arms of a Mixture must describe the same kind of outcome.")
         parts += [expand(weight, [over]) if over and over in arm.dims else weight, arm]
     if over and not any(over in part.dims for part in parts):
         raise owner.error(f"nothing in this Mixture varies along '{over}'.")
@@ -131,7 +129,7 @@ def _mixture(arguments: Arguments, site: Site) -> Dist:
     return Dist("Mixture", tuple(parts), over)
 
 
-def _mixture_over(owner: Term, weights: list[Expr], site: Site) -> str | None:
+def _mixture_over(owner: Phrase, weights: list[Expr], site: Site) -> str | None:
     """The weights' one spare dimension, unless it may as well be a forgotten subscript."""
     spare = without(union(*(weight.dims for weight in weights)), site.dims)
     if len(spare) != 1:
@@ -141,6 +139,6 @@ def _mixture_over(owner: Term, weights: list[Expr], site: Site) -> str | None:
 
 
 def _outcome_shape(arm: Dist) -> tuple[object, ...]:
-    inner = outcome_family(arm)
-    choices = base(inner.over or "") if inner.family in ("Categorical", "Race", "LBA") else None
-    return event_of(arm), arm.event_dims, choices, inner.family.startswith("Ordered")
+    inner = arm.outcome
+    choices = base(inner.over or "") if inner.traits.coding is Coding.CHOICE else None
+    return arm.outcome.traits.event, arm.event_dims, choices, inner.traits.coding is Coding.RATING

@@ -1,11 +1,11 @@
 """A distribution's `over`, where the spec leaves it out and only one is possible."""
 
-from specc.frontend.terms import Site, Term
+from specc.frontend.phrases import Phrase, Site
+from specc.ir import FAMILIES, Coding, Event, written_name
 from specc.ir.expr import Expr, base, twin, union, without
-from specc.ir.families import FAMILIES, Event
 
 
-def infer_over(name: str, values: dict[str, Expr], site: Site, owner: Term) -> str:
+def infer_over(name: str, values: dict[str, Expr], site: Site, owner: Phrase) -> str:
     options = _options(name, values, site, owner)
     if len(options) == 1:
         return options[0]
@@ -14,10 +14,10 @@ def infer_over(name: str, values: dict[str, Expr], site: Site, owner: Term) -> s
     if name == "LKJ" and not options:
         raise owner.error("LKJ describes a matrix, with a dimension and its twin: R[k, k'] ~ LKJ(2).")
     advice = " or ".join(f"over={dim}" for dim in options) or "over=, and give its arguments that dimension"
-    raise owner.error(f"cannot tell which dimension {name.removesuffix('Cov')} runs over. Add {advice}.")
+    raise owner.error(f"cannot tell which dimension {written_name(name)} runs over. Add {advice}.")
 
 
-def _options(name: str, values: dict[str, Expr], site: Site, owner: Term) -> list[str]:
+def _options(name: str, values: dict[str, Expr], site: Site, owner: Phrase) -> list[str]:
     family = FAMILIES[name]
     along = union(*(values[argument].dims for argument in family.along))
     if family.uses_twin:
@@ -31,6 +31,6 @@ def _options(name: str, values: dict[str, Expr], site: Site, owner: Term) -> lis
         across = [dim for dim in options if owner.scope.dims[base(dim)].origin != "rows"]
         return across if len(across) == 1 and across[0] in along else list(options)
     spare = list(without(along, site.dims))
-    if site.choices and not name.startswith("Ordered"):
+    if site.choices and family.coding is not Coding.RATING:
         return [dim for dim in spare if base(dim) == site.choices] or spare or [site.choices]
     return spare

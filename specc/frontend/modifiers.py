@@ -2,50 +2,50 @@
 
 from math import isinf
 
-from specc.errors import did_you_mean
-from specc.frontend.shapes import require_cdf
-from specc.frontend.terms import Context, Term
+from specc.frontend.phrases import Context, Phrase
+from specc.ir import written_name
 from specc.ir.expr import Call, Const, Dist, Expr, Reduce, Ref, Stage, Take
-from specc.syntax.parser import Node
+from specc.syntax import Node
+from specc.words import did_you_mean
 
 OPTIONS = ("ordered", "centered", "noncentered")
 
 
-def read_modifiers(context: Context, node: Node) -> dict[str, Term]:
+def read_modifiers(context: Context, node: Node) -> dict[str, Phrase]:
     """By name: `truncated`, `censored`, or one of the options."""
-    found: dict[str, Term] = {}
+    found: dict[str, Phrase] = {}
     for modifier in node.children:
-        term = Term(modifier, context)
+        phrase = Phrase(modifier, context)
         name = str(modifier.children[0] if modifier.data == "modifier" else modifier.data)
         if modifier.data == "modifier" and name not in OPTIONS:
             advice = did_you_mean(name, [*OPTIONS, "censored", "where"]) or " Bounds are written 'in [low, high]'."
-            raise term.error(f"unknown modifier '{name}'.{advice}")
+            raise phrase.error(f"unknown modifier '{name}'.{advice}")
         if name in found:
-            raise term.error("this modifier is given twice.")
-        found[name] = term
+            raise phrase.error("this modifier is given twice.")
+        found[name] = phrase
     return found
 
 
-def bounded(dist: Dist, modifiers: dict[str, Term]) -> Dist:
+def bounded(dist: Dist, modifiers: dict[str, Phrase]) -> Dist:
     for kind in ("truncated", "censored"):
-        if term := modifiers.get(kind):
+        if phrase := modifiers.get(kind):
             if dist.family != "Flat" or kind == "censored":
-                require_cdf(dist, term, f"cannot be {kind}")
-            ends = [term.context.term(end) for end in term.node.children[0].children]
+                require_cdf(dist, phrase, f"cannot be {kind}")
+            ends = [phrase.context.phrase(end) for end in phrase.node.children[0].children]
             lower, upper = (_bound(end) for end in ends)
-            check_interval(term, lower, upper, may_meet=dist.discrete and kind == "truncated")
+            check_interval(phrase, lower, upper, may_meet=dist.discrete and kind == "truncated")
             dist = Dist(kind.capitalize(), (dist, lower, upper))
     return dist
 
 
-def check_interval(term: Term, lower: Expr, upper: Expr, may_meet: bool) -> None:
+def check_interval(phrase: Phrase, lower: Expr, upper: Expr, may_meet: bool) -> None:
     if not (isinstance(lower, Const) and isinstance(upper, Const)):
         return
     if lower.value > upper.value or (lower.value == upper.value and not may_meet):
-        raise term.error("the lower bound must be below the upper bound.")
+        raise phrase.error("the lower bound must be below the upper bound.")
 
 
-def _bound(term: Term) -> Expr:
+def _bound(phrase: Phrase) -> Expr:
     """A bound that parameters cannot switch between finite and infinite."""
     known: dict[Expr, bool] = {}
 
@@ -58,19 +58,36 @@ def _bound(term: Term) -> Expr:
         if isinstance(expr, Const):
             return isinf(expr.value)
         if isinstance(expr, Ref):
-            return expr.name in term.scope.definitions and may_be_infinite(term.scope.definitions[expr.name])
+            return expr.name in phrase.scope.definitions and may_be_infinite(phrase.scope.definitions[expr.name])
         if expr.type.kind != "real" or (isinstance(expr, Reduce) and expr.op == "logsumexp"):
             return False
         found = [may_be_infinite(child) for child in expr.children]
         if any(found) and any(chooser.stage is Stage.PARAMETER for chooser in _choosers(expr)):
-            raise term.error("whether a bound is infinite may depend on data, but not on parameters.")
+            raise phrase.error("whether a bound is infinite may depend on data, but not on parameters.")
         return all(found) if isinstance(expr, Call) and expr.op in ("minimum", "maximum") else any(found)
 
-    may_be_infinite(term.number())
-    return term.value
+    may_be_infinite(phrase.number())
+    return phrase.value
 
 
 def _choosers(expr: Expr) -> tuple[Expr, ...]:
     if isinstance(expr, Call) and expr.op == "if":
         return expr.args[:1]
     return expr.indices if isinstance(expr, Take) else ()
+
+
+def require_cdf(dist: Dist, phrase: Phrase, consequence: str) -> None:
+    if not dist.traits.has_cdf:
+        name = written_name(dist.family)
+        raise phrase.error(f"{name} has no cumulative distribution function here, so it {consequence}.")
+    for inner in dist.inner:
+        require_cdf(inner, phrase, consequence)
+
+
+def bounds_of(dist: Dist) -> list[Expr]:
+    """The arguments that decide where the density is zero."""
+    if dist.family in ("Truncated", "Shifted"):
+        own = list(dist.args[1:])
+    else:
+        own = [arg for name, arg in dist.arguments.items() if name in dist.traits.support]
+    return own + [bound for inner in dist.inner for bound in bounds_of(inner)]

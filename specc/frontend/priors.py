@@ -6,21 +6,15 @@ from typing import Literal
 
 from specc import limits
 from specc.frontend.definitions import read_target
-from specc.frontend.modifiers import bounded, read_modifiers
+from specc.frontend.modifiers import bounded, bounds_of, read_modifiers
 from specc.frontend.outcomes import check_event
+from specc.frontend.phrases import Arguments, Context, Phrase, Site
 from specc.frontend.scope import Causes, Scope
-from specc.frontend.shapes import bounds_of, event_of, outcome_family, written_name
-from specc.frontend.terms import Arguments, Context, Site, Term
+from specc.ir import FAMILIES, Coding, Event, Prior, state_values, written_name
 from specc.ir.expr import BOOL, INT, REAL, Call, Const, Dims, Dist, Expand, Expr, Ref, Stage, Type, factor, take
-from specc.ir.families import Event
-from specc.ir.latents import state_values
-from specc.ir.model import Prior
-from specc.syntax.parser import Node
+from specc.syntax import Node
 
-NONCENTERED = (
-    *("Normal", "StudentT", "Cauchy", "Laplace", "Logistic", "LogNormal"),
-    *("HalfNormal", "HalfCauchy", "Exponential", "MvNormal"),
-)
+_RESCALABLE = [name for name, family in FAMILIES.items() if family.rescalable and family.help]
 
 
 def prior(context: Context, node: Node, comment: str) -> Prior:
@@ -29,17 +23,17 @@ def prior(context: Context, node: Node, comment: str) -> Prior:
     name, dims = read_target(scope, target)
     scope.check_new(name, " To give data a distribution, start the line with 'observe'." * (name in scope.columns))
     context = context.binding(dims)
-    term, modifiers = context.term(call), read_modifiers(context, modifier_list)
+    phrase, modifiers = context.phrase(call), read_modifiers(context, modifier_list)
     if "censored" in modifiers:
         raise modifiers["censored"].error("only data can be censored. To bound a parameter, write 'in [low, high]'.")
-    dist = bounded(term.distribution(Site(dims)), modifiers)
-    inner = outcome_family(dist)
-    if inner.family in ("Density", "Multinomial") or event_of(dist) is Event.TIMED_CHOICE:
-        raise term.error(f"{inner.family} can only describe data, in an 'observe' statement.")
-    check_event(dist, dims, term, f"'{name}'")
-    Term(node, context).within(dist, dims, f"'{name}'")
+    dist = bounded(phrase.distribution(Site(dims)), modifiers)
+    inner = dist.outcome
+    if inner.traits.data_only or inner.traits.event is Event.TIMED_CHOICE:
+        raise phrase.error(f"{inner.family} can only describe data, in an 'observe' statement.")
+    check_event(dist, dims, phrase, f"'{name}'")
+    Phrase(node, context).within(dist, dims, f"'{name}'")
     if not dist.discrete and (latent := scope.causes_of(*bounds_of(dist)).latent):
-        raise term.error(f"the bounds of a parameter cannot depend on the discrete latent '{latent}'.")
+        raise phrase.error(f"the bounds of a parameter cannot depend on the discrete latent '{latent}'.")
 
     ref = Ref(str(name), dims, _type(dist), Stage.PARAMETER)
     ordered = None
@@ -60,24 +54,26 @@ def prior(context: Context, node: Node, comment: str) -> Prior:
 
 
 def _type(dist: Dist) -> Type:
-    if dist.core.family == "Categorical":
+    if dist.core.traits.coding is Coding.CHOICE:
         return factor(dist.core.over or "")
-    if dist.core.family == "Bernoulli":
+    if dist.core.traits.coding is Coding.BINARY:
         return BOOL
     return INT if dist.discrete else REAL
 
 
-def _ordered_dim(term: Term, dist: Dist, dims: Dims) -> str:
+def _ordered_dim(phrase: Phrase, dist: Dist, dims: Dims) -> str:
     if dist.discrete or dist.event_dims:
-        raise term.error(f"'ordered' needs a continuous distribution of one number, not {written_name(dist.core)}.")
-    named = Arguments(term, "ordered", term.node.children[1]).bind(["d"], optional=["d"])
+        raise phrase.error(
+            f"'ordered' needs a continuous distribution of one number, not {written_name(dist.core.family)}."
+        )
+    named = Arguments(phrase, "ordered", phrase.node.children[1]).bind(["d"], optional=["d"])
     if not dims:
-        raise term.error("'ordered' needs a parameter with a dimension to increase along: cut[gap] ~ … ordered.")
+        raise phrase.error("'ordered' needs a parameter with a dimension to increase along: cut[gap] ~ … ordered.")
     if not named and len(dims) > 1:
-        raise term.error(f"say along which dimension the values increase: ordered({dims[-1]}).")
+        raise phrase.error(f"say along which dimension the values increase: ordered({dims[-1]}).")
     dim = named["d"].dimension() if named else dims[0]
     if dim not in dims:
-        raise term.error(f"the parameter has no dimension '{dim}'; it has [{', '.join(dims)}].")
+        raise phrase.error(f"the parameter has no dimension '{dim}'; it has [{', '.join(dims)}].")
     return dim
 
 
@@ -100,31 +96,31 @@ def _one_for_all(scope: Scope, dist: Dist, dim: str) -> Dist:
     return replace(dist, args=tuple(map(single, dist.args)))
 
 
-def _check_ordered(term: Term, dist: Dist, dim: str) -> None:
+def _check_ordered(phrase: Phrase, dist: Dist, dim: str) -> None:
     if any(dim in bound.dims for bound in bounds_of(dist)):
-        raise term.error(f"the bounds of an ordered parameter must be the same all along '{dim}'.")
+        raise phrase.error(f"the bounds of an ordered parameter must be the same all along '{dim}'.")
     if dim in dist.dims and dist.stage is Stage.PARAMETER:
-        raise term.error(
+        raise phrase.error(
             f"'ordered' cannot be normalised when the distribution both differs along '{dim}' and depends on "
             "parameters. Make it the same for all elements, or give it fixed arguments."
         )
-    if latent := term.scope.causes_of(dist).latent:
-        raise term.error(f"an ordered parameter cannot depend on the discrete latent '{latent}'.")
+    if latent := phrase.scope.causes_of(dist).latent:
+        raise phrase.error(f"an ordered parameter cannot depend on the discrete latent '{latent}'.")
 
 
-def _coordinates(modifiers: dict[str, Term], dist: Dist) -> Literal["centered", "noncentered"] | None:
+def _coordinates(modifiers: dict[str, Phrase], dist: Dist) -> Literal["centered", "noncentered"] | None:
     given = [modifiers[name] for name in ("centered", "noncentered") if name in modifiers]
     if not given:
         return None
-    term = given[-1]
+    phrase = given[-1]
     if len(given) > 1:
-        raise term.error("choose one of 'centered' and 'noncentered'.")
-    if term.node.children[1]:
-        raise term.error(f"'{term.node.children[0]}' takes no arguments.")
+        raise phrase.error("choose one of 'centered' and 'noncentered'.")
+    if phrase.node.children[1]:
+        raise phrase.error(f"'{phrase.node.children[0]}' takes no arguments.")
     if dist.discrete:
-        raise term.error("a discrete parameter is summed out, not sampled, so it has no coordinates to choose.")
+        raise phrase.error("a discrete parameter is summed out, not sampled, so it has no coordinates to choose.")
     if "centered" in modifiers:
         return "centered"
-    if written_name(dist) not in NONCENTERED or "ordered" in modifiers:
-        raise term.error(f"'noncentered' needs one of {', '.join(NONCENTERED)}, with no bounds and no 'ordered'.")
+    if not dist.traits.rescalable or "ordered" in modifiers:
+        raise phrase.error(f"'noncentered' needs one of {', '.join(_RESCALABLE)}, with no bounds and no 'ordered'.")
     return "noncentered"

@@ -5,16 +5,15 @@ from dataclasses import replace
 
 from lark import Token
 
-from specc.errors import SpeccError, did_you_mean
+from specc.errors import SpeccError
 from specc.frontend.comments import Comments
 from specc.frontend.definitions import define, distinct_names, read_target
+from specc.frontend.phrases import Context, Phrase
 from specc.frontend.scope import Causes, Scope
-from specc.frontend.terms import Context, Term
-from specc.ir.expr import REAL, Along, Dist, Expr, Lag, Reduce, Ref, Stage, Take, expand, union
-from specc.ir.missing import NEVER, either
-from specc.ir.model import Define, Model, Recur, State
-from specc.ir.traverse import refs, walk
-from specc.syntax.parser import Node
+from specc.ir import NEVER, Define, Model, Recur, State, either, refs, walk
+from specc.ir.expr import REAL, Expr, Ref, Stage, Take, expand, union
+from specc.syntax import Node
+from specc.words import did_you_mean
 
 
 def recur(context: Context, node: Node, comments: Comments) -> list[Recur]:
@@ -108,8 +107,8 @@ def _block(
         ref = Ref(str(name), union([table], bound), REAL, Stage.PARAMETER if name in causes else Stage.DATA)
         scope.declare(ref, name)
         scope.causes[ref.name] = causes.get(name, Causes())
-        term = context.binding(bound, (table,)).term
-        pending.append((step, ref, term(step.children[1]), term(step.children[2])))
+        phrase = context.binding(bound, (table,)).phrase
+        pending.append((step, ref, phrase(step.children[1]), phrase(step.children[2])))
     definitions = tuple(define(context, step, comment, (table,)) for step, comment in steps if step.data == "define")
     states = []
     for step, ref, start, update in pending:
@@ -128,20 +127,15 @@ def _block(
     return tuple(states), definitions
 
 
-def _state_value(term: Term, ref: Ref) -> Expr:
-    return expand(term.within(term.number(), ref.dims, f"the state '{ref.name}'"), ref.dims)
+def _state_value(phrase: Phrase, ref: Ref) -> Expr:
+    return expand(phrase.within(phrase.number(), ref.dims, f"the state '{ref.name}'"), ref.dims)
 
 
 def _read_at_another_row(value: Expr, table: str, names: set[str]) -> str | None:
     for expr in walk(value):
-        across: tuple[Expr, ...] = ()
-        if isinstance(expr, Take) and table in expr.axes:
-            across = (expr.value,)
-        elif (isinstance(expr, Reduce | Along | Lag) and expr.dim == table) or (
-            isinstance(expr, Dist) and table in expr.bound
-        ):
-            across = expr.children
-        for ref in refs(*across):
-            if ref.name in names:
-                return ref.name
+        if table in expr.mixed_dims:
+            across = (expr.value,) if isinstance(expr, Take) else expr.children  # an index is read at this row
+            for ref in refs(*across):
+                if ref.name in names:
+                    return ref.name
     return None

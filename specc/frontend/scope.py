@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import islice
 from math import prod
 from typing import NamedTuple
 
 from lark import Token
 
 from specc import limits
-from specc.errors import Span, SpeccError, did_you_mean
+from specc.errors import Span, SpeccError
+from specc.ir import Column, Dim, LabelUse, MissingCells, refs
 from specc.ir.expr import Const, Dims, Expr, Label, Ref, base, factor
-from specc.ir.missing import MissingCells
-from specc.ir.model import Column, Dim, LabelUse
-from specc.ir.traverse import refs
-from specc.syntax import Source
-from specc.syntax.parser import Node
+from specc.syntax import Node, Source
+from specc.words import did_you_mean, first_of
 
 
 class Causes(NamedTuple):
@@ -26,7 +23,7 @@ class Causes(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Function:
+class UserFunction:
     """A `def`, with the constants and other `def`s that its body names."""
 
     name: str
@@ -34,7 +31,7 @@ class Function:
     body: Node
     source: Source
     constants: dict[str, Ref]
-    functions: dict[str, "Function"]
+    functions: dict[str, "UserFunction"]
     line: int
 
     @cached_property
@@ -47,7 +44,7 @@ class Scope:
     source: Source
     dims: dict[str, Dim] = field(default_factory=dict)
     values: dict[str, Ref] = field(default_factory=dict)
-    functions: dict[str, Function] = field(default_factory=dict)
+    functions: dict[str, UserFunction] = field(default_factory=dict)
     columns: dict[str, Column] = field(default_factory=dict)
     constants: dict[str, Ref] = field(default_factory=dict)
     definitions: dict[str, Expr] = field(default_factory=dict)
@@ -128,7 +125,7 @@ class Scope:
         if label in known:
             return Const(known[label], factor(dim))
         if known and not filtering:
-            listed = ", ".join(islice(known, 8)) + ", …" * (len(known) > 8)
+            listed = first_of(list(known), 8)
             advice = (len(known) < 1000 and did_you_mean(label, known)) or f" Its labels are {listed}."
             raise SpeccError(f"'{label}' is not a label of '{dim}'.{advice}", span)
         if not filtering:

@@ -1,11 +1,11 @@
 """`x[…]`: which axis each subscript consumes. Their order never matters."""
 
-from specc.errors import did_you_mean
-from specc.frontend.terms import Arguments, Term
+from specc.frontend.phrases import Arguments, Phrase
 from specc.ir.expr import Dims, Expr, Position, base, take, twin, without
+from specc.words import did_you_mean
 
 
-def subscript(subject: Term, arguments: Arguments) -> Expr:
+def subscript(subject: Phrase, arguments: Arguments) -> Expr:
     value = subject.value
     if arguments.pairs:
         raise arguments.pairs[0][0].error("a subscript cannot be a range. To name an axis, write [dimension=label].")
@@ -34,11 +34,11 @@ def subscript(subject: Term, arguments: Arguments) -> Expr:
     return take(value, mapping)
 
 
-def _lacks(subject: Term, dim: str) -> str:
+def _lacks(subject: Phrase, dim: str) -> str:
     return f"'{subject.text}' has no dimension '{dim}'; it has [{', '.join(subject.value.dims)}]."
 
 
-def _factor_axis(subject: Term, index: Term, factors: list[Term], free: Dims) -> str:
+def _factor_axis(subject: Phrase, index: Phrase, factors: list[Phrase], free: Dims) -> str:
     dim = index.value.type.dim or ""
     options = [axis for axis in (dim, twin(dim)) if axis in free]
     if not options:
@@ -57,11 +57,11 @@ def _factor_axis(subject: Term, index: Term, factors: list[Term], free: Dims) ->
     return dim
 
 
-def _declaring(index: Term, axes: Dims) -> list[str]:
+def _declaring(index: Phrase, axes: Dims) -> list[str]:
     return [axis for axis in axes if index.label in index.scope.positions[base(axis)]]
 
 
-def _label_axis(subject: Term, index: Term, free: Dims, left: Dims) -> str:
+def _label_axis(subject: Phrase, index: Phrase, free: Dims, left: Dims) -> str:
     """`free` are the axes that no factor or name took, and `left` those of them that no other label took."""
     options = _declaring(index, left) or left
     if len(options) == 1:

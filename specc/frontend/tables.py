@@ -4,13 +4,13 @@ from dataclasses import replace
 
 from lark import Token
 
-from specc.errors import did_you_mean
 from specc.frontend.definitions import read_target
 from specc.frontend.modifiers import check_interval
-from specc.frontend.terms import Arguments, Context, Term, distinct_labels, unquote
+from specc.frontend.phrases import Arguments, Context, Phrase, distinct_labels, unquote
+from specc.ir import Column, Dim, Table
 from specc.ir.expr import BOOL, INT, REAL, Expr, Ref, Stage, Type, base, factor, twin
-from specc.ir.model import Column, Dim, Table
-from specc.syntax.parser import Node
+from specc.syntax import Node
+from specc.words import did_you_mean
 
 _NUMERIC = {"real": REAL, "int": INT, "bool": BOOL}
 TYPES = (*_NUMERIC, "factor", "ordered")
@@ -33,8 +33,8 @@ def table(context: Context, node: Node) -> Table:
     columns = tuple(_column(context, str(name), *pair) for pair in zip(column_list.children, bounds, strict=True))
     condition = None
     if where:
-        term = replace(context, filtering=True).term(where.children[0])
-        condition = term.within(term.data("a table's filter", term.condition()), (name,), f"a row of '{name}'")
+        phrase = replace(context, filtering=True).phrase(where.children[0])
+        condition = phrase.within(phrase.data("a table's filter", phrase.condition()), (name,), f"a row of '{name}'")
     return Table(str(name), unquote(path), columns, span, _header(key.children[0]) if key else None, condition)
 
 
@@ -45,8 +45,8 @@ def _header(token: Token) -> str:
 def _bounds(context: Context, interval: Node | None) -> tuple[Expr, Expr] | None:
     if interval is None:
         return None
-    lower, upper = (context.term(end).scalar_data("a column's bound") for end in interval.children)
-    check_interval(Term(interval, context), lower, upper, may_meet=True)
+    lower, upper = (context.phrase(end).scalar_data("a column's bound") for end in interval.children)
+    check_interval(Phrase(interval, context), lower, upper, may_meet=True)
     return lower, upper
 
 
@@ -61,7 +61,7 @@ def _column(context: Context, rows: str, node: Node, bounds: tuple[Expr, Expr] |
     if placeholder not in header:
         raise scope.error(f'a wide column has one header for each label, so write "{header}{placeholder}".', node)
     scope.check_new(name)
-    kind, owns_levels, exact = _type(Term(type_node, context), name)
+    kind, owns_levels, exact = _type(Phrase(type_node, context), name)
     if bounds and kind.dim:
         raise scope.error("a factor has labels, not bounds. List them: factor(1, 2, 3).", interval)
     ref = Ref(str(name), (rows, *across), kind, Stage.DATA)
@@ -70,18 +70,18 @@ def _column(context: Context, rows: str, node: Node, bounds: tuple[Expr, Expr] |
     return scope.columns[ref.name]
 
 
-def _type(term: Term, column: Token) -> tuple[Type, bool, bool]:
+def _type(phrase: Phrase, column: Token) -> tuple[Type, bool, bool]:
     """The type, whether it declares a dimension, and whether its labels are told apart by case."""
-    scope = term.scope
-    kind, argument_list, target = term.node.children
+    scope = phrase.scope
+    kind, argument_list, target = phrase.node.children
     if kind not in TYPES:
         advice = did_you_mean(_FOREIGN.get(kind, kind), TYPES) or f" The types are {', '.join(TYPES)}."
-        raise term.error(f"unknown type '{kind}'.{advice}", kind)
+        raise phrase.error(f"unknown type '{kind}'.{advice}", kind)
     if kind in _NUMERIC:
         if argument_list or target:
-            raise term.error(f"'{kind}' takes no labels and no 'of'. Bounds are written 'in [low, high]'.")
+            raise phrase.error(f"'{kind}' takes no labels and no 'of'. Bounds are written 'in [low, high]'.")
         return _NUMERIC[kind], False, False
-    arguments = Arguments(term, kind, argument_list)
+    arguments = Arguments(phrase, kind, argument_list)
     labels, arguments.positional = distinct_labels(arguments.positional), []
     option = arguments.bind([], by_name=["exact"]).get("exact")
     if option and option.label not in ("0", "1"):
@@ -89,9 +89,9 @@ def _type(term: Term, column: Token) -> tuple[Type, bool, bool]:
     exact = bool(option and option.label == "1")
     if target:
         if labels or kind == "ordered":
-            raise term.error(f"'{target}' brings its own labels and their order, so write 'factor of {target}'.")
+            raise phrase.error(f"'{target}' brings its own labels and their order, so write 'factor of {target}'.")
         return factor(scope.dimension(target, scope.source.span(target))), False, exact
     if kind == "ordered" and not labels:
-        raise term.error('an ordered factor lists its labels from lowest to highest: ordered("low", "high").')
+        raise phrase.error('an ordered factor lists its labels from lowest to highest: ordered("low", "high").')
     scope.declare_dim(Dim(str(column), "levels", scope.source.span(column), labels or None, None, kind == "ordered"))
     return factor(column), True, exact

@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from math import isinf
 
 from specc.errors import Span
+from specc.ir import (
+    FUNCTIONS,
+    OPERATORS,
+    Domain,
+    Model,
+    Range,
+    Ranges,
+    model_ranges,
+    names_behind,
+    priors_behind,
+    walk,
+    walk_through,
+)
 from specc.ir import expr as e
-from specc.ir.families import FAMILIES, Domain
-from specc.ir.functions import FUNCTIONS, OPERATORS
-from specc.ir.model import Model, Observe, Prior
-from specc.ir.ranges import Range, Ranges, model_ranges
-from specc.ir.traverse import names_behind, walk, walk_through
 
 Warnings = Iterator[tuple[Span, str]]
 _HARMLESS = Range(1e-9, 1e-9, zero=False)
@@ -20,10 +28,6 @@ def find_warnings(model: Model) -> list[tuple[Span, str]]:
     return sorted(dict.fromkeys(found), key=lambda warning: warning[0].line)
 
 
-def _terms(model: Model) -> list[Prior | Observe]:
-    return [statement for statement in model.statements if isinstance(statement, Prior | Observe)]
-
-
 def _parameter_behind(model: Model, expr: e.Expr) -> str | None:
     names = (inner.name for inner in walk_through(model, expr) if isinstance(inner, e.Ref))
     return next((name for name in names if name in model.parameters), None)
@@ -32,23 +36,17 @@ def _parameter_behind(model: Model, expr: e.Expr) -> str | None:
 def _unused(model: Model) -> Warnings:
     if not model.observations:
         return
-    informed: set[str] = set()
-    frontier = [observe.dist for observe in model.observations.values()]
-    while frontier:
-        names = {expr.name for expr in walk_through(model, *frontier) if isinstance(expr, e.Ref)} - informed
-        informed |= names
-        frontier = [model.priors[name].dist for name in names if name in model.priors]
+    informed = priors_behind(model, *(observe.dist for observe in model.observations.values()))
     # A parameter that only a report reads is deliberate: a prediction for a new subject, say.
-    reported = walk_through(model, *(define.value for define in model.reports.values()))
-    informed |= {expr.name for expr in reported if isinstance(expr, e.Ref)}
+    informed |= names_behind(model, *(define.value for define in model.reports.values()))
     for name, prior in model.priors.items():
         if name not in informed:
             yield prior.span, f"no observation depends on '{name}', so its posterior is just its prior."
 
 
 def _steps(model: Model) -> Warnings:
-    in_density = set(walk_through(model, *(term.dist for term in _terms(model))))
-    places: list[tuple[Span, e.Expr]] = [(term.span, term.dist) for term in _terms(model)]
+    in_density = set(walk_through(model, *(term.dist for term in model.stochastics)))
+    places: list[tuple[Span, e.Expr]] = [(term.span, term.dist) for term in model.stochastics]
     places += [(define.span, define.value) for define in model.definitions.values() if define.ref in in_density]
     for _, state in model.states.values():
         places += [(state.span, part) for part in (state.start, state.next) if state.ref in in_density]
@@ -69,7 +67,7 @@ def escaping_priors(model: Model) -> Warnings:
     ranges = Ranges(
         lambda ref: _HARMLESS if ref.stage is e.Stage.DATA or ref.name in model.states else declared.lookup(ref)
     )
-    for term in _terms(model):
+    for term in model.stochastics:
         for dist in (expr for expr in walk(term.dist) if isinstance(expr, e.Dist)):
             for role, domain, value in _arguments(dist):
                 if not ranges(value).within(domain) and (name := _escaping(model, ranges, value, domain)):
@@ -81,10 +79,10 @@ def escaping_priors(model: Model) -> Warnings:
 
 
 def _arguments(dist: e.Dist) -> list[tuple[str, Domain, e.Expr]]:
-    if dist.family == "Mixture":
-        return [("a Mixture's weight", Domain.PROBABILITY, weight) for weight in dist.args[::2]]
-    named = zip(FAMILIES[dist.family].arguments.items(), dist.args, strict=True)
-    return [(f"{dist.family}'s {name}", domain, value) for (name, domain), value in named]
+    weights = [("a Mixture's weight", Domain.PROBABILITY, weight) for weight in dist.weights]
+    return weights or [
+        (f"{dist.family}'s {name}", dist.traits.arguments[name], x) for name, x in dist.arguments.items()
+    ]
 
 
 def _escaping(model: Model, ranges: Ranges, value: e.Expr, domain: Domain) -> str | None:
@@ -115,7 +113,7 @@ def _escaping(model: Model, ranges: Ranges, value: e.Expr, domain: Domain) -> st
 def _improper(model: Model) -> Warnings:
     ranges = model_ranges(model)
     for name, prior in model.priors.items():
-        if prior.dist.core.family == "Flat" and any(isinf(end) for end in ranges(prior.dist)[:2]):
+        if not prior.dist.proper and any(isinf(end) for end in ranges(prior.dist)[:2]):
             yield (
                 prior.span,
                 f"'{name}' has an improper prior: it cannot be simulated, and the model has no Bayes factor.",

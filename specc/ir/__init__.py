@@ -1,1 +1,59 @@
-"""The intermediate representation: what a spec means, with every dimension named."""
+"""The intermediate representation: what a spec means, with every dimension named.
+
+Expression nodes are used through their own module, as in `from specc.ir import expr as e`.
+"""
+
+from specc.ir.dataset import Dataset, Rows
+from specc.ir.families import FAMILIES, SUM_TOLERANCE, Coding, Domain, Event, written_name
+from specc.ir.functions import FUNCTIONS, OPERATORS
+from specc.ir.latents import LatentBlock, latent_blocks, state_values
+from specc.ir.missing import ALWAYS, NEVER, MissingCells, anywhere, branch, counted, either
+from specc.ir.model import (
+    Column,
+    Constant,
+    Define,
+    Dim,
+    LabelUse,
+    Model,
+    Observe,
+    Prior,
+    Recur,
+    State,
+    Statement,
+    Stochastic,
+    Table,
+)
+from specc.ir.names import FreshNames, fold_label
+from specc.ir.printer import label_at, number, show
+from specc.ir.program import (
+    Coordinates,
+    Derive,
+    Dialect,
+    Input,
+    Note,
+    Parameter,
+    Program,
+    Require,
+    Role,
+    Scan,
+    ScanState,
+    Step,
+    Term,
+)
+from specc.ir.ranges import Range, Ranges, model_ranges
+from specc.ir.simplify import bare, constant, reduce_all, simplify
+from specc.ir.supports import support
+from specc.ir.traverse import (
+    bottom_up,
+    map_children,
+    map_expressions,
+    names_behind,
+    operands,
+    outcome_columns,
+    priors_behind,
+    reads_latent,
+    refs,
+    substitute,
+    walk,
+    walk_through,
+)

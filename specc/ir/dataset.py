@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from math import prod
+from typing import TYPE_CHECKING
 
 from specc.errors import Span
 from specc.ir.expr import Dims, base
 
 if TYPE_CHECKING:
-    from numpy.typing import NDArray
+    from specc.arrays import Array
 
 
 @dataclass(frozen=True)
@@ -18,7 +19,7 @@ class Rows:
     """Where a table's kept rows came from."""
 
     file: str
-    lines: NDArray[Any]  # the 1-based line of each kept row
+    lines: Array  # the 1-based line of each kept row
     dropped: int = 0  # by `where`
 
     def span(self, row: int) -> Span:
@@ -34,7 +35,7 @@ class Dataset:
     """
 
     labels: dict[str, Sequence[str] | range] = field(default_factory=dict)
-    columns: dict[str, NDArray[Any]] = field(default_factory=dict)
+    columns: dict[str, Array] = field(default_factory=dict)
     constants: dict[str, float] = field(default_factory=dict)
     rows: dict[str, Rows] = field(default_factory=dict)
 
@@ -43,6 +44,9 @@ class Dataset:
 
     def shape(self, dims: Dims) -> tuple[int, ...]:
         return tuple(map(self.size, dims))
+
+    def cells(self, dims: Dims) -> int:
+        return prod(self.shape(dims))
 
     def texts(self, dim: str) -> list[str]:
         return [str(label) for label in self.labels[base(dim)]]

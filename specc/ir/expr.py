@@ -13,7 +13,7 @@ from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
 
-from specc.ir.families import FAMILIES, Event
+from specc.ir.families import FAMILIES, Coding, Event, Family
 from specc.ir.functions import FUNCTIONS
 
 Dims = tuple[str, ...]
@@ -70,7 +70,9 @@ class Expr:
 
     @cached_property
     def children(self) -> tuple["Expr", ...]:
-        return ()
+        """The expressions among its fields, in order."""
+        parts = (part for value in self._key[1:] for part in (value if isinstance(value, tuple) else (value,)))
+        return tuple(part for part in parts if isinstance(part, Expr))
 
     @cached_property
     def dims(self) -> Dims:
@@ -93,8 +95,26 @@ class Expr:
     def depth(self) -> int:
         return 1 + max((child.depth for child in self.children), default=0)
 
-    def with_children(self, children: tuple["Expr", ...]) -> "Expr":
-        return self
+    @property
+    def mixed_dims(self) -> Dims:
+        """The dimensions along which one cell of the result reads other cells of the operands."""
+        match self:
+            case Reduce(dim=dim) | Along(dim=dim) | Lag(dim=dim) | Stack(dim=dim):
+                return (dim,)
+            case Take(axes=dims) | Dist(bound=dims) | LogDensity(dist=Dist(event_dims=dims)):
+                return dims
+        return ()
+
+    def with_children(self, children: Iterable["Expr"]) -> "Expr":
+        """The same node with other children, one for each that it has."""
+        remaining = iter(children)
+
+        def swapped(value: Any) -> Any:
+            if type(value) is tuple:
+                return tuple(map(swapped, value))
+            return next(remaining) if isinstance(value, Expr) else value
+
+        return type(self)(*map(swapped, self._key[1:]))
 
     @cached_property
     def _key(self) -> tuple[Any, ...]:
@@ -173,13 +193,11 @@ class Const(Expr):
     value: float
     of: Type = REAL
 
+    stage = Stage.CONSTANT
+
     @cached_property
     def type(self) -> Type:
         return self.of
-
-    @cached_property
-    def stage(self) -> Stage:
-        return Stage.CONSTANT
 
 
 @node
@@ -223,9 +241,7 @@ class Position(Expr):
 class Size(Expr):
     dim: str
 
-    @cached_property
-    def type(self) -> Type:
-        return INT
+    type = INT
 
 
 @node
@@ -259,18 +275,11 @@ class Call(Expr):
     args: tuple[Expr, ...]
 
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return self.args
-
-    @cached_property
     def type(self) -> Type:
         if self.op == "if":
             _, then, otherwise = self.args
             return then.type if then.type == otherwise.type else REAL
         return Type(FUNCTIONS[self.op].result)
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Call(self.op, children)
 
 
 @node
@@ -286,10 +295,6 @@ class Take(Expr):
     indices: tuple[Expr, ...]
 
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return (self.value, *self.indices)
-
-    @cached_property
     def mapping(self) -> dict[str, Expr]:
         return dict(zip(self.axes, self.indices, strict=True))
 
@@ -301,9 +306,6 @@ class Take(Expr):
     def type(self) -> Type:
         return self.value.type
 
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Take(children[0], self.axes, children[1:])
-
 
 @node
 class Expand(Expr):
@@ -311,10 +313,6 @@ class Expand(Expr):
 
     value: Expr
     along: Dims
-
-    @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return (self.value,)
 
     @cached_property
     def dims(self) -> Dims:
@@ -327,9 +325,6 @@ class Expand(Expr):
     @cached_property
     def stage(self) -> Stage:
         return max(self.value.stage, Stage.DATA)
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Expand(children[0], self.along)
 
 
 @node
@@ -345,10 +340,6 @@ class Reduce(Expr):
     group: Expr | None = None
 
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return (self.value,) if self.group is None else (self.value, self.group)
-
-    @cached_property
     def levels(self) -> Dims:
         return (self.group.type.dim,) if self.group is not None and self.group.type.dim else ()
 
@@ -359,9 +350,6 @@ class Reduce(Expr):
     @cached_property
     def type(self) -> Type:
         return self.value.type if self.op == "unique" else REAL
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Reduce(self.op, children[0], self.dim, *children[1:])
 
 
 @node
@@ -377,16 +365,9 @@ class Along(Expr):
     dim: str
 
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return self.args
-
-    @cached_property
     def dims(self) -> Dims:
         dims = union(*(arg.dims for arg in reversed(self.args)))
         return without(dims, [twin(self.dim)]) if self.op == "solve_lower" else dims
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Along(self.op, children, self.dim)
 
 
 @node
@@ -399,15 +380,8 @@ class Lag(Expr):
     group: Expr | None = None
 
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return (self.value, self.steps) if self.group is None else (self.value, self.steps, self.group)
-
-    @cached_property
     def type(self) -> Type:
         return self.value.type
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Lag(children[0], self.dim, *children[1:])
 
 
 @node
@@ -416,10 +390,6 @@ class Stack(Expr):
 
     dim: str
     items: tuple[Expr, ...]
-
-    @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return self.items
 
     @cached_property
     def dims(self) -> Dims:
@@ -434,9 +404,6 @@ class Stack(Expr):
     def stage(self) -> Stage:
         return max(Stage.DATA, *(item.stage for item in self.items))
 
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Stack(self.dim, children)
-
 
 @node
 class Dist(Expr):
@@ -450,16 +417,28 @@ class Dist(Expr):
     args: tuple[Expr, ...]
     over: str | None = None
 
+    type = DISTRIBUTION
+
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return self.args
+    def traits(self) -> Family:
+        """Its row in the catalogue."""
+        return FAMILIES[self.family]
+
+    @cached_property
+    def arguments(self) -> dict[str, Expr]:
+        """By name. A Mixture's have no names, so it has `weights` and `inner` instead."""
+        return dict(zip(self.traits.arguments, self.args, strict=False))
+
+    @cached_property
+    def weights(self) -> tuple[Expr, ...]:
+        return self.args[::2] if self.family == "Mixture" else ()
 
     @cached_property
     def bound(self) -> Dims:
         """The dimensions of the arguments that the distribution consumes."""
         if self.over is None:
             return ()
-        return (self.over, twin(self.over)) if FAMILIES[self.family].uses_twin else (self.over,)
+        return (self.over, twin(self.over)) if self.traits.uses_twin else (self.over,)
 
     @cached_property
     def inner(self) -> tuple["Dist", ...]:
@@ -471,25 +450,27 @@ class Dist(Expr):
         return self.inner[0].core if self.inner else self
 
     @cached_property
+    def outcome(self) -> "Dist":
+        """The distribution that decides what an outcome looks like: `core`, or a race around it."""
+        return self.inner[0].outcome if self.inner and self.traits.event is Event.SCALAR else self
+
+    @cached_property
     def event_dims(self) -> Dims:
         """The dimensions of one draw."""
-        event = FAMILIES[self.core.family].event
-        return {Event.VECTOR: self.core.bound[:1], Event.MATRIX: self.core.bound}.get(event, ())
+        return {Event.VECTOR: self.core.bound[:1], Event.MATRIX: self.core.bound}.get(self.core.traits.event, ())
+
+    @cached_property
+    def proper(self) -> bool:
+        """Whether it integrates to 1, and so can be drawn from. `Flat` and `Density` do not."""
+        return self.core.traits.proper
 
     @cached_property
     def discrete(self) -> bool:
-        return FAMILIES[self.core.family].discrete
+        return self.core.traits.discrete
 
     @cached_property
     def dims(self) -> Dims:
         return without(union(*(arg.dims for arg in self.args)), self.bound)
-
-    @cached_property
-    def type(self) -> Type:
-        return DISTRIBUTION
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        return Dist(self.family, children, self.over)
 
 
 @node
@@ -505,16 +486,8 @@ class LogDensity(Expr):
     values: tuple[Expr, ...]
 
     @cached_property
-    def children(self) -> tuple[Expr, ...]:
-        return (self.dist, *self.values)
-
-    @cached_property
     def dims(self) -> Dims:
         return union(without(union(*(value.dims for value in self.values)), self.dist.event_dims), self.dist.dims)
-
-    def with_children(self, children: tuple[Expr, ...]) -> Expr:
-        assert isinstance(children[0], Dist)
-        return LogDensity(self.kind, children[0], children[1:])
 
 
 def as_expr(operand: Operand) -> Expr:
@@ -551,3 +524,21 @@ def total(value: Expr, dims: Iterable[str]) -> Expr:
     for dim in dims:
         value = Reduce("sum", expand(value, [dim]), dim)
     return value
+
+
+def as_written(dist: Dist, outcome: Expr) -> Expr:
+    """An outcome as the spec has it, without the front end's step from labels to the numbers of a `LogDensity`."""
+    match dist.outcome.traits.coding, outcome:
+        case Coding.CHOICE, Call("sub", (choice, Const(1))):
+            return choice
+        case Coding.RATING, Call("add", (Call("position", (rating,)), Const(1))):
+            return rating
+    return outcome
+
+
+def flat_position(places: dict[str, Expr]) -> Expr:
+    """Where a cell stands when all cells of some dimensions are laid end to end, the last moving fastest."""
+    position: Expr = Const(0)
+    for dim, place in places.items():
+        position = position * Size(dim) + call("position", place)
+    return position

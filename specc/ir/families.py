@@ -2,7 +2,7 @@
 
 from enum import Enum, auto
 from math import inf, pi
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Domain(Enum):
@@ -31,10 +31,20 @@ class Event(Enum):
     TIMED_CHOICE = auto()  # `rt, response`
 
 
+class Coding(Enum):
+    """How an outcome that is a label, and not an amount, is held as a number. Of `rt, response`, it is the response."""
+
+    BINARY = auto()  # 0 or 1
+    CHOICE = auto()  # a position along `over`, from 0
+    RATING = auto()  # a category from 1, with one cut along `over` between each two
+
+
 SUM_TOLERANCE = 1e-8  # how far probabilities may sum from 1
 
 
 class Family(NamedTuple):
+    """Everything that the rest of specc needs to know of a distribution, apart from its formulas."""
+
     help: str  # only families with help can be named in a spec
     arguments: dict[str, Domain]
     # Each end is a number or an argument's name. A discrete family without a fixed top takes it from `over`.
@@ -46,104 +56,153 @@ class Family(NamedTuple):
     has_cdf: bool = True
     symmetric: tuple[str, str] | None = None  # location and scale, if the density is symmetric about the location
     increasing: tuple[str, str] | None = None  # two arguments, of which the first must be below the second
+    coding: Coding | None = None
+    competing: bool = False  # it has a density for each label of `over`, and combines them
+    open_support: bool = False  # the density is 0 or infinite at a finite end of the support
+    end_shapes: tuple[str, ...] = ()  # for the lower end and then the upper, the argument that closes it if it is 1
+    values: Domain | None = None  # what a vector or matrix must be as a whole
+    circular: bool = False  # an observed value may lie in any turn of the circle
+    proper: bool = True  # it integrates to 1, and so has draws
+    data_only: bool = False  # it cannot be a prior
+    rescalable: bool = False  # a prior may be `noncentered`
+    half_of: str | None = None  # the family whose positive half it is
 
 
 _R, _P, _N, _D = Domain.REAL, Domain.POSITIVE, Domain.NONNEGATIVE, Domain.DISTRIBUTION
-_HALF_LINE = (0, inf)
 _LOCATION_SCALE = {"location": _R, "scale": _P}
-_CENTRED = ("location", "scale")
+_SHAPED: dict[str, Any] = {"open_support": True, "end_shapes": ("shape",)}
+_RACING: dict[str, Any] = {"competing": True, "coding": Coding.CHOICE}
 _BOUNDS = {"dist": _D, "lower": Domain.EXTENDED, "upper": Domain.EXTENDED}
 
 
-def _counts(help: str, arguments: dict[str, Domain], top: float | str) -> Family:
-    return Family(help, arguments, (0, top), discrete=True)
+def _bell(help: str, arguments: dict[str, Domain]) -> Family:
+    """Symmetric, with its location and scale as the last two arguments."""
+    *_, location, scale = arguments
+    return Family(help, arguments, symmetric=(location, scale), rescalable=True)
+
+
+def _positive(help: str, arguments: dict[str, Domain], **traits: Any) -> Family:
+    return Family(help, arguments, (0, inf), **traits)
+
+
+def _counts(help: str, arguments: dict[str, Domain], top: float | str, **traits: Any) -> Family:
+    return Family(help, arguments, (0, top), discrete=True, **traits)
+
+
+def _joint(event: Event, help: str, arguments: dict[str, Domain], **traits: Any) -> Family:
+    """One draw is several numbers, so there is no CDF."""
+    return Family(help, arguments, event=event, has_cdf=False, **traits)
 
 
 def _ordinal(help: str) -> Family:
-    return Family(help, {"eta": _R, "cuts": Domain.INCREASING}, (1, inf), True, along=("cuts",), has_cdf=False)
+    arguments = {"eta": _R, "cuts": Domain.INCREASING}
+    return Family(help, arguments, (1, inf), discrete=True, along=("cuts",), has_cdf=False, coding=Coding.RATING)
 
 
 def _vectors(help: str, arguments: dict[str, Domain]) -> Family:
-    return Family(help, arguments, event=Event.VECTOR, along=tuple(arguments), uses_twin=True, has_cdf=False)
+    return _joint(Event.VECTOR, help, arguments, along=tuple(arguments), uses_twin=True, rescalable=True)
 
 
 FAMILIES: dict[str, Family] = {
-    "Normal": Family("the bell curve", {"mean": _R, "sd": _P}, symmetric=("mean", "sd")),
-    "HalfNormal": Family("the positive half of Normal(0, sd)", {"sd": _P}, _HALF_LINE),
-    "StudentT": Family("a bell with heavy tails", {"df": _P, "mean": _R, "scale": _P}, symmetric=("mean", "scale")),
-    "Cauchy": Family("StudentT with one degree of freedom", _LOCATION_SCALE, symmetric=_CENTRED),
-    "HalfCauchy": Family("the positive half of Cauchy(0, scale)", {"scale": _P}, _HALF_LINE),
-    "LogNormal": Family("exp of a Normal; mean and sd are on the log scale", {"mean": _R, "sd": _P}, _HALF_LINE),
-    "Exponential": Family("waiting times with mean 1 / rate", {"rate": _P}, _HALF_LINE),
-    "Gamma": Family("positive values with mean shape / rate", {"shape": _P, "rate": _P}, _HALF_LINE),
-    "InverseGamma": Family("1 / Gamma(shape, scale)", {"shape": _P, "scale": _P}, _HALF_LINE),
-    "Beta": Family("proportions with mean a / (a + b)", {"a": _P, "b": _P}, (0, 1)),
+    "Normal": _bell("the bell curve", {"mean": _R, "sd": _P}),
+    "HalfNormal": _positive("the positive half of Normal(0, sd)", {"sd": _P}, rescalable=True, half_of="Normal"),
+    "StudentT": _bell("a bell with heavy tails", {"df": _P, "mean": _R, "scale": _P}),
+    "Cauchy": _bell("StudentT with one degree of freedom", _LOCATION_SCALE),
+    "HalfCauchy": _positive("the positive half of Cauchy(0, scale)", {"scale": _P}, rescalable=True, half_of="Cauchy"),
+    "LogNormal": _positive(
+        "exp of a Normal; mean and sd are on the log scale", {"mean": _R, "sd": _P}, open_support=True, rescalable=True
+    ),
+    "Exponential": _positive("waiting times with mean 1 / rate", {"rate": _P}, rescalable=True),
+    "Gamma": _positive("positive values with mean shape / rate", {"shape": _P, "rate": _P}, **_SHAPED),
+    "InverseGamma": _positive("1 / Gamma(shape, scale)", {"shape": _P, "scale": _P}, open_support=True),
+    "Beta": Family(
+        "proportions with mean a / (a + b)", {"a": _P, "b": _P}, (0, 1), open_support=True, end_shapes=("a", "b")
+    ),
     "Uniform": Family("flat from low to high", {"low": _R, "high": _R}, ("low", "high"), increasing=("low", "high")),
-    "Weibull": Family("waiting times with survival exp(-(t / scale) ^ shape)", {"shape": _P, "scale": _P}, _HALF_LINE),
-    "Laplace": Family("the double exponential", _LOCATION_SCALE, symmetric=_CENTRED),
-    "Logistic": Family("the distribution whose CDF is logistic", _LOCATION_SCALE, symmetric=_CENTRED),
+    "Weibull": _positive(
+        "waiting times with survival exp(-(t / scale) ^ shape)", {"shape": _P, "scale": _P}, **_SHAPED
+    ),
+    "Laplace": _bell("the double exponential", _LOCATION_SCALE),
+    "Logistic": _bell("the distribution whose CDF is logistic", _LOCATION_SCALE),
     # Outcomes wrap, so any real value has a density; the support is that of a parameter and of simulated values.
-    "VonMises": Family("angles in radians, which wrap", {"mean": _R, "kappa": _N}, (-pi, pi), has_cdf=False),
-    "Flat": Family("improper: density 1 everywhere", {}, has_cdf=False),
-    "Bernoulli": _counts("1 with probability p, else 0", {"p": Domain.PROBABILITY}, 1),
+    "VonMises": Family(
+        "angles in radians, which wrap", {"mean": _R, "kappa": _N}, (-pi, pi), has_cdf=False, circular=True
+    ),
+    "Flat": Family("improper: density 1 everywhere", {}, has_cdf=False, proper=False),
+    "Bernoulli": _counts("1 with probability p, else 0", {"p": Domain.PROBABILITY}, 1, coding=Coding.BINARY),
     "Binomial": _counts("successes in n trials", {"n": Domain.COUNT, "p": Domain.PROBABILITY}, "n"),
     "BetaBinomial": _counts("Binomial whose p is Beta(a, b)", {"n": Domain.COUNT, "a": _P, "b": _P}, "n"),
     "Poisson": _counts("counts with mean rate", {"rate": _N}, inf),
     "NegativeBinomial": _counts("counts with variance mean + mean ^ 2 / shape", {"mean": _P, "shape": _P}, inf),
-    "Categorical": Family("one label of `over`", {"p": Domain.SIMPLEX}, _HALF_LINE, True, along=("p",), has_cdf=False),
-    "Multinomial": Family(
+    "Categorical": _counts(
+        "one label of `over`", {"p": Domain.SIMPLEX}, inf, along=("p",), has_cdf=False, coding=Coding.CHOICE
+    ),
+    "Multinomial": _joint(
+        Event.VECTOR,
         "counts along `over` that sum to n",
         {"n": Domain.COUNT, "p": Domain.SIMPLEX},
-        (0, "n"),
+        support=(0, "n"),
         discrete=True,
-        event=Event.VECTOR,
         along=("p",),
-        has_cdf=False,
+        data_only=True,
     ),
     "OrderedLogistic": _ordinal("ratings with P(y ≤ k) = logistic(cut_k - eta)"),
     "OrderedProbit": _ordinal("ratings with P(y ≤ k) = Phi(cut_k - eta)"),
-    "Dirichlet": Family(
+    "Dirichlet": _joint(
+        Event.VECTOR,
         "probabilities along `over` that sum to 1",
         {"concentration": _P},
-        (0, 1),
-        event=Event.VECTOR,
+        support=(0, 1),
         along=("concentration",),
-        has_cdf=False,
+        open_support=True,
+        values=Domain.SIMPLEX,
     ),
-    "LKJ": Family("a correlation matrix", {"eta": _P}, (-1, 1), event=Event.MATRIX, uses_twin=True, has_cdf=False),
+    "LKJ": _joint(
+        Event.MATRIX, "a correlation matrix", {"eta": _P}, support=(-1, 1), uses_twin=True, values=Domain.CORRELATION
+    ),
     "MvNormal": _vectors(
         "correlated Normals; give scale= and corr=, or cov=", {"mean": _R, "scale": _P, "corr": Domain.CORRELATION}
     ),
     "MvNormalCov": _vectors("", {"mean": _R, "cov": Domain.COVARIANCE}),  # a spec's MvNormal(mean, cov=)
     "ExGaussian": Family("Normal(mean, sd) plus an exponential with mean tau", {"mean": _R, "sd": _P, "tau": _P}),
-    "Wald": Family("the inverse Gaussian: first passage at one boundary", {"mean": _P, "shape": _P}, _HALF_LINE),
-    "Wiener": Family(
+    "Wald": _positive(
+        "the inverse Gaussian: first passage at one boundary", {"mean": _P, "shape": _P}, open_support=True
+    ),
+    "Wiener": _joint(
+        Event.TIMED_CHOICE,
         "the diffusion model of `rt, response`; true is the upper boundary",
         {"drift": _R, "boundary": _P, "bias": Domain.OPEN_UNIT, "ndt": _N},
-        ("ndt", inf),
-        event=Event.TIMED_CHOICE,
-        has_cdf=False,
+        support=("ndt", inf),
+        open_support=True,
+        coding=Coding.BINARY,
     ),
-    "LBA": Family(
+    "LBA": _joint(
+        Event.TIMED_CHOICE,
         "linear ballistic accumulators along `over`, for `rt, response`",
         {"drift": _R, "drift_sd": _P, "start_max": _P, "threshold": _P, "ndt": _N},
-        ("ndt", inf),
-        event=Event.TIMED_CHOICE,
+        support=("ndt", inf),
+        open_support=True,
         along=("drift", "drift_sd", "start_max", "threshold", "ndt"),
-        has_cdf=False,
         increasing=("start_max", "threshold"),
+        **_RACING,
     ),
-    "Density": Family("any log density, for `observe`; cannot be simulated", {"logp": Domain.EXTENDED}, has_cdf=False),
+    "Density": Family(
+        "any log density, for `observe`; cannot be simulated",
+        {"logp": Domain.EXTENDED},
+        has_cdf=False,
+        proper=False,
+        data_only=True,
+    ),
     # Wrappers take their support, discreteness and CDF from what they wrap.
     "Shifted": Family("a distribution moved right by shift", {"dist": _D, "shift": _R}),
-    "Race": Family(
+    "Race": _joint(
+        Event.TIMED_CHOICE,
         "the first of the finishing times along `over`, for `rt, response`",
         {"dist": _D},
-        event=Event.TIMED_CHOICE,
         along=("dist",),
-        has_cdf=False,
+        **_RACING,
     ),
-    "Mixture": Family("weight: distribution, …; the weights sum to 1", {}),
+    "Mixture": Family("weight: distribution, …; the weights sum to 1", {}, competing=True),
     "Truncated": Family("", _BOUNDS),  # `in [lo, hi]`
     "Censored": Family("", _BOUNDS, has_cdf=False),  # `censored [lo, hi]`, always outermost
     # Forms that lowering hands to a backend which spells them.
@@ -151,5 +210,10 @@ FAMILIES: dict[str, Family] = {
     "BinomialLogit": _counts("", {"n": Domain.COUNT, "logit": _R}, "n"),
     "PoissonLog": _counts("", {"log_rate": _R}, inf),
     "MvNormalCholesky": _vectors("", {"mean": _R, "factor": _R}),
-    "LKJCholesky": Family("", {"eta": _P}, (-1, 1), event=Event.MATRIX, uses_twin=True, has_cdf=False),
+    "LKJCholesky": _joint(Event.MATRIX, "", {"eta": _P}, support=(-1, 1), uses_twin=True),
 }
+
+
+def written_name(family: str) -> str:
+    """The name under which a spec knows a family."""
+    return "MvNormal" if family == "MvNormalCov" else family

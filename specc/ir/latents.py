@@ -5,27 +5,11 @@ from dataclasses import dataclass
 from math import inf
 
 from specc.errors import Span, SpeccError
-from specc.ir.expr import (
-    Along,
-    Const,
-    Dims,
-    Dist,
-    Expr,
-    Lag,
-    LogDensity,
-    Position,
-    Reduce,
-    Ref,
-    Size,
-    Stage,
-    Take,
-    call,
-    take,
-    without,
-)
-from specc.ir.families import FAMILIES
-from specc.ir.model import Model, Observe, Prior
-from specc.ir.traverse import names_behind, refs, walk_through
+from specc.ir.expr import Dims, Expr, Position, Reduce, Ref, Stage, Take, take, without
+from specc.ir.model import Model, Prior, Stochastic
+from specc.ir.simplify import constant
+from specc.ir.supports import support
+from specc.ir.traverse import reads_latent, refs, walk_through
 
 
 @dataclass(frozen=True)
@@ -37,18 +21,19 @@ class Touch:
 
 
 @dataclass(frozen=True)
-class Block:
+class LatentBlock:
     """Latents that meet, summed out jointly for each element of `dims`, with every term that depends on them."""
 
     latents: tuple[Prior, ...]
     dims: Dims
-    terms: tuple[tuple[Prior | Observe, dict[str, Expr]], ...]
+    terms: tuple[tuple[Stochastic, dict[str, Expr]], ...]
 
 
 def state_values(latent: Prior) -> tuple[int, Expr]:
     """A latent's lowest value and, as scalar data, how many consecutive values cover all its elements."""
-    top = _top(latent.dist)
-    if top is None or top.stage is Stage.PARAMETER:
+    dist = latent.dist
+    _, top = support(dist, at_most=lambda _, other: _is_no_limit(other))
+    if _is_no_limit(top) or (dist.inner and dist.family != "Truncated"):
         raise SpeccError(
             f"'{latent.ref.name}' is discrete, so it is summed out, which needs a finite list of values. "
             "Use Bernoulli, Categorical or a Binomial whose n is data, or give a count bounds such as 'in [0, 50]'.",
@@ -56,48 +41,34 @@ def state_values(latent: Prior) -> tuple[int, Expr]:
         )
     for dim in top.dims:
         top = Reduce("max", top, dim)
-    lowest = int(FAMILIES[latent.dist.core.family].support[0])
+    lowest = int(latent.dist.core.traits.support[0])
     return lowest, top + (1 - lowest)
 
 
-def _top(dist: Dist) -> Expr | None:
-    if dist.family == "Truncated":
-        inner, upper = _top(dist.inner[0]), dist.args[2]
-        if upper == Const(inf) or upper.stage is Stage.PARAMETER:
-            return inner
-        if inner is not None and inner.stage is not Stage.PARAMETER:
-            upper = call("minimum", inner, upper)
-        return call("floor", upper)
-    if dist.inner or dist.event_dims:
-        return None
-    if dist.over:
-        return Size(dist.over) + (-1 if dist.family == "Categorical" else 1)
-    family = FAMILIES[dist.family]
-    top = family.support[1]
-    if isinstance(top, str):
-        return dist.args[list(family.arguments).index(top)]
-    return None if top == inf else Const(top)
+def _is_no_limit(end: Expr) -> bool:
+    """The states are counted before sampling, so an end that depends on parameters is as good as none."""
+    return end.stage is Stage.PARAMETER or constant(end) == inf
 
 
-def latent_blocks(model: Model) -> list[Block]:
+def latent_blocks(model: Model) -> list[LatentBlock]:
     """Raises a located error where a latent cannot be summed out element by element."""
     if not model.latents:
         return []
     tracer = _Tracer(model, {})
-    touched: list[tuple[Prior | Observe, Touch]] = []
+    touched: list[tuple[Stochastic, Touch]] = []
     group_of: dict[str, frozenset[str]] = {}
-    for statement in model.statements:
-        if isinstance(statement, Prior | Observe) and (touch := tracer.touch(statement.density, statement.span)):
+    for statement in model.stochastics:
+        if touch := tracer.touch(statement.density, statement.span):
             touched.append((statement, touch))
             group = touch.latents.union(*(group_of.get(name, ()) for name in touch.latents))
             group_of |= dict.fromkeys(group, group)
     latents: dict[frozenset[str], list[Prior]] = defaultdict(list)
-    terms: dict[frozenset[str], list[tuple[Prior | Observe, dict[str, Expr]]]] = defaultdict(list)
+    terms: dict[frozenset[str], list[tuple[Stochastic, dict[str, Expr]]]] = defaultdict(list)
     for name, prior in model.latents.items():
         latents[group_of[name]].append(prior)
     for statement, touch in touched:
         terms[group_of[min(touch.latents)]].append((statement, touch.element))
-    return [Block(tuple(priors), priors[0].ref.dims, tuple(terms[group])) for group, priors in latents.items()]
+    return [LatentBlock(tuple(priors), priors[0].ref.dims, tuple(terms[group])) for group, priors in latents.items()]
 
 
 class _Tracer:
@@ -123,8 +94,8 @@ class _Tracer:
                 raise _refusal(inner, "another latent chooses which of its elements is read", span)
             parts[0] = Touch(inner.latents, element)
         touch = _merge(parts, span)
-        if touch:
-            for dim in _mixed_dims(expr):
+        if touch and not isinstance(expr, Take):  # a look-up only changes which element is read
+            for dim in expr.mixed_dims:
                 if any(dim in index.dims for index in touch.element.values()):
                     raise _refusal(touch, f"this term combines several of its elements along '{dim}'", span)
         return touch
@@ -143,7 +114,7 @@ class _Tracer:
     def _carried(self, ref: Ref, span: Span) -> Touch | None:
         """A state carries a latent from row to row, which is fine if all rows of a group read the same element."""
         block, _ = self.model.states[ref.name]
-        if not names_behind(self.model, ref) & self.model.latents.keys():
+        if not reads_latent(self.model, ref):
             return None
         states = [s for s in block.states if s.ref in set(walk_through(self.model, ref))]
         inner = _Tracer(self.model, self.carried)
@@ -154,15 +125,6 @@ class _Tracer:
             if touch and (not per_group or index == Position(block.table) or without(index.dims, [block.table])):
                 raise _refusal(touch, f"the state '{ref.name}' carries several of its elements", span)
         return touch
-
-
-def _mixed_dims(expr: Expr) -> Dims:
-    """The dimensions along which one cell of the result reads many cells of its operands."""
-    if isinstance(expr, Reduce | Along | Lag):
-        return (expr.dim,)
-    if isinstance(expr, Dist):
-        return expr.bound
-    return expr.dist.event_dims if isinstance(expr, LogDensity) else ()
 
 
 def _merge(parts: list[Touch | None], span: Span) -> Touch | None:

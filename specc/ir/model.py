@@ -128,6 +128,7 @@ class Recur:
     comment: str = ""
 
 
+Stochastic = Prior | Observe  # a statement with a `~`, which gives one term of the joint density
 Statement = Dim | Table | Constant | Define | Prior | Observe | Recur
 
 
@@ -200,6 +201,16 @@ class Model:
     @cached_property
     def reports(self) -> dict[str, Define]:
         return {name: define for name, define in self.definitions.items() if define.report}
+
+    @cached_property
+    def stochastics(self) -> tuple[Stochastic, ...]:
+        """The priors and observations, in source order."""
+        return tuple(s for s in self.statements if isinstance(s, Stochastic))
+
+    @property
+    def names(self) -> set[str]:
+        """Of all values and dimensions."""
+        return {*self.dims, *self.columns, *self.constants, *self.definitions, *self.states, *self.priors}
 
     def in_declared_order(self, dims: Dims) -> Dims:
         order = list(self.dims)

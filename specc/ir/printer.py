@@ -65,8 +65,8 @@ def _show(expr: e.Expr, dims: dict[str, Dim]) -> tuple[str, int]:
         case e.Dist("Truncated" | "Censored" as kind, (inner, lower, upper)):
             word = "in" if kind == "Truncated" else "censored"
             return f"{show(inner, dims)} {word} [{show(lower, dims)}, {show(upper, dims)}]", 0
-        case e.Dist("Mixture", args, over):
-            arms = (f"{show(w, dims)}: {show(arm, dims)}" for w, arm in zip(args[::2], args[1::2], strict=True))
+        case e.Dist("Mixture", _, over):
+            arms = (f"{show(w, dims)}: {show(arm, dims)}" for w, arm in zip(expr.weights, expr.inner, strict=True))
             return applied("Mixture", *arms, over and f"over={over}")
         case e.Dist("MvNormalCov", (mean, cov)):
             return applied("MvNormal", mean, f"cov={show(cov, dims)}")

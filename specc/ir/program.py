@@ -3,6 +3,7 @@
 After lowering, everything that depends on data alone is in `preparation`, and `steps` are in running order.
 """
 
+from dataclasses import dataclass
 from typing import Literal
 
 from specc.errors import Span
@@ -37,6 +38,7 @@ class Term:
     name: str
     value: Expr
     span: Span
+    subject: str  # what it is the density of, for naming the values that come of it
     comment: str = ""
 
 
@@ -51,9 +53,10 @@ class Require:
 
 
 @node
-class Carried:
+class ScanState:
     """One state of a `Scan`: `current` is its value before a step, and `history` collects those along the scan."""
 
+    name: str
     current: Ref
     history: Ref
     start: Expr
@@ -69,7 +72,7 @@ class Scan:
 
     dim: str
     slices: tuple[tuple[Ref, Ref], ...]
-    states: tuple[Carried, ...]
+    states: tuple[ScanState, ...]
     body: tuple[Define, ...]
     span: Span
     comment: str = ""
@@ -150,3 +153,20 @@ class Program:
     @property
     def parameters(self) -> list[Parameter]:
         return [step for step in self.steps if isinstance(step, Parameter)]
+
+
+Constraint = Literal["interval", "mixed_interval", "ordered", "simplex", "cholesky_corr"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What a backend can spell by itself; lowering writes out everything else.
+
+    The default asks for the least: unconstrained parameters, array arithmetic and a loop.
+    """
+
+    families: frozenset[str] = frozenset()
+    # `mixed_interval` has bounds that are infinite for some elements. A family's own support is always allowed.
+    constraints: frozenset[Constraint] = frozenset()
+    checks_arguments: bool = False  # its families give density 0 for an argument outside the domain
+    lazy_branches: bool = False  # its `if` evaluates only the side that is taken

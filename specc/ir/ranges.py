@@ -6,9 +6,10 @@ from math import inf
 from typing import NamedTuple
 
 from specc.ir import expr as e
-from specc.ir.families import FAMILIES, Domain
+from specc.ir.families import Domain
 from specc.ir.functions import FUNCTIONS
 from specc.ir.model import Model
+from specc.ir.supports import support
 
 
 class Range(NamedTuple):
@@ -74,6 +75,10 @@ class Ranges:
             self.known[expr] = found if found.low <= 0 <= found.high else found._replace(zero=False)
         return self.known[expr]
 
+    def at_most(self, one: e.Expr, other: e.Expr) -> bool:
+        """Whether no value of one is above any value of the other."""
+        return self(one).high <= self(other).low
+
     def _infer(self, expr: e.Expr) -> Range:
         match expr:
             case e.Const(value) if not math.isnan(value):
@@ -102,7 +107,8 @@ class Ranges:
             case e.Call(op, args):
                 return self._call(op, args)
             case e.Dist():
-                return self._support(expr)
+                low, high = support(expr)
+                return Range(self(low).low, self(high).high, zero=expr.discrete)
         return Range()
 
     def _call(self, op: str, args: tuple[e.Expr, ...]) -> Range:
@@ -126,6 +132,9 @@ class Ranges:
                 return Range(0, 1 if a.high <= 1 and b.low >= 0 else inf, a.zero)
             case "pow" if b.low == b.high and b.low % 2 == 0:
                 return Range(0, inf, a.zero)
+            case "floor":
+                low, high = (math.floor(end) if math.isfinite(end) else end for end in (a.low, a.high))
+                return Range(low, high)
             case "abs" | "square":
                 return Range(0, inf, a.zero)
             case "minimum" | "maximum":
@@ -154,24 +163,6 @@ class Ranges:
             case e.Dist():
                 return not expr.discrete
         return isinstance(expr, e.Call) and expr.op in ("logistic", "Phi", "tanh")
-
-    def _support(self, dist: e.Dist) -> Range:
-        match dist:
-            case e.Dist("Truncated", (inner, lower, upper)):
-                whole = self(inner)
-                return Range(max(whole.low, self(lower).low), min(whole.high, self(upper).high), whole.zero)
-            case e.Dist("Shifted", (inner, shift)):
-                return _sum(self(inner), self(shift))._replace(zero=dist.discrete)
-            case e.Dist("Mixture"):
-                return _hull([self(arm) for arm in dist.inner])
-        family = FAMILIES[dist.family]
-        named = dict(zip(family.arguments, dist.args, strict=True))
-        low, high = family.support
-        return Range(
-            self(named[low]).low if isinstance(low, str) else low,
-            self(named[high]).high if isinstance(high, str) else high,
-            dist.discrete,
-        )
 
 
 def model_ranges(model: Model) -> Ranges:

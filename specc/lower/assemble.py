@@ -2,12 +2,10 @@
 
 from specc import limits
 from specc.errors import SpeccError
+from specc.ir import Coordinates, Define, Derive, Dim, Parameter, Program, Require, Scan, Step, Term, walk
 from specc.ir import expr as e
-from specc.ir.model import Define, Dim
-from specc.ir.program import Coordinates, Derive, Parameter, Program, Require, Scan, Step, Term
-from specc.ir.traverse import walk
+from specc.lower.draft import Draft
 from specc.lower.hoist import Hoist
-from specc.passes.draft import Draft
 
 _Item = Step | Derive | Dim
 

@@ -9,12 +9,10 @@ Before: `if c then log(a * x) else 0`        After: `if c then log((if c then a 
 from functools import cache
 from math import isfinite
 
+from specc.ir import FUNCTIONS, Domain, map_children, walk
 from specc.ir import expr as e
-from specc.ir.families import FAMILIES, Domain
-from specc.ir.functions import FUNCTIONS
-from specc.ir.traverse import map_children, walk
-from specc.passes.draft import Draft
-from specc.passes.rows import at
+from specc.lower.draft import Draft
+from specc.lower.rows import at
 
 _HARMLESS = 0.5  # inside the domain of every function
 
@@ -121,7 +119,7 @@ class Branches:
 
 
 def _ends_in_matrix(dist: e.Dist) -> bool:
-    return not {Domain.CORRELATION, Domain.COVARIANCE}.isdisjoint(FAMILIES[dist.family].arguments.values())
+    return not {Domain.CORRELATION, Domain.COVARIANCE}.isdisjoint(dist.traits.arguments.values())
 
 
 def _is_linear(call: e.Call) -> bool:

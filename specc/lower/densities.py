@@ -3,19 +3,14 @@
 from dataclasses import replace
 from functools import cache
 
+from specc.ir import Term, bare, map_children, refs, simplify
 from specc.ir import expr as e
-from specc.ir.program import Term
-from specc.ir.traverse import map_children, refs
 from specc.lower.branches import Branches, holds_density
 from specc.lower.distributions import Distributions, cholesky_form
-from specc.lower.formulas.context import Context
-from specc.lower.logscale import LogScale
-from specc.lower.maths import log
-from specc.lower.supports import Margin, closed_ends, domain_margins, support
-from specc.passes.draft import Draft
-from specc.passes.simplify import bare, simplify
+from specc.lower.draft import Draft
+from specc.lower.formulas import FormulaTools, LogScale, log
+from specc.lower.margins import Margin, closed_ends, domain_margins
 
-_WHOLE_FAMILY = {"HalfNormal": "Normal", "HalfCauchy": "Cauchy"}
 _LINKED = {("Bernoulli", "logistic"): "BernoulliLogit", ("Binomial", "logistic"): "BinomialLogit"}
 _LINKED[("Poisson", "exp")] = "PoissonLog"
 
@@ -40,9 +35,10 @@ class DensityLowering:
                     if parameter.prior is None and self._is_own_support(value.dist, place):
                         self.draft.parameters[place] = replace(parameter, prior=value.dist)
                         continue
-                if bare(value) != e.Const(0):
-                    named = term if at == 0 else Term(self.draft.fresh(f"{term.name}_rest"), value, term.span)
-                    self.draft.terms.append(replace(named, value=value))
+                if bare(value) != e.Const(0) and at == 0:
+                    self.draft.terms.append(replace(term, value=value))
+                elif bare(value) != e.Const(0):
+                    self.draft.add_rest(term, value)
 
     def _is_own_support(self, dist: e.Dist, place: int) -> bool:
         parameter = self.draft.parameters[place]
@@ -51,10 +47,10 @@ class DensityLowering:
         if parameter.constraint != "interval":
             return parameter.constraint != "ordered"
         ends = (parameter.lower or e.Const(-float("inf")), parameter.upper or e.Const(float("inf")))
-        return tuple(map(bare, ends)) == tuple(map(simplify, support(self.draft, dist)))
+        return tuple(map(bare, ends)) == tuple(map(simplify, self.draft.support(dist)))
 
-    def _context(self, subject: str) -> Context:
-        return Context(self.draft, self.logs, self.factors, subject)
+    def _context(self, subject: str) -> FormulaTools:
+        return FormulaTools(self.draft, self.logs, self.factors, subject)
 
     def _nested(self, expr: e.Expr) -> e.Expr:
         if isinstance(expr, e.Call) and expr.op == "if" and expr.stage is e.Stage.PARAMETER:
@@ -97,8 +93,8 @@ class DensityLowering:
             how = _Constrained(how.context, decisive=True, checked=True)
         if density.kind == "pdf" and dist.family == "Truncated":
             dist, rest = dist.inner[0], how.truncation(dist, y)
-        if density.kind == "pdf" and dist.family in _WHOLE_FAMILY and dist.family not in self.draft.dialect.families:
-            dist, rest = e.Dist(_WHOLE_FAMILY[dist.family], (e.Const(0), *dist.args)), rest + log(2)
+        if density.kind == "pdf" and dist.traits.half_of and dist.family not in self.draft.dialect.families:
+            dist, rest = e.Dist(dist.traits.half_of, (e.Const(0), *dist.args)), rest + log(2)
         spelled = self._spelled(dist, y, how) if density.kind == "pdf" else None
         first = spelled or self._formula(replace(density, dist=dist), how)
         return [first, e.expand(rest, density.dims)]
@@ -126,7 +122,7 @@ class DensityLowering:
         if closed_ends(dist) and y.stage is not e.Stage.PARAMETER:
             return None  # data may lie on that end, where the libraries take 0 times log(0)
         if not dialect.checks_arguments:
-            how.require(margins + how.outside(dist, y, *support(self.draft, dist)), ())
+            how.require(margins + how.outside(dist, y, *self.draft.support(dist)), ())
         return e.LogDensity("pdf", dist, (y,))
 
     def _never_on_edge(self, p: e.Expr, family: str) -> bool:
@@ -146,4 +142,4 @@ class _Constrained(Distributions):
 def _subject(term: Term) -> str:
     if isinstance(term.value, e.LogDensity) and len(term.value.values) == 2:
         return next((ref.name for ref in refs(*term.value.values)), "rt")
-    return term.name.removesuffix("_prior").removesuffix("_likelihood")
+    return term.subject

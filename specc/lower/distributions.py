@@ -4,14 +4,14 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from math import inf
 
+from specc.ir import Event, Require, bare, constant, reduce_all, simplify
 from specc.ir import expr as e
-from specc.ir.families import FAMILIES, Event
-from specc.ir.program import Require
-from specc.lower.formulas.context import Context
-from specc.lower.formulas.densities import DENSITIES
-from specc.lower.formulas.tails import TAILS, Tails
-from specc.lower.maths import (
+from specc.lower.formulas import (
+    DENSITIES,
+    TAILS,
     TRUE,
+    FormulaTools,
+    Tails,
     all_of,
     equal,
     exp,
@@ -24,23 +24,10 @@ from specc.lower.maths import (
     minimum,
     where,
 )
-from specc.lower.supports import (
-    Margin,
-    arguments,
-    closed_ends,
-    domain_margins,
-    interior,
-    is_simplex,
-    off_one,
-    settled,
-    support,
-)
-from specc.passes.naming import describe
-from specc.passes.rows import at
-from specc.passes.simplify import bare, constant, reduce_all, simplify
+from specc.lower.margins import Margin, closed_ends, domain_margins, interior, is_simplex, off_one, settled
+from specc.lower.naming import describe
+from specc.lower.rows import at
 
-# Their formulas hold log(y) or log(1 - y).
-_OPEN_SUPPORT = {"LogNormal", "Gamma", "InverseGamma", "Beta", "Weibull", "Wald", "Wiener", "LBA", "Dirichlet"}
 # Their formulas are right for any value, or see to the support themselves.
 _NO_SUPPORT = {"VonMises", "LKJ", "Density"}
 _LIGHT_TAILS, _AS_GOOD_AS_INFINITE = {"Normal", "Logistic", "Laplace"}, 1e100
@@ -54,7 +41,7 @@ class Distributions:
     check or the parameter's constraint already keeps the value inside any fixed support.
     """
 
-    context: Context
+    context: FormulaTools
     decisive: bool = False
     checked: bool = False
 
@@ -91,7 +78,7 @@ class Distributions:
         for side, (end, value) in enumerate(((low, y - low), (high, high - y))):
             sure = self.checked and end.stage is not e.Stage.PARAMETER
             if constant(end) not in (-inf, inf) and not sure:
-                strict = dist.family in _OPEN_SUPPORT and side not in closed_ends(dist)
+                strict = dist.traits.open_support and side not in closed_ends(dist)
                 margins.append(Margin(simplify(value), strict, message))
         return [margin for margin in margins if not settled(self.context.draft, margin)]
 
@@ -110,13 +97,13 @@ class Distributions:
                 winner = replace(self, checked=False).density(_dist_at(self.context, inner, {over: values[1]}), (y,))
                 lost = ~equal(e.Position(over), values[1])
                 survival = self.context.name("log_survival", self.tails(inner, y)[1])
-                bounded = constant(support(draft, inner)[1]) != inf
+                bounded = constant(draft.support(inner)[1]) != inf
                 return winner + e.total(where(lost, survival, 0) if bounded else lost * survival, [over])
-            case e.Dist("Mixture"):
+            case _ if dist.weights:
                 return self._mixed(dist, [self._nested().density(arm, values) for arm in dist.inner])
         args, penalty = self._valid(dist)
         if dist.family not in _NO_SUPPORT:
-            low, high = support(draft, dist)
+            low, high = draft.support(dist)
             margins = self.outside(dist, y, low, high)
             if dist.discrete and not self.checked and y.type == e.REAL:
                 margins.append(Margin(e.call("floor", y) - y, False, "a count must be whole"))
@@ -126,17 +113,15 @@ class Distributions:
                 y = self.context.name("inside", where(inside, y, interior(draft, low, high, dist.discrete)))
         context = replace(self.context, over=dist.over or "", decisive=self.decisive)
         if dist.family in ("MvNormal", "MvNormalCov"):
-            return (
-                DENSITIES["MvNormalCholesky"](context, y, *cholesky_form(context, replace(dist, args=args)).args)
-                + penalty
-            )
+            dist = cholesky_form(context, replace(dist, args=args))
+            args = dist.args
         return DENSITIES[dist.family](context, y, *values[1:], *args) + penalty
 
     def truncation(self, dist: e.Dist, y: e.Expr) -> e.Expr:
         """What a truncation adds to the density of the distribution inside it."""
         inner, lower, upper = dist.inner[0], *dist.args[1:]
         penalty = self.require(self.outside(dist, y, lower, upper), e.union(y.dims, dist.dims))
-        return penalty if inner.core.family == "Flat" else penalty - self.log_mass(inner, lower, upper)
+        return penalty - self.log_mass(inner, lower, upper) if inner.proper else penalty
 
     def log_mass(self, dist: e.Dist, lower: e.Expr, upper: e.Expr) -> e.Expr:
         """log P(lower ≤ Y ≤ upper)."""
@@ -146,9 +131,9 @@ class Distributions:
                 if all(end.stage is e.Stage.CONSTANT for end in (low_a, low_b, high_a, high_b)):
                     cases = (self.log_mass(dist, low_a, high_a), self.log_mass(dist, low_b, high_b))
                     return where(one, *(self.context.name("log_mass", case) for case in cases))
-        low, high = support(draft, dist)
-        open_below = draft.ranges(lower).high <= draft.ranges(low).low
-        open_above = draft.ranges(upper).low >= draft.ranges(high).high
+        low, high = draft.support(dist)
+        open_below = draft.ranges.at_most(lower, low)
+        open_above = draft.ranges.at_most(high, upper)
         if dist.discrete:
             lower = -e.call("floor", -lower) - 1
         if open_below or open_above:
@@ -168,16 +153,16 @@ class Distributions:
                 return self.tails(
                     inner, y - shift if may_be_infinite else self.context.name("shifted", y - shift), may_be_infinite
                 )
-            case e.Dist("Mixture"):
+            case _ if dist.weights:
                 lower, upper = zip(*(self._nested().tails(arm, y, may_be_infinite) for arm in dist.inner), strict=True)
                 return self._mixed(dist, list(lower)), self._mixed(dist, list(upper))
-        symmetric = FAMILIES[dist.family].symmetric
-        if symmetric and bare(arguments(dist)[symmetric[0]]) == bare(y):
+        symmetric = dist.traits.symmetric
+        if symmetric and bare(dist.arguments[symmetric[0]]) == bare(y):
             return -log(2), -log(2)
         if may_be_infinite and dist.family in _LIGHT_TAILS and y.stage is e.Stage.DATA:
             finite_y = minimum(maximum(y, -_AS_GOOD_AS_INFINITE), _AS_GOOD_AS_INFINITE)
-            y, may_be_infinite = draft.name(f"{describe(y, draft.dims)}_capped", finite_y), False
-        low, high = support(draft, dist)
+            y, may_be_infinite = draft.name(f"{describe(y, draft)}_capped", finite_y), False
+        low, high = draft.support(dist)
         if dist.discrete and y.type == e.REAL:
             y = simplify(e.call("floor", y))
         infinite = simplify(~finite(draft, y)) if may_be_infinite else ~TRUE
@@ -220,7 +205,7 @@ class Distributions:
         return where(y <= lower, at_lower, where(y >= upper, at_upper, name("log_seen", nested.density(inner, (y,)))))
 
     def _mixed(self, dist: e.Dist, arms: list[e.Expr]) -> e.Expr:
-        context, over, weights = self.context, dist.over, dist.args[::2]
+        context, over, weights = self.context, dist.over, dist.weights
 
         def across(op: str, value: e.Expr, weight: e.Expr) -> e.Expr:
             return e.Reduce(op, e.expand(value, [over]), over) if over in weight.dims and over else value  # type: ignore[arg-type]
@@ -241,7 +226,7 @@ class Distributions:
         return top + log(reduce(e.Expr.__add__, (across("sum", exp(p - top), w) for p, w in pairs))) + penalty
 
 
-def _sum_to_one(context: Context, weights: tuple[e.Expr, ...], over: str | None) -> bool:
+def _sum_to_one(context: FormulaTools, weights: tuple[e.Expr, ...], over: str | None) -> bool:
     if len(weights) == 1:
         return over is not None and is_simplex(context.draft, weights[0], over)
     first, second = (context.draft.behind(weight) for weight in weights[:2])
@@ -249,7 +234,7 @@ def _sum_to_one(context: Context, weights: tuple[e.Expr, ...], over: str | None)
     return over is None and len(weights) == 2 and complement
 
 
-def _dist_at(context: Context, dist: e.Dist, mapping: dict[str, e.Expr]) -> e.Dist:
+def _dist_at(context: FormulaTools, dist: e.Dist, mapping: dict[str, e.Expr]) -> e.Dist:
     moved = at(context.draft, dist, mapping, "winner")
     assert isinstance(moved, e.Dist)
     return moved
@@ -260,8 +245,8 @@ def at_or_above(dist: e.Dist, bound: e.Expr) -> e.Expr:
     return simplify(-e.call("floor", -bound) - 1) if dist.discrete else bound
 
 
-def cholesky_form(context: Context, dist: e.Dist) -> e.Dist:
-    assert FAMILIES[dist.family].event is Event.VECTOR
+def cholesky_form(context: FormulaTools, dist: e.Dist) -> e.Dist:
+    assert dist.traits.event is Event.VECTOR
     context = replace(context, over=dist.over or "")
     factor = context.cholesky(dist.args[-1])
     if dist.family == "MvNormal":

@@ -3,21 +3,30 @@
 Before: `mean + difference * (quant == "each")`        After: `mean + difference * quant_is_each`
 """
 
-import re
 from dataclasses import replace
 from functools import cache
 
+from specc.ir import (
+    Define,
+    Domain,
+    Input,
+    Parameter,
+    Require,
+    Role,
+    Scan,
+    Step,
+    Term,
+    bare,
+    map_children,
+    reduce_all,
+    show,
+    walk,
+)
 from specc.ir import expr as e
-from specc.ir.families import FAMILIES, Domain
-from specc.ir.model import Define
-from specc.ir.printer import show
-from specc.ir.program import Input, Parameter, Require, Role, Scan, Step, Term
-from specc.ir.traverse import map_children, walk
 from specc.lower.branches import Branches
-from specc.lower.maths import where
-from specc.passes.draft import Draft
-from specc.passes.naming import describe
-from specc.passes.simplify import bare, reduce_all
+from specc.lower.draft import Draft
+from specc.lower.formulas import where
+from specc.lower.naming import describe
 
 _TYPES = {"real": e.REAL, "count": e.INT, "condition": e.BOOL}
 _INLINE = ("add", "sub", "mul", "neg", "log", "lgamma")
@@ -39,9 +48,9 @@ class Hoist:
             case Parameter():
                 lower, upper = (end and self._whole(end, "real", step.ref.dims) for end in (step.lower, step.upper))
                 return replace(step, prior=step.prior and self._dist(step.prior), lower=lower, upper=upper)
-            case Term(name, value) if value.stage is not e.Stage.PARAMETER and not isinstance(value, e.LogDensity):
-                constant = reduce_all("sum", value)
-                return replace(step, value=constant if _is_inline(constant) else self._input(constant, "real", name))
+            case Term(_, value) if value.stage is not e.Stage.PARAMETER and not isinstance(value, e.LogDensity):
+                constant, hint = reduce_all("sum", value), f"{step.subject}_constant"
+                return replace(step, value=constant if _is_inline(constant) else self._input(constant, "real", hint))
             case Term(_, e.Expand(value, along)):
                 return replace(
                     step, value=self.model_side(reduce_all("sum", step.value, value.dims) if along else value)
@@ -77,11 +86,11 @@ class Hoist:
         if expr.stage is e.Stage.PARAMETER or not expr.dims:
             return self.model_side(expr, role)
         if dims is not None and len(dims) > 1 and not (isinstance(expr, e.Ref) and expr.dims == dims):
-            expr = self.draft.define(describe(expr, self.draft.dims), expr, dims)
+            expr = self.draft.define(describe(expr, self.draft), expr, dims)
         return self._input(expr, role)
 
     def _dist(self, dist: e.Dist) -> e.Dist:
-        domains = FAMILIES[dist.family].arguments.values()
+        domains = dist.traits.arguments.values()
         roles: list[Role] = ["count" if domain is Domain.COUNT else "real" for domain in domains]
         return replace(dist, args=tuple(map(self.model_side, dist.args, roles)))
 
@@ -113,7 +122,7 @@ class Hoist:
         draft = self.draft
         if (value, role) not in self.inputs:
             own = isinstance(value, e.Ref) and value.name not in self.names
-            name = value.name if isinstance(value, e.Ref) and own else draft.fresh(_name(draft, value, role, hint))
+            name = value.name if isinstance(value, e.Ref) and own else draft.fresh(hint or _name(draft, value, role))
             self.names.add(name)
             axes = value.dims if isinstance(value, e.Ref) else draft.longest_first(value.dims)
             of = _TYPES.get(role) or e.Type("factor", value.type.dim)
@@ -121,10 +130,10 @@ class Hoist:
             meaning = "" if isinstance(shown, e.Ref) or shown.nodes > _LONGEST_MEANING else show(shown, draft.dims)
             comment = draft.definitions[name].comment if name in draft.definitions else ""
             ref = e.Ref(name, axes, of, e.Stage.DATA)
-            self.inputs[value, role] = Input(ref, value, role, meaning, self._gaps(value), comment)
+            self.inputs[value, role] = Input(ref, value, role, meaning, self._may_be_missing(value), comment)
         return self.inputs[value, role].ref
 
-    def _gaps(self, value: e.Expr) -> bool:
+    def _may_be_missing(self, value: e.Expr) -> bool:
         """Whether an optional column, a lag, or the mean or the like of a level without rows is behind it."""
         optional = {column.ref for column in self.draft.model.columns.values() if column.optional}
         optional.update(derive.outputs[0] for derive in self.draft.derived if derive.helper == "earlier_rows")
@@ -134,10 +143,8 @@ class Hoist:
         )
 
 
-def _name(draft: Draft, value: e.Expr, role: Role, hint: str) -> str:
-    if hint:
-        return re.sub(r"(_likelihood|_prior)?(_rest)?(_\d+)?$", "", hint) + "_constant"
-    return f"{value.name}_{role}" if isinstance(value, e.Ref) else describe(value, draft.dims)
+def _name(draft: Draft, value: e.Expr, role: Role) -> str:
+    return f"{value.name}_{role}" if isinstance(value, e.Ref) else describe(value, draft)
 
 
 def _is_inline(expr: e.Expr) -> bool:

@@ -10,11 +10,10 @@ from functools import cache
 from math import inf
 from typing import NamedTuple
 
+from specc.ir import NEVER, bottom_up, either
 from specc.ir import expr as e
-from specc.ir.missing import NEVER, either
-from specc.ir.traverse import bottom_up
-from specc.lower.maths import equal, where
-from specc.passes.draft import Draft
+from specc.lower.draft import Draft
+from specc.lower.formulas import equal, where
 
 
 class _Score(NamedTuple):

@@ -4,16 +4,24 @@ from dataclasses import replace
 from functools import cache, reduce
 from math import inf
 
+from specc.ir import (
+    Define,
+    LatentBlock,
+    Observe,
+    Stochastic,
+    constant,
+    latent_blocks,
+    map_children,
+    names_behind,
+    reduce_all,
+    simplify,
+    state_values,
+)
 from specc.ir import expr as e
-from specc.ir.latents import Block, latent_blocks, state_values
-from specc.ir.model import Define, Observe, Prior
-from specc.ir.program import Term
-from specc.ir.traverse import map_children, names_behind
 from specc.lower.distributions import at_or_above
-from specc.lower.maths import TRUE, all_of, equal, position, where
-from specc.passes.draft import Draft
-from specc.passes.rows import at, cells_where
-from specc.passes.simplify import constant, reduce_all, simplify
+from specc.lower.draft import Draft
+from specc.lower.formulas import TRUE, all_of, equal, position, where
+from specc.lower.rows import at, cells_where
 
 _STATES = 3  # a guess at how many values a latent has
 
@@ -25,9 +33,9 @@ def add_observations(draft: Draft) -> None:
         draft.span = observe.span
         if id(observe) not in summed:
             for part, (suffix, density, used) in enumerate(_parts(observe)):
-                name = draft.fresh(f"{observe.name}_likelihood" if suffix == "used" else f"{observe.name}_{suffix}")
-                value = _on_cells(draft, density, used, f"{observe.name}_{suffix}", suffix)
-                draft.terms.append(Term(name, value, observe.span, "" if part else observe.comment))
+                subject, role = (observe.name, "likelihood") if suffix == "used" else (f"{observe.name}_{suffix}", "")
+                value = _on_cells(draft, density, used, observe.name, suffix)
+                draft.add_term(subject, value, role, "" if part else observe.comment)
     for block in blocks:
         _sum_out(draft, block)
 
@@ -54,10 +62,10 @@ def _on_cells(draft: Draft, density: e.Expr, used: e.Expr, hint: str, suffix: st
     used = simplify(used)
     if constant(used) == 1 or not used.dims:
         return where(used, density, 0)
-    return at(draft, density, cells_where(draft, used, hint)[1], suffix)
+    return at(draft, density, cells_where(draft, used, hint, suffix)[1], suffix)
 
 
-def _sum_out(draft: Draft, block: Block) -> None:
+def _sum_out(draft: Draft, block: LatentBlock) -> None:
     """Evaluate each term at every value of the latents, add the terms up by element, and take the log of the sum."""
     draft.span = block.latents[0].span
     values: dict[str, e.Expr] = {}
@@ -77,10 +85,10 @@ def _sum_out(draft: Draft, block: Block) -> None:
     joint = draft.define(f"{name}_log_joint", e.expand(reduce(e.Expr.__add__, parts), block.dims + states))
     comment = "\n".join(statement.comment for statement, _ in block.terms if statement.comment)
     summed = reduce_all("logsumexp", joint, block.dims)
-    draft.terms.append(Term(draft.fresh(f"{name}_summed_out"), summed, draft.span, comment))
+    draft.add_term(f"{name}_summed_out", summed, comment=comment)
 
 
-def _name(statement: Prior | Observe) -> str:
+def _name(statement: Stochastic) -> str:
     return statement.name if isinstance(statement, Observe) else statement.ref.name
 
 
@@ -100,7 +108,7 @@ def _by_element(
     else:
         cell = spanned[0]
         if used != TRUE or len(spanned) > 1:
-            cell, places = cells_where(draft, used, f"{hint}_used", spanned)
+            cell, places = cells_where(draft, used, hint, "used", spanned)
             term = at(draft, term, places, "used")
             moving = {dim: simplify(e.take(index, places)) for dim, index in moving.items()}
         summed = _scatter(draft, reduce_all("sum", term, (cell, *states)), cell, moving, hint)
@@ -117,15 +125,12 @@ def _scatter(draft: Draft, term: e.Expr, cell: str, element: dict[str, e.Expr], 
         group = index if index.type == e.factor(dim) else draft.define(f"{hint}_element", index, of=e.factor(dim))
         return e.take(e.Reduce("sum", term, cell, group), {e.base(dim): e.Position(dim)})
 
-    def flat(indices: dict[str, e.Expr]) -> e.Expr:
-        return reduce(
-            lambda so_far, dim: so_far * e.Size(dim) + e.call("position", indices[dim]), element, e.as_expr(0)
-        )
-
     size = e.count_cells(tuple(element))
     joined = draft.new_dim(f"{hint}_element", max(draft.lengths[e.base(dim)] for dim in element), size)
-    group = draft.define(f"{hint}_element", flat(element), of=e.factor(joined))
-    return e.take(e.Reduce("sum", term, cell, group), {joined: flat({dim: e.Position(dim) for dim in element})})
+    group = draft.define(f"{hint}_element", e.flat_position(element), of=e.factor(joined))
+    return e.take(
+        e.Reduce("sum", term, cell, group), {joined: e.flat_position({dim: e.Position(dim) for dim in element})}
+    )
 
 
 class _Enumeration:

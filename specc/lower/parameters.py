@@ -3,18 +3,14 @@
 from dataclasses import replace
 from math import inf
 
+from specc.ir import FAMILIES, Define, Parameter, Prior, bare, constant, reads_latent, reduce_all, simplify, walk
 from specc.ir import expr as e
-from specc.ir.model import Define, Prior
-from specc.ir.program import Parameter, Term
-from specc.ir.traverse import names_behind, walk
 from specc.lower import transforms
-from specc.lower.maths import TRUE, diagonal, finite, lgamma, log, position, renamed
-from specc.lower.supports import support
-from specc.passes.draft import Draft
-from specc.passes.noncentre import noncentred
-from specc.passes.simplify import bare, constant, reduce_all, simplify
+from specc.lower.draft import Draft
+from specc.lower.formulas import TRUE, diagonal, finite, lgamma, log, position, renamed
+from specc.lower.noncentre import noncentred
 
-_HALVES = {"Normal": "HalfNormal", "Cauchy": "HalfCauchy"}
+_HALVES = {family.half_of: name for name, family in FAMILIES.items() if family.half_of}
 
 
 class ParameterLowering:
@@ -40,7 +36,7 @@ class ParameterLowering:
             self._adjust(standard.log_jacobian)
         density: e.Expr = e.LogDensity("pdf", dist, (ref,))
         # A prior that depends on a latent is added where that is summed out.
-        self.own_term = not names_behind(draft.model, dist) & draft.model.latents.keys()
+        self.own_term = not reads_latent(draft.model, dist)
         if dist.core.family == "LKJ":
             density = self._correlation(ref, dist)
         elif dist.core.family == "Dirichlet":
@@ -51,10 +47,10 @@ class ParameterLowering:
         if draft.parameters[-1].ref == ref:
             draft.parameters[-1], comment = replace(draft.parameters[-1], comment=comment), ""
         if self.own_term:
-            draft.terms.append(Term(draft.fresh(f"{ref.name}_prior"), density, prior.span, comment))
-        if prior.ordered and prior.ordered not in dist.dims and dist.core.family != "Flat":
+            draft.add_term(ref.name, density, "prior", comment)
+        if prior.ordered and prior.ordered not in dist.dims and dist.proper:
             orderings = e.expand(lgamma(e.Size(prior.ordered) + 1), e.without(ref.dims, [prior.ordered]))
-            draft.terms.append(Term(draft.fresh(f"{ref.name}_orderings"), orderings, prior.span))
+            draft.add_term(f"{ref.name}_orderings", orderings)
 
     def _spells(self, family: str) -> bool:
         return self.own_term and family in self.draft.dialect.families
@@ -78,12 +74,12 @@ class ParameterLowering:
         self._free(raw, transform.inverse, ordered)
         value, log_jacobian = transform.forward(raw, lambda hint, step: draft.name(f"{ref.name}_{hint}", step))
         self._define(ref, value)
-        draft.terms.append(Term(draft.fresh(f"{ref.name}_jacobian"), log_jacobian, draft.span))
+        draft.add_term(f"{ref.name}_jacobian", log_jacobian)
         self._adjust(transform.forward(transform.inverse, lambda _, step: step)[1])
 
     def _bounded(self, ref: e.Ref, source: e.Expr, dist: e.Dist, ordered: str | None) -> None:
         draft, dialect = self.draft, self.draft.dialect
-        low, high = support(draft, dist)
+        low, high = draft.support(dist)
         has_low, has_high = finite(draft, low), finite(draft, high)
         lower, upper = (None if constant(has) == 0 else end for has, end in ((has_low, low), (has_high, high)))
         if lower is None and upper is None:
@@ -141,7 +137,7 @@ class ParameterLowering:
         self._adjust(powers * log(diagonal(source, row)))
         if dist.family == "LKJ" and self._spells("LKJCholesky"):
             return e.LogDensity("pdf", replace(dist, family="LKJCholesky"), (factor,))
-        draft.terms.append(Term(draft.fresh(f"{ref.name}_jacobian"), powers * log(diagonal(factor, row)), draft.span))
+        draft.add_term(f"{ref.name}_jacobian", powers * log(diagonal(factor, row)))
         return e.LogDensity("pdf", dist, (ref,))
 
 

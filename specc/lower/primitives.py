@@ -3,13 +3,10 @@
 from dataclasses import replace
 from math import inf
 
+from specc.ir import NEVER, Derive, MissingCells, bottom_up, constant
 from specc.ir import expr as e
-from specc.ir.missing import NEVER, MissingCells
-from specc.ir.program import Derive
-from specc.ir.traverse import bottom_up
-from specc.lower.maths import equal, exp, log, logaddexp, maximum, position, sqrt, square, where
-from specc.passes.draft import Draft
-from specc.passes.simplify import constant
+from specc.lower.draft import Draft
+from specc.lower.formulas import equal, exp, log, logaddexp, maximum, position, sqrt, square, where
 
 
 def inline_literals(draft: Draft) -> None:

@@ -7,15 +7,12 @@ computes nothing that the model itself does not.
 
 from functools import cache
 
+from specc.ir import Define, Derive, Recur, Scan, ScanState, State, bare, map_children, refs, simplify
 from specc.ir import expr as e
-from specc.ir.model import Define, Recur, State
-from specc.ir.program import Carried, Derive, Scan
-from specc.ir.traverse import map_children, refs
 from specc.lower.branches import Branches
-from specc.passes.draft import LANES, STEPS, Draft
-from specc.passes.naming import describe
-from specc.passes.rows import at
-from specc.passes.simplify import bare, simplify
+from specc.lower.draft import LANES, STEPS, Draft
+from specc.lower.naming import describe
+from specc.lower.rows import at
 
 _MOST_PADDING = 4  # past this many cells a row, one long group among short ones is better run row by row
 
@@ -32,6 +29,7 @@ class _Loop:
         self.draft, self.block, self.row = draft, block, block.table
         self.states = {state.ref for state in block.states}
         self.slices: dict[tuple[e.Expr, e.Type], tuple[e.Ref, e.Ref]] = {}
+        self.hints: dict[e.Expr, str] = {}  # what each slice is named after
         self.body: list[Define] = []
         self.current: dict[e.Expr, e.Expr] = {}
         self.stage = block.states[0].ref.stage
@@ -62,13 +60,13 @@ class _Loop:
             return
         if self._side_by_side():
             lane, self.step = draft.new_dim("group", LANES), draft.new_dim("step", STEPS)
-            self.lane, self.first = (lane,), draft.output("first_row", (lane,), row)
+            self.lane, self.first = (lane,), draft.output("first_row", (lane,), row, selects="by_group")
             self.back = {lane: draft.output("group_of_row", (row,), lane)}
             helper, extra = "groups_side_by_side", [self.first, self.back[lane]]
         else:
             self.step = draft.new_dim("step", draft.lengths[row])
             helper, extra = "groups_end_to_end", []
-        self.rows = {row: draft.output("row_at", (*self.lane, self.step), row)}
+        self.rows = {row: draft.output("row_at", (*self.lane, self.step), row, selects="by_step")}
         self.goes_on = draft.output("goes_on", (*self.lane, self.step), of=e.BOOL)
         self.back[self.step] = draft.output("step_of_row", (row,), self.step)
         outputs = (self.rows[row], self.goes_on, self.back[self.step], *extra)
@@ -90,6 +88,7 @@ class _Loop:
         if (by_step, of) not in self.slices:
             whole = by_step if isinstance(by_step, e.Ref) else self.draft.define(f"{hint}_by_step", by_step, of=of)
             self.slices[by_step, of] = (self._local(f"{hint}_now", whole.dims, of), whole)
+            self.hints[self.slices[by_step, of][0]] = hint
         return self.slices[by_step, of][0]
 
     def _by_step(self, expr: e.Expr) -> e.Expr:
@@ -98,7 +97,7 @@ class _Loop:
             ref: e.take(ref, {self.row: self.first}) for ref in self.block.by if self.lane
         }
         moved = at(self.draft, expr, self.rows, "by_step", by_group)
-        return moved if self.step in moved.dims else self.draft.name(describe(moved, self.draft.dims), moved)
+        return moved if self.step in moved.dims else self.draft.name(describe(moved, self.draft), moved)
 
     def _scales_by_group(self, expr: e.Expr) -> bool:
         """Whether it is a product with a factor that is the same at every step, which is cheaper left as it is."""
@@ -116,7 +115,7 @@ class _Loop:
         guarded = in_branch and expr.stage is e.Stage.PARAMETER and isinstance(expr, e.Call)
         if not (self.carries(expr) or guarded or self._scales_by_group(expr)):
             return self._slice(
-                self._by_step(expr), describe(expr, self.draft.dims), e.REAL if expr.stage is e.Stage.PARAMETER else of
+                self._by_step(expr), describe(expr, self.draft), e.REAL if expr.stage is e.Stage.PARAMETER else of
             )
         match expr:
             case e.Ref(name):
@@ -152,9 +151,8 @@ class _Loop:
                 following = self._unless_ended(state, following)
             first = e.take(self.rows[self.row], {self.step: self.first}) if self.rows and not self.lane else self.first
             start = at(draft, state.start, {self.row: first}, "first")
-            carried.append(
-                Carried(current, history, e.expand(start, current.dims), e.expand(simplify(following), current.dims))
-            )
+            start, following = e.expand(start, current.dims), e.expand(simplify(following), current.dims)
+            carried.append(ScanState(state.ref.name, current, history, start, following))
         read = refs(*(state.next for state in carried), *(define.value for define in self.body))
         slices = tuple(pair for pair in self.slices.values() if pair[0] in read)
         draft.scans.append(
@@ -180,7 +178,7 @@ class _Loop:
         def absorbed(part: e.Expr) -> e.Expr | None:
             match part:
                 case e.Ref() if part in data:
-                    return self._slice(self.goes_on * data[part], part.name.removesuffix("_now") + "_live", e.REAL)
+                    return self._slice(self.goes_on * data[part], f"{self.hints[part]}_live", e.REAL)
                 case e.Call("mul", (a, b)) if found := absorbed(a):
                     return found * b
                 case e.Call("mul", (a, b)) if found := absorbed(b):

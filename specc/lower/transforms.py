@@ -3,10 +3,22 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from specc.ir import constant, simplify
 from specc.ir import expr as e
-from specc.lower.maths import equal, exp, log, log_logistic, maximum, minimum, position, softplus, sqrt, square, where
-from specc.passes.draft import Draft
-from specc.passes.simplify import constant, simplify
+from specc.lower.draft import Draft
+from specc.lower.formulas import (
+    equal,
+    exp,
+    log,
+    log_logistic,
+    maximum,
+    minimum,
+    position,
+    softplus,
+    sqrt,
+    square,
+    where,
+)
 
 Name = Callable[[str, e.Expr], e.Expr]
 End = tuple[e.Expr, e.Expr]  # a bound, and where it is finite

@@ -7,19 +7,19 @@ row, outcome included, occurs.
 """
 
 from dataclasses import dataclass
-from functools import partial
 
 from specc.ir import expr as e
-from specc.passes.draft import Draft
-from specc.passes.likelihoods import LOG_ROOT_TWO_PI, on_normal_scale, rewrite_likelihoods
-from specc.passes.rows import at, count_distinct, distinct_rows, row_data
+from specc.lower import Draft, at, count_distinct, distinct_rows, row_data
+from specc.lower.formulas import LOG_ROOT_TWO_PI, log, log_choose, square
+from specc.passes.likelihoods import on_normal_scale, rewrite_likelihoods
 
 _MOST_KEPT = 0.5  # of the rows
-log, lgamma, square = (partial(e.call, op) for op in ("log", "lgamma", "square"))
 
 
 @dataclass(frozen=True)
 class _Cells:
+    """The distinct rows of one likelihood: each cell's first row, and each row's cell in `member`."""
+
     draft: Draft
     row: str
     cell: str
@@ -57,7 +57,7 @@ def _collapse(draft: Draft, density: e.LogDensity, row: str, subject: str) -> li
     if distinct is None or distinct > _MOST_KEPT * rows:
         draft.note("collapse rows", False, f"{subject}: too few of the {rows:,} rows are alike")
         return None
-    cells = _Cells(draft, row, *distinct_rows(draft, keys, row, "cell", distinct), subject)
+    cells = _Cells(draft, row, *distinct_rows(draft, keys, row, distinct), subject)
     draft.summarised.add(cells.cell)
     kept = "counts" if counted or shared is density else "means and sums of squares"
     draft.note("collapse rows", True, f"{subject}: {rows:,} rows become {kept} in at most {distinct:,} cells")
@@ -66,8 +66,8 @@ def _collapse(draft: Draft, density: e.LogDensity, row: str, subject: str) -> li
     return [cells.count * cells.at_first(density)] if shared is density else _moments(cells, density)
 
 
-def _log_choose(n: e.Expr, k: e.Expr) -> e.Expr:
-    value = lgamma(n + 1) - lgamma(k + 1) - lgamma(n - k + 1)
+def _log_orderings(n: e.Expr, k: e.Expr) -> e.Expr:
+    value = log_choose(n, k)
     return e.total(value, value.dims)
 
 
@@ -75,7 +75,7 @@ def _successes(cells: _Cells, density: e.LogDensity) -> list[e.Expr]:
     (y,), (*given, p) = density.values, density.dist.args
     n = e.expand(given[0] if given else e.Const(1), density.dims)
     trials, successes = cells.named("trials", cells.summed(n)), cells.named("successes", cells.summed(y))
-    orderings = (_log_choose(n, y) if given else 0) - _log_choose(trials, successes)
+    orderings = (_log_orderings(n, y) if given else 0) - _log_orderings(trials, successes)
     return [e.LogDensity("pdf", e.Dist("Binomial", (trials, cells.at_first(p))), (successes,)), orderings]
 
 

@@ -7,9 +7,8 @@ After: `second ~ Bernoulli(logistic(beta * (Q["second"] - Q["first"])))`
 from dataclasses import replace
 
 from specc.ir import expr as e
-from specc.passes.draft import Draft
-from specc.passes.rows import at
-from specc.passes.simplify import simplify
+from specc.ir import simplify
+from specc.lower import Draft, at
 
 
 def contrast_two_options(draft: Draft) -> None:

@@ -5,7 +5,7 @@ crosses in very many small steps.
 """
 
 from specc.ir import expr as e
-from specc.passes.draft import Draft
+from specc.lower import Draft
 from specc.passes.linear import coefficients, count_columns, linear_parts
 
 _MOST_PARAMETERS = 50  # more than this, and warm-up has too few draws to estimate their covariance

@@ -5,11 +5,10 @@ Before: `t ^ -decay`        After: `exp(-decay * log_t)`
 log 0 is held at -1e300, which gives 0, 1 or inf as `0 ^ a` does, with a gradient that is not NaN.
 """
 
+from specc.ir import bottom_up
 from specc.ir import expr as e
-from specc.ir.traverse import bottom_up
-from specc.passes.draft import Draft
+from specc.lower import Draft, describe
 from specc.passes.likelihoods import FEWEST_ROWS
-from specc.passes.naming import describe
 
 
 def fuse_powers(draft: Draft) -> None:
@@ -21,7 +20,7 @@ def fuse_powers(draft: Draft) -> None:
                     draft.ranges(x).low >= 0 or not _has_steps(draft, power)
                 ):
                     draft.note("fuse power", True, "the logarithm of the base is data, so it is taken once")
-                    log_x = draft.define(f"log_{describe(x, draft.dims)}", e.call("maximum", e.call("log", x), -1e300))
+                    log_x = draft.define(f"log_{describe(x, draft)}", e.call("maximum", e.call("log", x), -1e300))
                     return e.call("exp", power * log_x)
         return expr
 

@@ -1,30 +1,29 @@
 """What the passes over a table's rows share."""
 
 from collections.abc import Callable
-from math import pi
+from dataclasses import replace
 
 from specc.ir import expr as e
-from specc.ir.program import Term
-from specc.passes.draft import Draft
-from specc.passes.simplify import simplify
+from specc.ir import simplify
+from specc.lower import Draft
 
 FEWEST_ROWS = 100  # below this a gradient costs no more than its overhead
-LOG_ROOT_TWO_PI = 0.5 * e.call("log", 2 * e.Const(pi))
 
-Rewrite = Callable[[Draft, e.LogDensity, str, str], list[e.Expr] | None]
+LikelihoodRewrite = Callable[[Draft, e.LogDensity, str, str], list[e.Expr] | None]
 
 
-def rewrite_likelihoods(draft: Draft, rewrite: Rewrite) -> None:
+def rewrite_likelihoods(draft: Draft, rewrite: LikelihoodRewrite) -> None:
     """Offer each density of many rows of data, with its row dimension and a name. It may come back as several terms."""
     for term in draft.each_term():
         density, values = term.value, None
         if isinstance(density, e.LogDensity) and density.dims and density.values[0].stage is not e.Stage.PARAMETER:
             row = max(density.dims, key=lambda dim: draft.sizes.get(e.base(dim), 0))
             if density.kind == "pdf" and draft.sizes.get(row, 0) >= FEWEST_ROWS and row not in draft.summarised:
-                values = rewrite(draft, density, row, term.name.removesuffix("_likelihood"))
+                values = rewrite(draft, density, row, term.subject)
         first, *rest = values or [density]
-        draft.terms.append(Term(term.name, simplify(first), term.span, term.comment))
-        draft.terms += [Term(draft.fresh(f"{term.name}_rest"), simplify(value), term.span) for value in rest]
+        draft.terms.append(replace(term, value=simplify(first)))
+        for value in rest:
+            draft.add_rest(term, simplify(value))
 
 
 def on_normal_scale(density: e.LogDensity) -> tuple[e.Expr, e.Expr] | None:

@@ -3,13 +3,13 @@
 from dataclasses import dataclass, field, replace
 
 from specc.ir import expr as e
-from specc.passes.draft import Draft
+from specc.lower import Draft
 
 _ONE = e.Const(1)
 
 
 @dataclass(frozen=True)
-class Part:
+class LinearPart:
     """`weight * take(value, places)`, summed over `summed`. Only `weight` and `places`, both data, vary by row."""
 
     weight: e.Expr
@@ -18,12 +18,12 @@ class Part:
     summed: e.Dims = ()
 
 
-def linear_parts(draft: Draft, expr: e.Expr, row: str) -> list[Part] | None:
-    def parts(inner: e.Expr) -> list[Part]:
+def linear_parts(draft: Draft, expr: e.Expr, row: str) -> list[LinearPart] | None:
+    def parts(inner: e.Expr) -> list[LinearPart]:
         if inner.stage is not e.Stage.PARAMETER:
-            return [Part(inner, _ONE)]
+            return [LinearPart(inner, _ONE)]
         if row not in inner.dims:
-            return [Part(_ONE, inner)]
+            return [LinearPart(_ONE, inner)]
         match inner:
             case e.Ref() if draft.behind(inner) is not inner:
                 return parts(draft.behind(inner))
@@ -31,7 +31,7 @@ def linear_parts(draft: Draft, expr: e.Expr, row: str) -> list[Part] | None:
                 return parts(value)
             case e.Take(value, _, indices) if row not in value.dims:
                 if all(index.stage is not e.Stage.PARAMETER for index in indices):
-                    return [Part(_ONE, value, inner.mapping)]
+                    return [LinearPart(_ONE, value, inner.mapping)]
             case e.Call("add", (a, b)):
                 return parts(a) + parts(b)
             case e.Call("sub", (a, b)):
@@ -51,7 +51,7 @@ def linear_parts(draft: Draft, expr: e.Expr, row: str) -> list[Part] | None:
                 return [replace(part, summed=(*part.summed, dim)) for part in parts(value)]
         raise _NotLinear
 
-    def scaled(found: list[Part], factor: e.Expr) -> list[Part]:
+    def scaled(found: list[LinearPart], factor: e.Expr) -> list[LinearPart]:
         if any(dim in (*part.summed, *part.places) for part in found for dim in factor.dims):
             raise _NotLinear
         if factor.stage is e.Stage.PARAMETER:
@@ -68,10 +68,10 @@ class _NotLinear(Exception):
     pass
 
 
-def coefficients(parts: list[Part]) -> list[e.Expr]:
+def coefficients(parts: list[LinearPart]) -> list[e.Expr]:
     return list(dict.fromkeys(part.value for part in parts if part.value.stage is e.Stage.PARAMETER))
 
 
-def count_columns(draft: Draft, parts: list[Part]) -> int | None:
+def count_columns(draft: Draft, parts: list[LinearPart]) -> int | None:
     widths = [draft.cells(value.dims) for value in coefficients(parts)]
     return None if None in widths else sum(width or 0 for width in widths)

@@ -7,14 +7,12 @@ R'R is the Gram matrix, which is never formed, so no digits are lost. The other 
 
 from functools import reduce
 
+from specc.ir import Derive, bare, simplify
 from specc.ir import expr as e
-from specc.ir.program import Derive
-from specc.passes.draft import ROWS, Draft
-from specc.passes.likelihoods import LOG_ROOT_TWO_PI, on_normal_scale, rewrite_likelihoods
-from specc.passes.linear import Part, coefficients, count_columns, linear_parts
-from specc.passes.naming import describe
-from specc.passes.rows import count_distinct, row_data
-from specc.passes.simplify import bare, simplify
+from specc.lower import ROWS, Draft, count_distinct, describe, row_data
+from specc.lower.formulas import LOG_ROOT_TWO_PI
+from specc.passes.likelihoods import on_normal_scale, rewrite_likelihoods
+from specc.passes.linear import LinearPart, coefficients, count_columns, linear_parts
 
 _MOST_COLUMNS = 1500
 _DENSE_ADVANTAGE = 4  # cells of a dense product that cost as much as one look-up
@@ -49,14 +47,11 @@ def _rotate(draft: Draft, density: e.LogDensity, row: str, subject: str) -> list
 
 
 def _column(value: e.Expr, places: dict[str, e.Expr]) -> e.Expr:
-    """Where a cell of `value` stands when its cells are laid end to end."""
-    cell = (e.call("position", places.get(dim, e.Position(dim))) for dim in value.dims)
-    return reduce(
-        lambda so_far, pair: so_far * e.Size(pair[0]) + pair[1], zip(value.dims, cell, strict=True), e.as_expr(0)
-    )
+    """The design's column for a cell of a coefficient, counted from that coefficient's first."""
+    return e.flat_position({dim: places.get(dim, e.Position(dim)) for dim in value.dims})
 
 
-def _factorise(draft: Draft, y: e.Expr, parts: list[Part], row: str, subject: str) -> tuple[e.Expr, e.Expr]:
+def _factorise(draft: Draft, y: e.Expr, parts: list[LinearPart], row: str, subject: str) -> tuple[e.Expr, e.Expr]:
     starts, width = {}, e.as_expr(0)
     for value in coefficients(parts):
         starts[value], width = width, width + e.count_cells(value.dims)
@@ -76,8 +71,6 @@ def _factorise(draft: Draft, y: e.Expr, parts: list[Part], row: str, subject: st
     draft.derived.append(Derive("rotate_rows", (*leading, *arguments), (factor, rotated), (basis, column), draft.span))
     products = []
     for value, start in starts.items():
-        design = draft.name(
-            f"{describe(value, draft.dims)}_design", e.take(factor, {column: start + _column(value, {})})
-        )
+        design = draft.name(f"{describe(value, draft)}_design", e.take(factor, {column: start + _column(value, {})}))
         products.append(e.total(design * value, draft.longest_first(value.dims)))
     return rotated, reduce(e.Expr.__add__, products)

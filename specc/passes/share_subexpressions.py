@@ -8,8 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from specc.ir import expr as e
-from specc.passes.draft import Draft
-from specc.passes.naming import describe
+from specc.lower import Draft, describe
 
 
 def share_subexpressions(draft: Draft) -> None:
@@ -40,15 +39,14 @@ def share_subexpressions(draft: Draft) -> None:
         if uses[expr] < 2 or not _worth_a_name(expr):
             return inside(expr)
         draft.note("share subexpressions", True, "an expression that occurs more than once is computed once")
-        return names.get(expr) or draft.define(describe(expr, draft.dims), inside(expr))
+        return names.get(expr) or draft.define(describe(expr, draft), inside(expr))
 
     for define in needed:
         draft.span = define.span
+        # The definition that lends its name to a value must not be replaced by that name.
         own = names.get(define.value, define.ref) == define.ref
         draft.definitions[define.ref.name] = replace(define, value=(inside if own else visit)(define.value))
-    for term in draft.each_term():
-        draft.terms.append(replace(term, value=visit(term.value)))
-    draft.requirements = [replace(required, condition=visit(required.condition)) for required in draft.requirements]
+    draft.rewrite_density(visit)
 
 
 def _worth_a_name(expr: e.Expr) -> bool:

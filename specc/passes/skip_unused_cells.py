@@ -4,11 +4,9 @@ Before: `sum(if index(use) < exposures then f else 0, use)` over 16 x 27,225 cel
 After: `f` on the 66,000 cells where the condition holds, summed by band
 """
 
+from specc.ir import bottom_up, constant
 from specc.ir import expr as e
-from specc.ir.traverse import bottom_up
-from specc.passes.draft import Draft
-from specc.passes.rows import at, cells_where
-from specc.passes.simplify import constant
+from specc.lower import Draft, at, cells_where
 
 _FEWEST_CELLS = 1000
 
@@ -31,7 +29,7 @@ def skip_unused_cells(draft: Draft) -> None:
                 if not states.isdisjoint(draft.refs_behind(then)) or any(e.base(d) != d for d in kept):
                     return expr
                 draft.note("skip unused cells", True, f"the sum over {dim} runs only where its condition holds")
-                cell, places = cells_where(draft, condition, f"{e.base(dim)}_used", (*kept, dim))
+                cell, places = cells_where(draft, condition, e.base(dim), "used", (*kept, dim))
                 cells = e.expand(at(draft, then, places, "used"), [cell])
                 return e.expand(e.Reduce("sum", cells, cell, places[kept[0]] if kept else None), expr.dims)
         return expr

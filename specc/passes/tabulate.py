@@ -7,11 +7,9 @@ from dataclasses import replace
 from functools import cache
 
 from specc.ir import expr as e
-from specc.ir.traverse import map_children
-from specc.passes.draft import Draft
+from specc.ir import map_children
+from specc.lower import Draft, at, count_distinct, describe, distinct_rows, row_data
 from specc.passes.likelihoods import FEWEST_ROWS
-from specc.passes.naming import describe
-from specc.passes.rows import at, count_distinct, distinct_rows, row_data
 
 _CHEAP = {"add", "sub", "mul", "div", "neg", "abs", "square"}
 _MOST_KEPT = 0.2  # of the rows
@@ -38,8 +36,8 @@ def tabulate(draft: Draft) -> None:
             if keys and distinct and distinct <= _MOST_KEPT * rows:
                 reason = f"a function of the parameters is computed for {distinct:,} cells, not {rows:,} rows"
                 draft.note("tabulate", True, reason)
-                cell, first, member = distinct_rows(draft, keys, row, "cell", distinct)
-                table = draft.define(f"{describe(expr, draft.dims)}_table", at(draft, expr, {row: first}, "by_cell"))
+                cell, first, member = distinct_rows(draft, keys, row, distinct)
+                table = draft.define(f"{describe(expr, draft)}_table", at(draft, expr, {row: first}, "by_cell"))
                 return e.take(table, {cell: member})
         if isinstance(expr, e.Call) and expr.op == "if":
             return expr  # a table would be computed outside the branch that guards it
@@ -50,7 +48,5 @@ def tabulate(draft: Draft) -> None:
     for name, define in list(draft.definitions.items()):
         draft.span = define.span
         visited[name] = replace(define, value=visit(define.value))
-    for term in draft.each_term():
-        draft.terms.append(replace(term, value=visit(term.value)))
-    draft.requirements = [replace(required, condition=visit(required.condition)) for required in draft.requirements]
+    draft.rewrite_density(visit)
     draft.definitions |= visited

@@ -1,27 +1,22 @@
-"""The reference interpreter: what a model means, computed from the unoptimised IR with NumPy and SciPy."""
+"""The reference interpreter: what a model means, computed from the unoptimised IR with NumPy and SciPy.
 
-from specc.reference.checks import check_data
-from specc.reference.density import Reference, evaluate_data
-from specc.reference.differences import slope
-from specc.reference.named import Point
-from specc.reference.pointwise import Pointwise
-from specc.reference.replicate import Simulated, simulate_dataset, simulate_histories
-from specc.reference.simulate import draw_prior, simulate_outcomes
-from specc.reference.starts import find_starts
-from specc.reference.unconstrained import Unconstrained
+It has formulas of its own and shares nothing with lowering, so every backend can be checked against it.
+"""
 
-__all__ = [
-    "Point",
-    "Pointwise",
-    "Reference",
-    "Simulated",
-    "Unconstrained",
-    "check_data",
-    "draw_prior",
-    "evaluate_data",
-    "find_starts",
-    "simulate_dataset",
-    "simulate_histories",
-    "simulate_outcomes",
-    "slope",
-]
+from specc.reference.check.data import check_data
+from specc.reference.check.faults import explain_term, explain_zero
+from specc.reference.check.missing import Reach
+from specc.reference.check.places import figure, place, quoted_expr
+from specc.reference.draws import draw_prior, outcome_dims, require_draws, simulate_outcomes, unmasked
+from specc.reference.evaluate.density import Reference, evaluate_data
+from specc.reference.evaluate.dependence import Dependence
+from specc.reference.evaluate.distributions import draw, law_of
+from specc.reference.evaluate.evaluator import Evaluator
+from specc.reference.evaluate.named import DRAW, Cell, Named, combine, framed, look_up
+from specc.reference.evaluate.operations import group_order, reduce_groups
+from specc.reference.evaluate.pointwise import Pointwise
+from specc.reference.evaluate.recurrence import previous_rows
+from specc.reference.evaluate.terms import Enumeration, per_draw, term_cells, used_cells
+from specc.reference.families.discrete import draw_position
+from specc.reference.families.special import logsumexp
+from specc.reference.space.unconstrained import ParameterSlice, Unconstrained

@@ -5,9 +5,10 @@ import unicodedata
 
 from lark import Token
 
-from specc.errors import SpeccError, did_you_mean
+from specc.errors import SpeccError
 from specc.limits import NESTING
 from specc.syntax.source import RESERVED, Source
+from specc.words import did_you_mean
 
 TOO_DEEP = f"this expression is nested more deeply than the limit of {NESTING}. A long sum can use sum(x, dimension)."
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
-from platformdirs import user_cache_path
 
 from specc.errors import SpeccError
+from specc.files import own_folder
 from specc.limits import NESTING
 from specc.syntax import mistakes
 from specc.syntax.source import Source
@@ -53,7 +53,7 @@ def tokens(source: Source) -> Iterator[Token]:
 @cache
 def _lark() -> Lark:
     # The cache is a pickle, so it belongs in the user's own folder and not, as lark would have it, in a shared one.
-    folder = user_cache_path("specc")
+    folder = own_folder()
     saved: str | bool = False
     with suppress(OSError):
         folder.mkdir(parents=True, exist_ok=True)

@@ -14,7 +14,7 @@ from jinja2 import StrictUndefined, Template
 
 from specc.errors import SpeccError
 from specc.files import replacing
-from specc.workflow.plots.style import figure_bytes
+from specc.plots import figure_bytes
 
 HERE = Path(__file__).resolve().parent
 PAGE = "tallying-study"

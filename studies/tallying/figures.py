@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from measure import CURVE_SIZES, ETAS
 from scipy.stats import gaussian_kde
 
-from specc.workflow.plots.style import BLUE, GREEN, GREY, RED, new_figure, paper_style
+from specc.plots.style import BLUE, GREEN, GREY, RED, new_figure, paper_style
 
 _ETA_GRID = np.linspace(0.01, 4, 400)
 

@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 
 import specc
-from specc.workflow.pairs import make_pairs
-from specc.workflow.spec import SpeccWarning
+from specc.data.pairs import make_pairs
+from specc.errors import SpeccWarning
 
 SPECS = Path(__file__).parents[2] / "specs"
 MAMMALS = "mammal.world"

@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from specc.ir.families import FAMILIES
+from specc.compiler import compile_model
+from specc.frontend import parse_spec
+from specc.inference import Executable
+from specc.ir import FAMILIES
 from specc.lower.formulas.densities import DENSITIES
 from specc.lower.formulas.tails import TAILS
 from specc.plugins import find_backend
-from specc.workflow.compile import compile_model
-from specc.workflow.executable import Executable
-from specc.workflow.problem import bind
-from specc.workflow.spec import parse_spec
+from specc.problem import bind
 from support.compiled import BACKENDS
 from support.family_cases import VARIANTS
 

@@ -5,7 +5,7 @@ import os
 import pytest
 
 from specc.plugins import find_backend
-from specc.workflow.verify import verify
+from specc.verify import verify
 from support.random_specs import random_problem
 
 

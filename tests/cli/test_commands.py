@@ -124,7 +124,7 @@ def test_strict_fails_on_bad_diagnostics_only(spec):
 
 @pytest.mark.parametrize("name", ["study.cog", "simulated.csv", ".", "simulated.csv/fit.nc"])
 def test_a_bad_output_is_refused_before_sampling(name, spec, tmp_path, monkeypatch):
-    monkeypatch.setattr("specc.workflow.fit.fit", lambda *_, **__: pytest.fail("sampled"))
+    monkeypatch.setattr("specc.inference.fit", lambda *_, **__: pytest.fail("sampled"))
     assert str(tmp_path) in refusal("fit", spec, "-o", tmp_path / name)
     assert (spec.read_text(), (tmp_path / "simulated.csv").read_text()) == (SPEC, DATA)
 
@@ -184,7 +184,7 @@ def test_json_is_alone_on_stdout_when_libraries_print(spec):
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
 def test_ctrl_c_or_kill_stops_a_long_fit_cleanly(ending, spec):
     interrupt = (
-        "import signal, threading, specc.workflow.fit as f; run = f.run_sampler\n"
+        "import signal, threading, specc.inference.fitting as f; run = f.run_sampler\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.{ending}])\n"
         "f.run_sampler = lambda *a: (timer.start(), run(*a))[1]"

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from specc.workflow.published import data_sets
+from specc.data.published import data_sets
 from support.commands import command, command_json, refusal
 from support.tables import load
 

@@ -11,11 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import specc
+from specc.compiler import compile_model
+from specc.frontend import parse_spec
+from specc.inference import Executable, find_starts
 from specc.plugins import find_backend
-from specc.reference import find_starts
-from specc.workflow.compile import compile_model
-from specc.workflow.executable import Executable
-from specc.workflow.spec import parse_spec
 from support.compiled import assert_same_model, compiled_for, problem_of
 
 NAMES = ("stan", "pymc", "numpyro")

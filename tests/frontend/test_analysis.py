@@ -3,9 +3,10 @@ from math import inf, pi
 import pytest
 
 from specc.errors import SpeccError
-from specc.frontend import analyse, analyse_with
+from specc.frontend import analyse_with
+from specc.frontend.analysis import analyse
 from specc.ir import expr as e
-from specc.ir.printer import show
+from specc.ir import show
 from support.small_spec import PRELUDE, extended
 
 DATA, PARAMETER = e.Stage.DATA, e.Stage.PARAMETER

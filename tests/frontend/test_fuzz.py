@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 
 from specc.editor.vocabulary import WORDS
 from specc.errors import SpeccError
-from specc.frontend import analyse, find_warnings
+from specc.frontend import find_warnings
+from specc.frontend.analysis import analyse
 from specc.ir.expr import Stage
 from specc.syntax import format_spec
 from support.documented import SPECS

@@ -3,10 +3,9 @@
 import numpy as np
 import pytest
 
-from specc.frontend import analyse
+from specc.frontend.analysis import analyse
+from specc.ir import Dataset, walk
 from specc.ir import expr as e
-from specc.ir.dataset import Dataset
-from specc.ir.traverse import walk
 from specc.reference import evaluate_data
 
 SPEC = """

@@ -3,8 +3,9 @@ import re
 import pytest
 
 from specc.editor.vocabulary import WORDS
-from specc.frontend import analyse, find_warnings
-from specc.ir.families import FAMILIES
+from specc.frontend import find_warnings
+from specc.frontend.analysis import analyse
+from specc.ir import FAMILIES
 from support.documented import EXAMPLES, REFERENCE
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from specc.frontend import analyse, find_warnings
+from specc.frontend import find_warnings
+from specc.frontend.analysis import analyse
 
 PRIORS = {
     "m": "m ~ Normal(0, 1)",

@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import log_expit, log_softmax, logsumexp
 
 from specc.errors import SpeccError
-from specc.reference import simulate_histories
+from specc.simulate import simulate_histories
 from support.compiled import BACKENDS, assert_same_model, compiled_for, problem_of
 from support.interpreted import logp
 

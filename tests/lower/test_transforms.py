@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from specc.compiler import compile_model
+from specc.inference import Executable
 from specc.plugins import find_backend
-from specc.workflow.compile import compile_model
-from specc.workflow.executable import Executable
 from support.compiled import problem_of
 
 

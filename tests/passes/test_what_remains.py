@@ -4,10 +4,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from specc.inference import Executable, tuned_executable
 from specc.plugins import find_backend
-from specc.workflow.executable import Executable
-from specc.workflow.explain import notes
-from specc.workflow.pilot import tuned_executable
 from support.compiled import compiled_for, fired, problem_of
 from support.interpreted import point
 
@@ -48,4 +46,4 @@ def test_the_pilot_sees_how_much_the_data_say_and_repeats(noise, noncentred):
     problem = problem_of(HIERARCHY % noise, t={"g": g, "y": rng.normal(rng.normal(size=10)[g], noise)})
     first, second = (tuned_executable(problem, find_backend("stan"), seed=3).compiled for _ in range(2))
     assert fired(first, "non-centre") == [noncentred]
-    assert notes(first.program) == notes(second.program)
+    assert first.notes == second.notes

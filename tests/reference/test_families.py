@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from scipy import integrate, stats
 
+from specc.ir import FAMILIES, FUNCTIONS
 from specc.ir import expr as e
-from specc.ir.families import FAMILIES
-from specc.ir.functions import FUNCTIONS
-from specc.reference import slope
-from specc.reference.laws import FORMULAS
-from specc.reference.operations import ELEMENTWISE
+from specc.reference.evaluate.operations import ELEMENTWISE
+from specc.reference.families.laws import FORMULAS
+from specc.verify.differences import slope
 from support.family_cases import SCALARS, VARIANTS, lba_accumulator, mp, wiener
 from support.interpreted import interpret, logp, point
 

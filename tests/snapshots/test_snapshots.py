@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 import specc
-from specc.workflow.problem import bind
-from specc.workflow.spec import load_spec
+from specc.frontend import load_spec
+from specc.problem import bind
 from support.compiled import compiled_for
 from support.documented import ROOT
 

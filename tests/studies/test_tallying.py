@@ -14,7 +14,7 @@ from support.documented import ROOT
 STUDY = ROOT / "studies" / "tallying"
 pytestmark = [
     pytest.mark.usefixtures("own_cache"),
-    pytest.mark.filterwarnings("ignore::specc.workflow.spec.SpeccWarning"),
+    pytest.mark.filterwarnings("ignore::specc.SpeccWarning"),
 ]
 
 

@@ -3,13 +3,12 @@
 import pandas as pd
 import pytest
 
+from specc.compiler import compile_model
+from specc.frontend import parse_spec
+from specc.inference import Executable, plan_for
 from specc.plugins import find_backend
-from specc.workflow.compile import compile_model
-from specc.workflow.executable import Executable
-from specc.workflow.planning import plan_for
-from specc.workflow.problem import bind
-from specc.workflow.spec import parse_spec
-from specc.workflow.verify_points import Curves, compare_with_reference
+from specc.problem import bind
+from specc.verify.at_points import Curves, compare_with_reference
 
 # PyMC and NumPyro take seconds to compile.
 BACKENDS = ["stan", pytest.param("pymc", marks=pytest.mark.slow), pytest.param("numpyro", marks=pytest.mark.slow)]

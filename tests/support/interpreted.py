@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from specc.data import load_dataset
-from specc.frontend import analyse
+from specc.frontend.analysis import analyse
 from specc.reference import Reference, check_data, evaluate_data
 
 

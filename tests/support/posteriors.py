@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 import specc
-from specc.workflow.posterior import Posterior, Run
-from specc.workflow.problem import bind
-from specc.workflow.spec import parse_spec
+from specc.frontend import parse_spec
+from specc.problem import bind
+from specc.results import Posterior, Run
 
 RUN = Run("stan", "stanli", 0, 0, 0.8, True, {}, {}, [], {"compile": 0, "sample": 0, "total": 0})
 

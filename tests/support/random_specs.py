@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from specc.workflow.problem import bind
-from specc.workflow.spec import parse_spec
+from specc.frontend import parse_spec
+from specc.problem import bind
 
 PRELUDE = """\
 dim a = ("p", "q", "r")

@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from specc.workflow.seeds import stream
+from specc.seeds import stream
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A spec with one of everything, for front-end tests to add their own statements to."""
 
-from specc.frontend import analyse
+from specc.frontend.analysis import analyse
 
 PRELUDE = """\
 dim k = 3

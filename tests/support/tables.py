@@ -1,7 +1,7 @@
 """Loading one table from text, bytes or a DataFrame."""
 
 from specc.data import load_dataset
-from specc.frontend import analyse
+from specc.frontend.analysis import analyse
 from specc.reference import evaluate_data
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Callable
 
+from specc.ir import constant
 from specc.ir.expr import Along, Call, Const, Expr, Reduce, Size, call, expand, take, total
 from specc.lower.formulas import response_times
-from specc.lower.formulas.context import Context
-from specc.lower.logscale import LOG_LINKS
-from specc.lower.maths import (
+from specc.lower.formulas.logscale import LOG_LINKS
+from specc.lower.formulas.maths import (
+    LOG_ROOT_TWO_PI,
     absolute,
     diagonal,
     equal,
@@ -25,20 +26,19 @@ from specc.lower.maths import (
     square,
     where,
 )
-from specc.passes.likelihoods import LOG_ROOT_TWO_PI
-from specc.passes.simplify import constant
+from specc.lower.formulas.tools import FormulaTools
 
 
-def normal(c: Context, y: Expr, mean: Expr, sd: Expr) -> Expr:
+def normal(c: FormulaTools, y: Expr, mean: Expr, sd: Expr) -> Expr:
     return -0.5 * square((y - mean) / sd) - log(sd) - LOG_ROOT_TWO_PI
 
 
-def _student_t(c: Context, y: Expr, df: Expr, mean: Expr, scale: Expr) -> Expr:
+def _student_t(c: FormulaTools, y: Expr, df: Expr, mean: Expr, scale: Expr) -> Expr:
     norm = lgamma((df + 1) / 2) - lgamma(df / 2) - 0.5 * log(df * pi)
     return norm - log(scale) - (df + 1) / 2 * log1p(square((y - mean) / scale) / df)
 
 
-def _logistic(c: Context, y: Expr, location: Expr, scale: Expr) -> Expr:
+def _logistic(c: FormulaTools, y: Expr, location: Expr, scale: Expr) -> Expr:
     z = c.name("z", (y - location) / scale)
     return -softplus(z) - softplus(-z) - log(scale)
 
@@ -48,14 +48,14 @@ def _kernel(shape: Expr, log_y: Expr) -> Expr:
     return expand(Const(0), log_y.dims) if constant(shape) == 1 else (shape - 1) * log_y
 
 
-def _weibull(c: Context, y: Expr, shape: Expr, scale: Expr) -> Expr:
+def _weibull(c: FormulaTools, y: Expr, shape: Expr, scale: Expr) -> Expr:
     if constant(shape) == 1:
         return -log(scale) - y / scale
     log_hazard = c.name("log_hazard", shape * (log(y) - log(scale)))
     return log(shape) + log_hazard - exp(log_hazard) - log(y)
 
 
-def _von_mises(c: Context, y: Expr, mean: Expr, kappa: Expr) -> Expr:
+def _von_mises(c: FormulaTools, y: Expr, mean: Expr, kappa: Expr) -> Expr:
     """With exp(kappa) divided out of both parts. Past 500 the Bessel function's asymptotic series takes over."""
 
     def asymptotic(k: Expr) -> Expr:
@@ -66,7 +66,7 @@ def _von_mises(c: Context, y: Expr, mean: Expr, kappa: Expr) -> Expr:
     return -kappa * (2 * square(call("sin", (y - mean) / 2))) - c.name("log_norm", norm)
 
 
-def _times(c: Context, count: Expr, p: Expr, complement: bool = False) -> Expr:
+def _times(c: FormulaTools, count: Expr, p: Expr, complement: bool = False) -> Expr:
     """count * log p, or count * log(1 - p), which is 0 for a count of 0 even if that logarithm is infinite."""
     log_p = c.logs.log1m(p) if complement else c.logs.log(p)
     if c.draft.ranges(1 - p if complement else p).positive:
@@ -76,11 +76,11 @@ def _times(c: Context, count: Expr, p: Expr, complement: bool = False) -> Expr:
     return where(count > 0, count * log_p, 0)
 
 
-def _successes(c: Context, y: Expr, n: Expr, p: Expr) -> Expr:
+def _successes(c: FormulaTools, y: Expr, n: Expr, p: Expr) -> Expr:
     return _times(c, y, p) + _times(c, n - y, p, complement=True)
 
 
-def _bernoulli(c: Context, y: Expr, p: Expr) -> Expr:
+def _bernoulli(c: FormulaTools, y: Expr, p: Expr) -> Expr:
     link, sign = c.logs.link(p), 2 * y - 1
     if link and link[0] in LOG_LINKS:
         return LOG_LINKS[link[0]](c.name("sign", sign) * link[1])
@@ -89,7 +89,7 @@ def _bernoulli(c: Context, y: Expr, p: Expr) -> Expr:
     return where(equal(y, 1), c.logs.log(p), c.logs.log1m(p))
 
 
-def _categorical(c: Context, y: Expr, p: Expr) -> Expr:
+def _categorical(c: FormulaTools, y: Expr, p: Expr) -> Expr:
     match log_p := c.draft.behind(c.logs.log(p)):
         case Call("sub", (score, norm)) if c.over not in norm.dims:
             return take(score, {c.over: y}) - norm
@@ -98,17 +98,17 @@ def _categorical(c: Context, y: Expr, p: Expr) -> Expr:
     return take(log_p, {c.over: y})
 
 
-def beta_binomial(c: Context, y: Expr, n: Expr, a: Expr, b: Expr) -> Expr:
+def beta_binomial(c: FormulaTools, y: Expr, n: Expr, a: Expr, b: Expr) -> Expr:
     return log_beta(y + a, n - y + b) - log_beta(a, b) + log_choose(n, y)
 
 
-def _negative_binomial(c: Context, y: Expr, mean: Expr, shape: Expr) -> Expr:
+def _negative_binomial(c: FormulaTools, y: Expr, mean: Expr, shape: Expr) -> Expr:
     log_odds = c.name("log_odds", c.logs.log(mean) - log(shape))
     return lgamma(y + shape) - lgamma(shape) - shape * softplus(log_odds) - y * softplus(-log_odds) - lgamma(y + 1)
 
 
 def _ordinal(link: str) -> Callable[..., Expr]:
-    def formula(c: Context, y: Expr, eta: Expr, cuts: Expr) -> Expr:
+    def formula(c: FormulaTools, y: Expr, eta: Expr, cuts: Expr) -> Expr:
         """The mass between two cuts, reflected into the lower tail, where the difference does not cancel."""
         last = Size(c.over)
         above, below = (take(cuts, {c.over: k}) for k in (minimum(y, last) - 1, maximum(y - 2, 0)))
@@ -123,12 +123,12 @@ def _ordinal(link: str) -> Callable[..., Expr]:
     return formula
 
 
-def _dirichlet(c: Context, y: Expr, concentration: Expr) -> Expr:
+def _dirichlet(c: FormulaTools, y: Expr, concentration: Expr) -> Expr:
     kernel = total((concentration - 1) * log(y) - lgamma(concentration), [c.over])
     return kernel + lgamma(total(concentration, [c.over]))
 
 
-def _lkj(c: Context, y: Expr, eta: Expr) -> Expr:
+def _lkj(c: FormulaTools, y: Expr, eta: Expr) -> Expr:
     """Lewandowski, Kurowicka and Joe (2009), equation 16."""
     rank = position(c.over)
     b = eta + (maximum(rank, 1) - 1) / 2
@@ -136,7 +136,7 @@ def _lkj(c: Context, y: Expr, eta: Expr) -> Expr:
     return 2 * (eta - 1) * total(log(diagonal(c.cholesky(y), c.over)), [c.over]) - volume
 
 
-def mv_normal_cholesky(c: Context, y: Expr, mean: Expr, factor: Expr) -> Expr:
+def mv_normal_cholesky(c: FormulaTools, y: Expr, mean: Expr, factor: Expr) -> Expr:
     white = Along("solve_lower", (factor, expand(y - mean, [c.over])), c.over)
     return Reduce("sum", -0.5 * square(white) - log(diagonal(factor, c.over)), c.over) - Size(c.over) * LOG_ROOT_TWO_PI
 

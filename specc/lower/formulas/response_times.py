@@ -2,9 +2,10 @@
 
 from functools import reduce
 
+from specc.ir import bare
 from specc.ir.expr import Const, Expr, Position, as_expr, call, total
-from specc.lower.formulas.context import Context
-from specc.lower.maths import (
+from specc.lower.formulas.maths import (
+    LOG_ROOT_TWO_PI,
     TRUE,
     absolute,
     equal,
@@ -23,8 +24,7 @@ from specc.lower.maths import (
     square,
     where,
 )
-from specc.passes.likelihoods import LOG_ROOT_TWO_PI
-from specc.passes.simplify import bare
+from specc.lower.formulas.tools import FormulaTools
 
 _FAR = -25.0  # below this, the asymptotic series of log Phi is exact to the last digit
 _SWITCH = 0.35  # at this scaled time, both Wiener series below are within 1e-12
@@ -37,7 +37,7 @@ def _log_mills(z: Expr) -> Expr:
     return log1p(series) - log(-z)
 
 
-def _tilted(c: Context, z: Expr, k: Expr) -> Expr:
+def _tilted(c: FormulaTools, z: Expr, k: Expr) -> Expr:
     """k^2 / 2 - z k + log Phi(z - k), whose three terms cancel when k is large."""
     gap = c.name("gap", maximum(-k, _FAR - z))
     beyond = c.name("beyond", minimum(z - k, _FAR))
@@ -45,27 +45,27 @@ def _tilted(c: Context, z: Expr, k: Expr) -> Expr:
     return c.name("tilted", gap * (z + gap / 2) + log_near + _log_mills(beyond) - _log_mills(Const(_FAR)))
 
 
-def ex_gaussian(c: Context, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> Expr:
+def ex_gaussian(c: FormulaTools, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> Expr:
     return _tilted(c, c.name("z", (y - mean) / sd), sd / tau) - log(tau)
 
 
-def ex_gaussian_tails(c: Context, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> tuple[Expr, Expr]:
+def ex_gaussian_tails(c: FormulaTools, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> tuple[Expr, Expr]:
     z = c.name("z", (y - mean) / sd)
     tilted = _tilted(c, z, sd / tau)
     return log_difference(c.name("log_Phi", log_Phi(z)), tilted), logaddexp(log_Phi(-z), tilted)
 
 
-def wald(c: Context, y: Expr, mean: Expr, shape: Expr) -> Expr:
+def wald(c: FormulaTools, y: Expr, mean: Expr, shape: Expr) -> Expr:
     return 0.5 * log(shape) - shape * square(y / mean - 1) / (2 * y) - 1.5 * log(y) - LOG_ROOT_TWO_PI
 
 
-def wald_tails(c: Context, y: Expr, mean: Expr, shape: Expr) -> tuple[Expr, Expr]:
+def wald_tails(c: FormulaTools, y: Expr, mean: Expr, shape: Expr) -> tuple[Expr, Expr]:
     z = c.name("z", sqrt(shape / y) * (y / mean - 1))
     mirrored = _tilted(c, z, c.name("k", 2 * sqrt(shape * y) / mean))
     return logaddexp(log_Phi(z), mirrored), log_difference(c.name("log_Phi", log_Phi(-z)), mirrored)
 
 
-def wiener(c: Context, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, bias: Expr, ndt: Expr) -> Expr:
+def wiener(c: FormulaTools, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, bias: Expr, ndt: Expr) -> Expr:
     """The small- and large-time series of Navarro and Fuss (2009), each with its leading term factored out.
 
     One is read at min(u, switch) and the other at max(u, switch); they agree at the switch, which is subtracted.
@@ -97,7 +97,7 @@ def wiener(c: Context, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, bias:
     return exponent + log(series * speed * sqrt(speed) / square(boundary)) - LOG_ROOT_TWO_PI
 
 
-def _log_normal_mass(c: Context, hint: str, middle: Expr, half: Expr) -> tuple[Expr, Expr]:
+def _log_normal_mass(c: FormulaTools, hint: str, middle: Expr, half: Expr) -> tuple[Expr, Expr]:
     """The log of the standard normal's mass within `half` of `middle`, and that plus z^2 / 2 at the nearer end."""
     distance = c.name(f"{hint}_distance", absolute(middle))
     near, far = (_tilted(c, Const(0), end) for end in (distance - half, distance + half))
@@ -105,7 +105,7 @@ def _log_normal_mass(c: Context, hint: str, middle: Expr, half: Expr) -> tuple[E
     return c.name(hint, scaled - 0.5 * square(distance - half)), scaled
 
 
-def lba(c: Context, rt: Expr, winner: Expr, drift: Expr, sd: Expr, top: Expr, threshold: Expr, ndt: Expr) -> Expr:
+def lba(c: FormulaTools, rt: Expr, winner: Expr, drift: Expr, sd: Expr, top: Expr, threshold: Expr, ndt: Expr) -> Expr:
     """Brown and Heathcote (2008), in terms of the standardised drifts that reach the threshold at this time."""
     # `rt` is past the earliest non-decision time, so only an accumulator with its own may not have started.
     started = rt > ndt if c.over in bare(ndt).dims else TRUE

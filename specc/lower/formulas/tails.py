@@ -3,11 +3,11 @@
 from collections.abc import Callable
 from math import inf
 
+from specc.ir import reduce_all
 from specc.ir.expr import Const, Expr, Reduce, call
 from specc.lower.formulas import response_times
-from specc.lower.formulas.context import Context
 from specc.lower.formulas.densities import beta_binomial
-from specc.lower.maths import (
+from specc.lower.formulas.maths import (
     exp,
     lgamma,
     log,
@@ -24,26 +24,26 @@ from specc.lower.maths import (
     square,
     where,
 )
-from specc.passes.simplify import reduce_all
+from specc.lower.formulas.tools import FormulaTools
 
 Tails = tuple[Expr, Expr]
 
 _NODES, _FIRST_NODE, _NODE_STEP = 256, -3.6, 0.05
 
 
-def _by_side(c: Context, side: Expr, log_outer: Expr) -> Tails:
+def _by_side(c: FormulaTools, side: Expr, log_outer: Expr) -> Tails:
     """Both tails from the outer one, which is the upper tail where `side` is 1 and the lower where it is -1."""
     outer = c.name("log_outer", log_outer)
     inner = c.name("log_inner", log1mexp(outer))
     return where(side > 0, inner, outer), where(side > 0, outer, inner)
 
 
-def _side(c: Context, upper: Expr) -> Expr:
+def _side(c: FormulaTools, upper: Expr) -> Expr:
     return c.name("side", where(upper, 1, -1))
 
 
 def _by_quadrature(
-    c: Context, log_kernel: Callable[[Expr], Expr], at: Expr, slope: Expr, bend: Expr, norm: Expr
+    c: FormulaTools, log_kernel: Callable[[Expr], Expr], at: Expr, slope: Expr, bend: Expr, norm: Expr
 ) -> Tails:
     """Integrate a log-concave density from `at` away from its mode, by the double-exponential rule.
 
@@ -65,12 +65,12 @@ def _by_quadrature(
     return _by_side(c, side, Reduce("logsumexp", log_kernel(points) + log_weight, node) + log(scale) - norm)
 
 
-def _gamma(c: Context, shape: Expr, x: Expr) -> Tails:
+def _gamma(c: FormulaTools, shape: Expr, x: Expr) -> Tails:
     x = c.name("x", x)
     return _by_quadrature(c, lambda v: shape * v - exp(minimum(v, 700)), log(x), shape - x, x, lgamma(shape))
 
 
-def _beta(c: Context, a: Expr, b: Expr, log_odds: Expr) -> Tails:
+def _beta(c: FormulaTools, a: Expr, b: Expr, log_odds: Expr) -> Tails:
     log_odds = c.name("log_odds", log_odds)
     p, q = call("logistic", log_odds), call("logistic", -log_odds)
 
@@ -80,7 +80,7 @@ def _beta(c: Context, a: Expr, b: Expr, log_odds: Expr) -> Tails:
     return _by_quadrature(c, kernel, log_odds, a * q - b * p, (a + b) * p * q, log_beta(a, b))
 
 
-def _student_t(c: Context, y: Expr, df: Expr, mean: Expr, scale: Expr) -> Tails:
+def _student_t(c: FormulaTools, y: Expr, df: Expr, mean: Expr, scale: Expr) -> Tails:
     """(1 + t / sqrt(df + t^2)) / 2 is Beta(df / 2, df / 2), and its log odds are 2 asinh(t / sqrt(df))."""
     z = c.name("z", (y - mean) / (scale * sqrt(df)))
     sign = c.name("sign", where(z > 0, 1, -1))
@@ -88,7 +88,7 @@ def _student_t(c: Context, y: Expr, df: Expr, mean: Expr, scale: Expr) -> Tails:
 
 
 def _folded(outer: Callable[[Expr], Expr]) -> Callable[..., Tails]:
-    def tails(c: Context, y: Expr, location: Expr, scale: Expr) -> Tails:
+    def tails(c: FormulaTools, y: Expr, location: Expr, scale: Expr) -> Tails:
         side = _side(c, y > location)
         return _by_side(c, side, outer(c.name("distance", side * (y - location) / scale)))
 
@@ -96,7 +96,7 @@ def _folded(outer: Callable[[Expr], Expr]) -> Callable[..., Tails]:
 
 
 def _symmetric(log_cdf: Callable[[Expr], Expr]) -> Callable[..., Tails]:
-    def tails(c: Context, y: Expr, location: Expr, scale: Expr) -> Tails:
+    def tails(c: FormulaTools, y: Expr, location: Expr, scale: Expr) -> Tails:
         z = (y - location) / scale
         return log_cdf(z), log_cdf(-z)
 
@@ -111,11 +111,11 @@ def _angle(x: Expr) -> Expr:
     return log(2 / pi * call("atan", x))
 
 
-def _binomial(c: Context, y: Expr, n: Expr, p: Expr) -> Tails:
+def _binomial(c: FormulaTools, y: Expr, n: Expr, p: Expr) -> Tails:
     return _beta(c, y + 1, maximum(n - y, 1), c.logs.log(p) - c.logs.log1m(p))[::-1]
 
 
-def _beta_binomial(c: Context, y: Expr, n: Expr, a: Expr, b: Expr) -> Tails:
+def _beta_binomial(c: FormulaTools, y: Expr, n: Expr, a: Expr, b: Expr) -> Tails:
     count = c.draft.new_dim("count", 20, reduce_all("max", n) + 1)
     k = position(count)
     mass = c.name("log_mass", beta_binomial(c, minimum(k, n), n, a, b))

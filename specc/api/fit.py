@@ -1,0 +1,148 @@
+"""A posterior, and everything that can be done with it."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from specc.api.arguments import Constants, OneOrMore, PathLike, Tables, several, warn
+from specc.errors import SpeccError
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from pandas import DataFrame
+    from xarray import DataTree
+
+    from specc.predict import Prediction
+    from specc.results import Posterior
+
+
+def load_fit(path: PathLike) -> Fit:
+    """Open a saved fit. It needs neither the spec's file nor the data's."""
+    from specc.results.saved import read_fit
+
+    return Fit(read_fit(path))
+
+
+class Fit:
+    """A posterior with the spec and data that it came from, made by `Model.fit` or `specc.load_fit`."""
+
+    def __init__(self, posterior: Posterior) -> None:
+        self._posterior = posterior
+
+    def __repr__(self) -> str:
+        from specc.results import headline
+
+        return headline(self._posterior)
+
+    def summary(self, expr: OneOrMore = (), *, interval: float = 0.95, hdi: bool = False) -> DataFrame:
+        """A row for each parameter and report, then for each expression in `expr`, such as "difference > 0"."""
+        from specc.results import summarise
+
+        if (tuple(expr), interval, hdi) == ((), 0.95, False):
+            return self._plain_summary.copy()
+        return summarise(self._posterior, several(expr), interval, hdi)
+
+    def save(self, path: PathLike) -> None:
+        """Write `tree` as netCDF, whole or not at all."""
+        from specc.results.saved import write_fit
+
+        write_fit(self.tree, path, self._posterior.problem.inputs)
+
+    def predict(
+        self,
+        data: Tables = None,
+        *,
+        constants: Constants = None,
+        interval: float = 0.95,
+        seed: int | None = None,
+        output: PathLike | None = None,
+    ) -> Prediction:
+        """Predict new rows, or without `data` the fitted rows and their missing cells.
+
+        The result has `table`, `tables`, `draws`, and where outcomes are given `accuracy` and `log_score`.
+        """
+        from specc.predict import predict
+
+        if not isinstance(data, Mapping | None):
+            table = next(reversed(self._posterior.problem.model.tables), "table")
+            raise SpeccError(f"say which table the rows belong to, as in data={{'{table}': rows}}.")
+        prediction, warnings = predict(self._posterior, data or {}, constants or {}, interval, seed, output)
+        warn(f"the fit's draws are doubtful, and so are its predictions. {doubt}" for doubt in self.diagnostics[:1])
+        warn(warnings)
+        return prediction
+
+    def plot(
+        self,
+        kind: str = "posterior",
+        *,
+        var: OneOrMore = (),
+        by: OneOrMore = (),
+        output: PathLike | None = None,
+        seed: int | None = None,
+    ) -> Figure:
+        """A Matplotlib figure of the kind `posterior`, `prior`, `trace`, `forest`, `ppc` or `data`.
+
+        `var` chooses names, elements or expressions, and for `ppc` and `data` outcomes, which `by` splits by columns.
+        `output` saves it as PNG, SVG or PDF.
+        """
+        from specc.plots import plot
+
+        return plot(self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output)
+
+    def report(
+        self,
+        output: PathLike,
+        *,
+        by: OneOrMore = (),
+        backends: OneOrMore = (),
+        verify: bool = True,
+        seed: int | None = None,
+    ) -> dict[str, Any]:
+        """Write one self-contained .html page, or the equations and estimates as .tex.
+
+        Unless `verify` is off, a page checks `backends`, by default all, against the reference. The result has `file`,
+        their verdicts in `backends`, and `ok`, which is None if none was checked.
+        """
+        from specc.report import write_report
+
+        return write_report(self._posterior, output, several(by), several(backends) if verify else None, seed)
+
+    def _repr_html_(self) -> str:
+        from specc.report import fit_html
+
+        return fit_html(self._posterior)
+
+    @cached_property
+    def tree(self) -> DataTree:
+        """The draws, data and log likelihood with labelled coordinates, ready for ArviZ."""
+        from specc.results.saved import as_tree
+
+        return as_tree(self._posterior)
+
+    @cached_property
+    def diagnostics(self) -> list[str]:
+        """Each reason to doubt the draws, with what to do about it. Empty if there is none."""
+        from specc.results import diagnose
+
+        return diagnose(self._posterior, self._plain_summary)
+
+    @property
+    def divergences(self) -> int:
+        return self._posterior.divergences
+
+    @property
+    def seconds(self) -> dict[str, float]:
+        """Time to `compile` (from the loaded table to a ready sampler), `sample` and `check`, and the `total`."""
+        return dict(self._posterior.run.seconds)
+
+    @property
+    def seed(self) -> int:
+        return self._posterior.run.seed
+
+    @cached_property
+    def _plain_summary(self) -> DataFrame:
+        from specc.results import summarise
+
+        return summarise(self._posterior)

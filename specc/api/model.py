@@ -1,0 +1,253 @@
+"""A spec, and everything that can be done with it."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from specc.api.arguments import Constants, OneOrMore, PathLike, Tables, check_figure, several, warn
+from specc.api.fit import Fit
+from specc.compiler import compile_model
+from specc.files import check_fit_destination
+from specc.frontend import Spec, load_spec, parse_spec
+from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling, find_backend
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from specc.problem import Problem
+    from specc.simulate import Simulation
+
+
+def load(path: PathLike) -> Model:
+    """Read a .cog file. Its tables are read later, when a method needs them."""
+    return Model(load_spec(path))
+
+
+def parse(text: str) -> Model:
+    """Read a spec from text. Its tables' paths are relative to the working directory."""
+    return Model(parse_spec(text))
+
+
+class Model:
+    """A checked spec, from `specc.load` or `specc.parse`.
+
+    In every method, `data` maps a table's name to a path or DataFrame that replaces its file, `constants` replaces
+    the values of `const`s, and `optimize=False` turns off every optional rewrite. Bad input raises `SpeccError`.
+    """
+
+    def __init__(self, spec: Spec) -> None:
+        self._spec = spec
+
+    def __repr__(self) -> str:
+        return f"<specc.Model {self._spec.model.name}: {', '.join(self._spec.model.priors) or 'no parameters'}>"
+
+    def check(self, *, data: Tables = None, constants: Constants = None) -> dict[str, Any]:
+        """Validate the data, and describe the tables, dimensions, names, observations and warnings."""
+        from specc.problem import describe
+
+        return describe(self._bind(data, constants))
+
+    def compile(
+        self,
+        backend: str = DEFAULT_BACKEND,
+        *,
+        output: PathLike | None = None,
+        optimize: bool = True,
+        data: Tables = None,
+        constants: Constants = None,
+        seed: int | None = None,
+    ) -> str:
+        """The model's source code, which needs no data.
+
+        With `output`, write a folder, data included, that runs without specc. That program is tuned to the data.
+        """
+        warn(self._spec.warnings)
+        if output is None:
+            if data or constants:
+                warn(["the printed model takes its tables and constants as inputs, so --data and --set need -o."])
+            return compile_model(self._spec.model, find_backend(backend), optimize=optimize).source
+        from specc.inference import export_folder, tuned_executable
+
+        problem = self._bind(data, constants)
+        executable = tuned_executable(problem, find_backend(backend), optimize=optimize, reports=True, seed=seed or 0)
+        export_folder(executable, output, seed or 0)
+        return executable.compiled.source
+
+    def explain(
+        self,
+        backend: str = DEFAULT_BACKEND,
+        *,
+        optimize: bool = True,
+        data: Tables = None,
+        constants: Constants = None,
+        seed: int | None = None,
+    ) -> dict[str, Any]:
+        """Which rewrites a fit with this seed makes and why (`passes`), what it computes once, and its `source`."""
+        from specc.inference import tuned_executable
+
+        problem = self._bind(data, constants)
+        return tuned_executable(problem, find_backend(backend), optimize=optimize, seed=seed or 0).compiled.explain()
+
+    def logp(
+        self,
+        at: Mapping[str, Any] | PathLike,
+        backend: str = "reference",
+        *,
+        engine: str | None = None,
+        optimize: bool = True,
+        data: Tables = None,
+        constants: Constants = None,
+    ) -> float:
+        """The joint log density at a dictionary or JSON file of values: constants in, discrete latents summed out."""
+        from specc.problem import read_point
+        from specc.verify import log_density
+
+        problem = self._bind(data, constants)
+        return log_density(problem, read_point(problem, at), backend, engine, optimize)
+
+    def verify(
+        self,
+        backends: OneOrMore | None = None,
+        *,
+        engine: str | None = None,
+        posterior: bool = False,
+        optimize: bool = True,
+        data: Tables = None,
+        constants: Constants = None,
+        seed: int | None = None,
+    ) -> dict[str, Any]:
+        """Compare backends, by default all, with the reference. The result has `ok`, and a verdict in `backends`."""
+        from specc.verify import verify_installed
+
+        problem = self._bind(data, constants)
+        return verify_installed(problem, several(backends or ()), engine, posterior, optimize, seed)
+
+    def fit(
+        self,
+        *,
+        data: Tables = None,
+        constants: Constants = None,
+        backend: str = DEFAULT_BACKEND,
+        engine: str | None = None,
+        chains: int = ONE_FIT.chains,
+        draws: int = ONE_FIT.draws,
+        warmup: int = ONE_FIT.warmup,
+        target_accept: float = ONE_FIT.target_accept,
+        optimize: bool = True,
+        seed: int | None = None,
+        output: PathLike | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Fit:
+        """Sample the posterior, and warn if the diagnostics are bad.
+
+        `output` is checked before sampling and saved after it. `progress` is called with a chain, counted from 0, and
+        its iterations so far.
+        """
+        started = time.perf_counter()
+        from specc.inference import Method, fit
+
+        warn(self._spec.warnings)
+        problem = self._bind(data, constants)
+        if output is not None:
+            check_fit_destination(output, problem.inputs)
+        options = Sampling(chains, draws, warmup, target_accept=target_accept, progress=progress)
+        fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started))
+        if output is not None:
+            fitted.save(output)
+        warn(fitted.diagnostics)
+        return fitted
+
+    def simulate(
+        self,
+        at: Mapping[str, Any] | PathLike | None = None,
+        *,
+        prior: bool = False,
+        data: Tables = None,
+        constants: Constants = None,
+        seed: int | None = None,
+        output: PathLike | None = None,
+    ) -> Simulation:
+        """One data set, at a dictionary or JSON file of values. With `prior`, what `at` lacks is drawn.
+
+        The outcome columns of the tables may be empty or absent. The result has `table`, `tables` and `values`.
+        """
+        from specc.simulate import simulate
+
+        simulation, warnings = simulate(self._spec, data or {}, constants or {}, at, prior, seed, output)
+        warn(warnings)
+        return simulation
+
+    def recover(
+        self,
+        n: int = 200,
+        *,
+        simulate_from: Model | PathLike | None = None,
+        simulate_constants: Constants = None,
+        data: Tables = None,
+        constants: Constants = None,
+        backend: str = DEFAULT_BACKEND,
+        engine: str | None = None,
+        chains: int = MANY_FITS.chains,
+        draws: int = MANY_FITS.draws,
+        warmup: int = MANY_FITS.warmup,
+        target_accept: float = ONE_FIT.target_accept,
+        optimize: bool = True,
+        seed: int | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        output: PathLike | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> dict[str, Any]:
+        """Simulate `n` data sets from the prior, refit each, and test whether the posteriors are calibrated.
+
+        The result has `ok`, and for each of `parameters` how well it is recovered. `simulate_from` and
+        `simulate_constants` let another spec or other constants make the data. `output` names a figure to save.
+        """
+        from specc.batch import Execution, plan_replicates, recover
+        from specc.inference import Method
+
+        warn(self._spec.warnings)
+        other = None if simulate_from is None else spec_of(simulate_from)
+        replicator = plan_replicates(self._spec, other, data or {}, constants or {}, simulate_constants or {})
+        check_figure(output, [*replicator.fitted.inputs, *replicator.source.inputs])
+        method = Method(backend, engine, Sampling(chains, draws, warmup, target_accept=target_accept), optimize)
+        result, variables = recover(replicator, n, method, Execution(seed, jobs, scheduler, progress))
+        if output is not None:
+            from specc.plots import recovery_figure, save_figure
+
+            save_figure(recovery_figure(variables), output)
+        warn(result["warnings"])
+        return result
+
+    def plot(
+        self,
+        kind: str = "prior",
+        *,
+        var: OneOrMore = (),
+        by: OneOrMore = (),
+        output: PathLike | None = None,
+        data: Tables = None,
+        constants: Constants = None,
+        seed: int | None = None,
+    ) -> Figure:
+        """Before any fit: the `prior`, the `data`, or as `ppc` a prior predictive check. Otherwise like `Fit.plot`."""
+
+        from specc.plots import plot
+
+        return plot(self._bind(data, constants), None, kind, several(var), several(by), seed, output)
+
+    def _repr_html_(self) -> str:
+        from specc.report import model_html
+
+        return model_html(self._spec.model)
+
+    def _bind(self, data: Tables, constants: Constants) -> Problem:
+        from specc.problem import bind
+
+        return bind(self._spec, data, constants)
+
+
+def spec_of(model: Model | PathLike) -> Spec:
+    return model._spec if isinstance(model, Model) else load_spec(model)

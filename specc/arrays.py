@@ -1,0 +1,52 @@
+"""Plain arrays as every part of specc passes them round, and the few operations on them that all need."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Points = dict[str, Array]  # for each parameter, a batch axis and then the parameter's own
+
+quietly = np.errstate(all="ignore")  # a decorator, for code in which NaN and inf are ordinary values
+
+
+def batch_size(points: Points) -> int:
+    return len(next(iter(points.values()))) if points else 1
+
+
+def rows_of(points: Points, rows: Any) -> Points:
+    return {name: values[rows] for name, values in points.items()}
+
+
+def pooled_chains(draws: Points) -> Points:
+    """Arrays that start with (chain, draw), as one batch of points."""
+    return {name: values.reshape(-1, *values.shape[2:]) for name, values in draws.items()}
+
+
+def varies(draws: Array) -> Array:
+    """Whether values differ along the first axis by more than rounding. A correlation matrix's diagonal does not."""
+    return np.ptp(draws, axis=0) > 1e-14 * np.abs(draws[0])
+
+
+def row_kinds(columns: Sequence[Array], count: int) -> Array:
+    """A number for each of `count` rows, the same for rows that agree in every column, in order of appearance."""
+    from pandas import factorize  # slow to import, and checking data does not need it
+
+    kinds = np.zeros(count, int)
+    for cells in (part for column in columns for part in column.reshape(count, -1).T):
+        if kinds.max() + 1 < count:  # once all rows differ, no column can add anything
+            codes, values = factorize(cells, use_na_sentinel=False)
+            kinds = factorize(kinds * len(values) + codes)[0]
+    return kinds
+
+
+def is_missing(column: Array) -> Array:
+    """A factor's positions are integers, with -1 where one is missing; all else is floats, with NaN."""
+    return column < 0 if column.dtype.kind == "i" else np.isnan(column)
+
+
+def as_column(values: Array, is_factor: bool) -> Array:
+    """Values that the reference computed, which are all floats, in the form that a dataset holds."""
+    return np.nan_to_num(values, nan=-1).astype(np.int64) if is_factor else values

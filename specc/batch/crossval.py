@@ -1,0 +1,161 @@
+"""Repeated random splits, the same for every spec: fit the training part, and score the rest."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import nan, sqrt
+from typing import Any
+
+import numpy as np
+
+from specc import limits
+from specc.arrays import Array, batch_size, rows_of
+from specc.batch.candidates import Candidate, units_of
+from specc.batch.executor import Execution, Result, run_fits
+from specc.batch.fit_cache import fingerprint
+from specc.batch.refit import Refitter, sampling_warnings
+from specc.errors import CheckFailed, SpeccError, check_count
+from specc.inference import Method
+from specc.predict import Scores, score, thinned
+from specc.rebind import HeldOutRows, Holdout, Rebound, plan_holdout
+from specc.seeds import stream
+
+MEASURES = ("accuracy", "log_score")
+
+
+@dataclass(frozen=True)
+class Splits:
+    """`units` numbers each row's unit, and `eligible` lists the units that have an outcome to score."""
+
+    units: Array
+    eligible: Array
+    train_size: int
+
+    def training_rows(self, seed: int, index: int) -> Array:
+        held_out = np.zeros(self.units.max() + 1, bool)
+        held_out[stream(seed, "split", index).permutation(self.eligible)[self.train_size :]] = True
+        return ~held_out[self.units]
+
+
+@dataclass(frozen=True)
+class _Validation:
+    name: str
+    holdout: Holdout
+    splits: Splits
+    refitter: Refitter
+    score_draws: int
+
+    @property
+    def identity(self) -> str:
+        statistics = [statistic.ref.name for statistic in self.holdout.statistics]
+        fitting = self.refitter.identity(self.holdout.whole)
+        return fingerprint("crossval", fitting, statistics, vars(self.splits), self.score_draws)
+
+    def label(self, index: int) -> str:
+        return f"{self.name}, split {index + 1}"
+
+    def run(self, seed: int, index: int) -> Result:
+        training, held_out = self.holdout.split(self.splits.training_rows(seed, index))
+        points, trouble = self.refitter.fit(training, stream(seed, "sampler", index))
+        total = self.refitter.options.chains * self.refitter.options.draws
+        some = thinned(held_out.problem, rows_of(points, np.arange(self.score_draws) * total // self.score_draws))
+        scores = score(Rebound(training, held_out.problem), some, stream(seed, "scores", index))
+        medians = {name: float(np.median(draws)) for name, draws in points.items() if draws.ndim == 1}
+        return {**self._means(scores, held_out), "medians": medians, "draws": batch_size(some), **trouble}
+
+    def _means(self, scores: Scores, part: HeldOutRows) -> dict[str, float]:
+        if scores.log_score is None:
+            raise SpeccError("the held-out rows have no outcome to score.")
+        if self.holdout.kinds is None:
+            return {"accuracy": nan if scores.accuracy is None else scores.accuracy, "log_score": scores.log_score}
+        means = {}
+        for measure, values in zip(MEASURES, (scores.hits, scores.log_scores), strict=True):
+            weights = [part.weights(name, self.holdout.table) for name in values]
+            cells = np.concatenate([np.zeros(0), *values.values()])
+            means[measure] = float(np.average(cells, weights=np.concatenate(weights))) if values else nan
+        return means
+
+
+def cross_validate(
+    candidates: Sequence[Candidate],
+    train_size: int,
+    repeats: int,
+    unit: str | None,
+    score_draws: int,
+    method: Method,
+    how: Execution,
+) -> dict[str, Any]:
+    check_count("--repeats", repeats, 1, limits.FITS)
+    check_count("--score-draws", score_draws, 1, 10**9)
+    units = units_of(candidates, unit)
+    eligible = np.unique(units[np.any([each.scored_rows for each in candidates], axis=0)])
+    counted = f"values of '{unit}'" if unit else "rows"
+    if len(eligible) < 2:
+        raise SpeccError(f"a split needs at least 2 {counted} with an outcome, and there are {len(eligible)}.")
+    check_count(f"with {len(eligible):,} {counted} to split, --train-size", train_size, 1, len(eligible) - 1)
+    splits = Splits(units, eligible, int(train_size))
+    score_draws = int(min(score_draws, method.options.chains * method.options.draws))
+
+    series, refitters = [], dict[str, Refitter]()
+    for each in candidates:
+        holdout = plan_holdout(each.problem, each.table, units, each.given)
+        if each.name not in refitters:
+            refitters[each.name] = Refitter.of(method, holdout.typical(splits.training_rows(0, 0)))
+        series.append(_Validation(each.label, holdout, splits, refitters[each.name], score_draws))
+    finished = run_fits(series, repeats, how)
+    shared = [index for index in range(repeats) if all(index in results for results in finished.results)]
+    if not shared:
+        raise CheckFailed(f"there is no split that every spec could fit. {finished.warnings[0]}")
+
+    warnings = finished.warnings
+    if len(shared) < repeats:
+        warnings.append(f"All results are for the {len(shared)} splits that every spec could fit.")
+    kept = [[results[index] for index in shared] for results in finished.results]
+    for each, results in zip(candidates, kept, strict=True):
+        warnings += sampling_warnings(each.label, results, method.options)
+    return {
+        "results": _summaries(candidates, kept, warnings),
+        "splits": [
+            {"spec": each.name, "constants": each.swept, "split": index + 1}
+            | {key: result[key] for key in (*MEASURES, "medians", "divergences")}
+            for each, results in zip(candidates, kept, strict=True)
+            for index, result in zip(shared, results, strict=True)
+        ],
+        "repeats": len(shared),
+        "train_size": int(train_size),
+        "test_size": len(eligible) - int(train_size),
+        "unit": unit,
+        "score_draws": min(result["draws"] for results in kept for result in results),
+        "seed": finished.seed,
+        "resumed": finished.resumed,
+        "failed": finished.failed,
+        "warnings": warnings,
+    }
+
+
+def _summaries(candidates: Sequence[Candidate], kept: list[list[Result]], warnings: list[str]) -> list[dict[str, Any]]:
+    """Differences are from the first, split by split. What does not exist, or cannot be compared, is NaN."""
+    first, rows, unlike = candidates[0], list[dict[str, Any]](), {}
+    for each, results in zip(candidates, kept, strict=True):
+        row: dict[str, Any] = {"spec": each.name, "constants": each.swept}
+        for measure, exact in zip(MEASURES, (False, True), strict=True):
+            own, base = (np.array([result[measure] for result in part]) for part in (results, kept[0]))
+            comparable = each.outcome(exact) == first.outcome(exact)
+            if not comparable and each.name not in unlike:
+                unlike[each.name] = (
+                    "writes the outcome otherwise than {}, so their log scores cannot be compared"
+                    if exact
+                    else "scores other outcomes than {}, so they cannot be compared"
+                )
+            with np.errstate(invalid="ignore"):
+                row |= _estimate(measure, own)
+                row |= _estimate(f"{measure}_difference", own - base if comparable and rows else own * nan)
+        if row["log_score"] == -np.inf:
+            warnings.append(f"{each.label} finds some held-out outcome impossible, so its log score is -inf.")
+        rows.append(row)
+    warnings += [f"{name} {text.format(first.label)}; no difference is given." for name, text in unlike.items()]
+    return rows
+
+
+def _estimate(key: str, values: Array) -> dict[str, float]:
+    error = values.std(ddof=1) / sqrt(len(values)) if len(values) > 1 else nan
+    return {key: float(values.mean()), f"{key}_se": float(error)}

@@ -1,0 +1,71 @@
+"""One compiled program, fitted to one data set after another."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from specc.arrays import Array, Points, pooled_chains, varies
+from specc.batch.fit_cache import fingerprint, installation
+from specc.compiler import Compiled, compile_model
+from specc.inference import Executable, Method, plan_for, sample
+from specc.plugins import Sampling
+from specc.problem import Problem
+from specc.results import FEWEST_DRAWS, ess_and_r_hat
+
+_WORST_R_HAT = 1.1  # among hundreds of short fits, the usual 1.01 is passed by chance
+
+
+@dataclass(frozen=True)
+class Refitter:
+    compiled: Compiled
+    engine: str
+    options: Sampling
+
+    @classmethod
+    def of(cls, method: Method, typical: Problem) -> Self:
+        """Compiled for data like the `typical`."""
+        backend, engine = method.resolve(typical)
+        plan = plan_for(typical) if method.optimize else None
+        compiled = compile_model(typical.model, backend, optimize=method.optimize, reports=False, plan=plan)
+        return cls(compiled, engine, method.options)
+
+    def identity(self, *problems: Problem) -> str:
+        backend, program = self.compiled.backend, self.compiled.program
+        code = [installation(module.partition(".")[0]) for module in (__name__, type(backend).__module__)]
+        given = [(p.spec.text, p.dataset.labels, p.dataset.columns, p.dataset.constants) for p in problems]
+        sampler = self.engine, backend.version(self.engine), self.options, program.optimized, program.dense_metric
+        return fingerprint(code, given, self.compiled.emitted.files, sampler)
+
+    def fit(self, problem: Problem, rng: np.random.Generator) -> tuple[Points, dict[str, Any]]:
+        """All chains' draws as one batch, and the signs of trouble that `sampling_warnings` reads."""
+        draws = sample(Executable(problem, self.compiled, self.engine), self.options, rng)
+        unmixed = any(map(_unmixed, draws.values.values()))
+        return pooled_chains(draws.values), {"divergences": int(draws.stats["diverging"].sum()), "unmixed": unmixed}
+
+
+def _unmixed(draws: Array) -> bool:
+    """Draws that are constant, or too few, have no R-hat."""
+    chains = draws.reshape(*draws.shape[:2], -1)
+    cells = np.flatnonzero(varies(chains.reshape(-1, chains.shape[2])))
+    with np.errstate(all="ignore"):
+        return chains.shape[1] >= FEWEST_DRAWS and any(ess_and_r_hat(chains[..., at])[1] > _WORST_R_HAT for at in cells)
+
+
+def sampling_warnings(name: str, results: Iterable[dict[str, Any]], options: Sampling) -> list[str]:
+    diverged, unmixed = np.array([(result["divergences"], result["unmixed"]) for result in results]).T
+    found = []
+    if diverged.any():
+        found.append(
+            f"{name}: {np.count_nonzero(diverged)} of {len(diverged)} fits had divergences, in "
+            f"{diverged.mean() / (options.chains * options.draws):.3%} of all draws. Try a higher --target-accept."
+        )
+    if unmixed.any():
+        found.append(
+            f"{name}: the chains of {unmixed.sum()} of {len(unmixed)} fits disagree (R-hat above {_WORST_R_HAT}). "
+            "Try more --warmup and --draws."
+        )
+    return found

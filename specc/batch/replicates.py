@@ -1,0 +1,117 @@
+"""Data sets simulated from one spec's prior, each bound to the spec that is to fit it. The two are usually the same."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from numpy.random import Generator
+
+from specc.arrays import Points
+from specc.data import Source
+from specc.errors import Span, SpeccError
+from specc.frontend import Spec
+from specc.inference import find_starts
+from specc.ir import Dataset, names_behind, show
+from specc.ir.expr import Ref
+from specc.problem import Problem, unobserved_outcomes
+from specc.reference import check_data
+from specc.seeds import stream
+from specc.simulate import Simulated, bind_design, simulate_dataset
+
+
+@dataclass(frozen=True)
+class Replicator:
+    """`fitted` and `maker` hold example data. `columns` has, for each outcome column of the one, that of the other."""
+
+    source: Problem
+    maker: Problem
+    fitted: Problem
+    columns: dict[str, str]
+
+    def replicate(self, rng: Generator) -> tuple[Problem, Points, Problem]:
+        """The simulating spec with new data, the values behind them, and the fitted spec with the same data."""
+        simulated = _simulate(self.source, {}, rng)
+        outcomes = {mine: simulated.dataset.columns[theirs] for mine, theirs in self.columns.items()}
+        dataset = replace(self.fitted.dataset, columns=self.fitted.dataset.columns | outcomes)
+        check_data(self.fitted.model, dataset)
+        return replace(self.maker, dataset=simulated.dataset), simulated.point, replace(self.fitted, dataset=dataset)
+
+
+def plan_replicates(
+    spec: Spec,
+    other: Spec | None,
+    sources: Mapping[str, Source],
+    constants: Mapping[str, float],
+    simulate_constants: Mapping[str, float],
+) -> Replicator:
+    """`other` simulates if it is given, with those of `sources` and `constants` that it has names for."""
+    source = problem = bind_design(spec, sources, constants)
+    problem.require_parameters()
+    if other or simulate_constants:
+        model = (other or spec).model
+        tables = {name: given for name, given in sources.items() if name in model.tables}
+        values = {name: value for name, value in constants.items() if name in model.constants}
+        source = bind_design(other or spec, tables, {**values, **simulate_constants})
+    for name, prior in source.model.priors.items():
+        if not prior.dist.proper:
+            raise SpeccError(
+                f"recovery draws '{name}' from its prior, and Flat has no draws. Give it a proper prior, here or in a "
+                "copy of the spec for --simulate-from.",
+                prior.span,
+            )
+    for each in (problem, source):
+        _require_measured(each)
+    fitted, needed = _example(problem)
+    maker, made = (fitted, needed) if source is problem else _example(source)
+    if needed.keys() != made.keys():
+        raise SpeccError(
+            f"{source.spec.file} simulates {', '.join(made)}, but this spec observes {', '.join(needed)}. They must "
+            "be the same columns.",
+            Span(spec.file),
+        )
+    for header, ref in needed.items():
+        if _layout(fitted.dataset, ref) != _layout(maker.dataset, made[header]):
+            raise SpeccError(
+                f"the simulated {header} has other rows or labels than the fitted one. Give both "
+                "sides the same file, 'where', levels and sizes.",
+                Span(spec.file),
+            )
+    return Replicator(source, maker, fitted, {ref.name: made[header].name for header, ref in needed.items()})
+
+
+def _require_measured(problem: Problem) -> None:
+    model = problem.model
+    for name, prior in model.priors.items():
+        if read := unobserved_outcomes(model, problem.dataset).keys() & names_behind(model, prior.dist):
+            raise SpeccError(
+                f"the prior of '{name}' is computed from '{min(read)}', which is empty. Put a constant in its place, "
+                "or fill the column with 'specc simulate'.",
+                prior.span,
+            )
+
+
+def _simulate(problem: Problem, point: Points, rng: Generator) -> Simulated:
+    """Measured data keep their gaps; a design's empty outcomes are filled."""
+    return simulate_dataset(problem.reference, point, rng, not unobserved_outcomes(problem.model, problem.dataset))
+
+
+def _example(problem: Problem) -> tuple[Problem, dict[str, Ref]]:
+    """The spec as it fits simulated data, and its outcome columns, keyed in a way that another spec would share."""
+    if not problem.model.observations:
+        raise SpeccError("this spec has no 'observe', so there are no data to simulate.", Span(problem.spec.file))
+    rng = stream(0, "example")
+    simulated = _simulate(problem, find_starts(problem.reference, 1, rng), rng)
+    columns: dict[str, Ref] = {}
+    for name, observe in problem.model.observations.items():
+        for column, outcome in zip(simulated.columns[name], observe.outcomes, strict=True):
+            declared = problem.model.columns.get(column)
+            key = f"'{declared.header}'" if declared else f"'{show(outcome, problem.model.dims)}' as '{column}'"
+            if key in columns and columns[key].name != column:  # two tables use this header
+                key += f" as '{column}'"
+            columns[key] = simulated.model.columns[column].ref
+    return Problem(replace(problem.spec, model=simulated.model), simulated.dataset, problem.inputs), columns
+
+
+def _layout(dataset: Dataset, column: Ref) -> list[Any]:
+    axes = [list(dataset.rows[dim].lines) if dim in dataset.rows else dataset.texts(dim) for dim in column.dims]
+    return [axes, column.type.dim and dataset.texts(column.type.dim)]

@@ -1,0 +1,76 @@
+"""Leave-one-out cross-validation of one fit, by ArviZ's Pareto-smoothed importance sampling."""
+
+from dataclasses import dataclass
+from math import prod
+
+import numpy as np
+from arviz_stats.base import array_stats
+from scipy.special import logsumexp
+
+from specc import limits
+from specc.arrays import Array, Points, quietly
+from specc.comparison.integrated_loo import IntegratedLoo
+from specc.comparison.same_observations import ObservedOutcome, observation_of_cells
+from specc.reference import reduce_groups
+from specc.results import Posterior
+
+
+@dataclass(frozen=True)
+class Loo:
+    """One entry for each unit. `integrated` names the parameters that are integrated out with their unit."""
+
+    elpd: Array
+    pareto_k: Array
+    good_k: float
+    integrated: tuple[str, ...] = ()
+
+
+@quietly
+def leave_out(posterior: Posterior, outcomes: list[ObservedOutcome], units: Array, integrate: bool) -> Loo:
+    """`units` has the unit of each used cell, and is the same for all the cells of one observation."""
+    observations = observation_of_cells(outcomes)
+    groups = np.empty(observations.max() + 1)
+    groups[observations] = units
+
+    def likelihood(points: Points) -> Array:
+        values = np.concatenate([part.values for part in posterior.problem.reference.pointwise(points).values()], 1)
+        return reduce_groups("sum", values.T, groups, units.max() + 1).T
+
+    draws = prod(posterior.shape)
+    efficiency, good_k = _efficiency(posterior), min(0.7, 1 - 1 / np.log10(draws))
+    logs = posterior.collect(lambda points: {"": likelihood(points)})[""].reshape(draws, -1)
+    own = IntegratedLoo(posterior, outcomes, units, likelihood) if integrate else None
+    if own is None or (integrated := own.log_likelihood()) is None:
+        return Loo(*_smoothed(logs, efficiency), good_k=good_k)
+    # Both estimate the same number. The plain ratio is the steadier one where a unit's data say little.
+    logs = np.where(integrated.var(0) < logs.var(0), integrated, logs)
+    return Loo(*_smoothed(logs, efficiency), good_k=good_k, integrated=tuple(own.owners))
+
+
+def _efficiency(posterior: Posterior) -> float:
+    """Effective draws per draw, from up to 100 elements of each parameter."""
+    sizes = [
+        array_stats.ess(x.reshape(*posterior.shape, -1)[..., :100], chain_axis=0, draw_axis=1, method="mean")
+        for x in posterior.values.values()
+    ]
+    return float(np.nan_to_num(np.concatenate(sizes), nan=1).mean() / prod(posterior.shape))
+
+
+def _smoothed(logs: Array, efficiency: float) -> tuple[Array, Array]:
+    """From [draw, unit] to each unit's elpd and Pareto k."""
+    step = max(1, limits.STORED_CELLS // len(logs))
+    blocks = (np.array(logs[:, start : start + step].T, order="C") for start in range(0, logs.shape[1], step))
+    elpd, pareto_k = np.array([_one(column, efficiency) for block in blocks for column in block]).T
+    return elpd, pareto_k
+
+
+def _one(logs: Array, efficiency: float) -> tuple[float, float]:
+    if not np.isfinite(logs).all():
+        return -np.inf, np.inf
+    if np.count_nonzero(logs - logs.min() < 1e-10) > max(5, 0.02 * len(logs)):
+        # The largest ratio is a common one, as when no parameter bears on the unit, so there is no tail to smooth.
+        return np.log(len(logs)) - logsumexp(-logs), 0.0
+    elpd, pareto_k, _ = array_stats.loo(logs[None], r_eff=efficiency)
+    if np.isnan(elpd) or np.isnan(pareto_k):
+        return np.log(len(logs)) - logsumexp(-logs), np.inf
+    return float(elpd), float(pareto_k)

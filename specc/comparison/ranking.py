@@ -1,0 +1,152 @@
+"""Fits of the same observations, ranked by how well they predict them or by their marginal likelihoods."""
+
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+import pandas as pd
+
+from specc.arrays import Array, quietly
+from specc.comparison.bridge import families, log_marginal_likelihood, require_normalised
+from specc.comparison.loo import Loo, leave_out
+from specc.comparison.same_observations import (
+    ObservedOutcome,
+    matched,
+    numbered,
+    observation_of_cells,
+    outcomes_of,
+    units_of_cells,
+)
+from specc.errors import SpeccError
+from specc.ir import names_behind, outcome_columns
+from specc.rebind import carried_outcomes
+from specc.results import Posterior
+from specc.seeds import seed_or_new, stream
+
+_FEWEST_DRAWS = 100
+_DOUBTFUL_ERROR = 0.2
+
+
+@quietly
+def compare(
+    fits: dict[str, Posterior], unit: str | None, bayes_factor: bool, seed: int | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """A row for each fit, best first, and warnings."""
+    outcomes = _same_outcomes(fits)
+    units = _same_units(outcomes, unit)
+    for label, fit in fits.items() if bayes_factor else ():
+        require_normalised(fit.problem.model, label)
+    loos = {label: leave_out(fit, outcomes[label], units, unit is not None) for label, fit in fits.items()}
+    best = max(loos.values(), key=lambda loo: loo.elpd.sum()).elpd
+    rows = [
+        {
+            "file": label,
+            "elpd": loo.elpd.sum(),
+            "elpd_se": _error_of_sum(loo.elpd),
+            "elpd_difference": (loo.elpd - best).sum(),
+            "elpd_difference_se": _error_of_sum(loo.elpd - best),
+            "max_pareto_k": loo.pareto_k.max(),
+            "high_pareto_k": int((loo.pareto_k > loo.good_k).sum()),
+        }
+        for label, loo in loos.items()
+    ]
+    table, seed = pd.DataFrame(rows), seed_or_new(seed)
+    warnings = [text for label in fits for text in _doubts(label, outcomes, loos[label], units, unit)]
+    estimates = np.full((len(fits), 2), np.nan)
+    if bayes_factor:
+        estimates[:] = [log_marginal_likelihood(fit, label, stream(seed, "bridge")) for label, fit in fits.items()]
+        warnings += _bayes_factor_doubts(fits, estimates[:, 1])
+    table["log_marginal_likelihood"], table["log_marginal_likelihood_se"] = estimates.T
+    table["log_bayes_factor"] = estimates[:, 0] - estimates[:, 0].max()
+    table = table.sort_values("log_bayes_factor" if bayes_factor else "elpd", ascending=False, kind="stable")
+    table = table.reset_index(drop=True)
+    integrated = {label: list(loo.integrated) for label, loo in loos.items() if loo.integrated}
+    table.attrs = {"units": int(units.max()) + 1, "integrated": integrated, "seed": seed}
+    return table, warnings
+
+
+def _error_of_sum(values: Array) -> float:
+    return float(np.sqrt(len(values) * values.var(ddof=1))) if len(values) > 1 else np.nan
+
+
+def _same_outcomes(fits: dict[str, Posterior]) -> dict[str, list[ObservedOutcome]]:
+    if not fits:
+        raise SpeccError("name the fits to compare.")
+    found = {}
+    for label, fit in fits.items():
+        if prod(fit.shape) < _FEWEST_DRAWS or fit.shape[1] < 10:
+            raise SpeccError(f"{label} has too few draws to compare. Refit it with at least {_FEWEST_DRAWS} a chain.")
+        found[label] = outcomes_of(fit)
+        if not found[label]:
+            raise SpeccError(f"{label} has no observations, so there is nothing to compare.")
+    first = next(iter(found))
+    return {label: matched(found[first], outcomes, (first, label)) for label, outcomes in found.items()}
+
+
+def _same_units(outcomes: dict[str, list[ObservedOutcome]], unit: str | None) -> Array:
+    """What is left out together, as a number for each used cell."""
+    observations = {label: numbered(observation_of_cells(each)) for label, each in outcomes.items()}
+    first = next(iter(outcomes))
+    units = observations[first] if unit is None else units_of_cells(outcomes, unit)
+    for label, own in observations.items():
+        if unit is None and not np.array_equal(own, units):
+            raise SpeccError(
+                f"{first} and {label} have different units of observation, {units.max() + 1:,} against "
+                f"{own.max() + 1:,}: cells that share a discrete latent, or one distribution, are one observation. "
+                "Leave out the same thing in both, for example with '--unit subject'."
+            )
+        if np.unique([own, units], axis=1).shape[1] > own.max() + 1:
+            raise SpeccError(
+                f"one observation of {label} spans more than one '{unit}', because its cells share a discrete latent "
+                "or one distribution. Choose a larger unit."
+            )
+    return units
+
+
+def _doubts(
+    label: str, fits: dict[str, list[ObservedOutcome]], loo: Loo, units: Array, unit: str | None
+) -> Iterator[str]:
+    outcomes, model = fits[label], fits[label][0].problem.model
+    if high := int((loo.pareto_k > loo.good_k).sum()):
+        cell = int(np.argmax(units == loo.pareto_k.argmax()))
+        starts = np.cumsum([0, *(len(outcome.values) for outcome in outcomes)])
+        at = int(np.searchsorted(starts, cell, "right")) - 1
+        yield (
+            f"{label}: {high:,} of {len(loo.elpd):,} {f'levels of {unit!r}' if unit else 'observations'} sway the fit "
+            f"too much for the shortcut that stands in for refitting (Pareto k above {loo.good_k:.2g}; the worst, "
+            f"{loo.pareto_k.max():.2f}, {'begins' if unit else 'is'}{outcomes[at].place(cell - starts[at])}). Its elpd "
+            "is probably too high. Look for outliers, or fit without those rows and score them with 'specc predict'."
+        )
+    if unit is None and carried_outcomes(model):
+        yield (
+            f"{label}: an outcome that is left out still feeds later rows through 'recur' or 'lag', so the elpd "
+            "scores each row given the real history. '--unit' leaves out whole sequences, such as a subject's."
+        )
+    if any("Density" in families(outcome.observe.dist) for outcome in outcomes):
+        yield f"{label}: its elpd is comparable only if its Density includes all its constants."
+    first, theirs = next(iter(fits.items()))
+    if any(a.discrete != b.discrete for a, b in zip(outcomes, theirs, strict=True)):
+        yield (
+            f"one of {first} and {label} gives an outcome probabilities and the other a density. They are on one "
+            "scale only if the outcome is a count that spreads over many values."
+        )
+
+
+def _bayes_factor_doubts(fits: dict[str, Posterior], errors: Array) -> Iterator[str]:
+    yield (
+        "Bayes factors depend on the priors, however many data there are: a prior ten times as wide can cost a model "
+        "a factor of ten. Report the priors, and try others that are as plausible."
+    )
+    for (label, fit), error in zip(fits.items(), errors, strict=True):
+        model = fit.problem.model
+        for name, prior in model.parameters.items():
+            if read := sorted(outcome_columns(model).keys() & names_behind(model, prior.dist)):
+                yield (
+                    f"{label}: the prior of '{name}' is computed from '{read[0]}', so the marginal likelihood uses "
+                    "those data twice. It is a fair rival only to fits that have the same prior."
+                )
+        if not error < _DOUBTFUL_ERROR:
+            yield (
+                f"{label}: the marginal likelihood is unreliable, and may be off by more than its standard error of "
+                f"{error:.2f}. Refit with ten times the draws."
+            )

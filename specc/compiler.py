@@ -1,0 +1,47 @@
+"""A model as one backend's source code, and what the optimiser did to it. Nothing here needs data or NumPy."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from specc.ir import Model, Program
+from specc.ir.expr import Ref
+from specc.lower import Plan, lower
+from specc.passes import FOR_SPEED
+from specc.plugins import Backend, Emitted
+
+
+@dataclass(frozen=True)
+class Compiled:
+    """It holds no data, so one serves any number of data sets."""
+
+    backend: Backend
+    program: Program
+    emitted: Emitted
+
+    @property
+    def source(self) -> str:
+        return self.emitted.files[self.emitted.main]
+
+    @property
+    def notes(self) -> list[dict[str, Any]]:
+        found = sorted(self.program.notes, key=lambda note: note.span.line)
+        return [{"rewrite": n.rewrite, "fired": n.fired, "reason": n.reason, "line": n.span.line} for n in found]
+
+    def explain(self) -> dict[str, Any]:
+        """`hoisted` maps each input that is computed once, before sampling, to its meaning where that is short."""
+        plain = {*self.program.columns, *self.program.constants}
+        computed = [
+            given for given in self.program.inputs if not (isinstance(given.value, Ref) and given.value in plain)
+        ]
+        return {
+            "passes": self.notes,
+            "hoisted": {given.ref.name: given.meaning for given in computed},
+            "source": self.source,
+        }
+
+
+def compile_model(
+    model: Model, backend: Backend, *, optimize: bool = True, reports: bool = True, plan: Plan | None = None
+) -> Compiled:
+    program = lower(model, backend.dialect, FOR_SPEED if optimize else None, reports=reports, plan=plan)
+    return Compiled(backend, program, backend.emit(program))

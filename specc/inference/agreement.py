@@ -1,0 +1,52 @@
+"""When two computations of one number count as the same."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from specc.arrays import Array, Points
+from specc.inference.executable import Executable
+
+TOLERANCE = 1e-8
+_NUDGES = 3
+_NUDGE = 4 * np.finfo(float).eps
+
+
+def relative_error(got: Array, expected: Array) -> Array:
+    """Absolute below 1. Equal infinities agree, and NaN agrees with nothing."""
+    with np.errstate(all="ignore"):
+        error = np.abs(got - expected) / np.maximum(1, np.abs(expected))
+    return np.where(got == expected, 0.0, np.where(np.isnan(error), np.inf, error))
+
+
+def wobble(function: Callable[[Points], Array], points: Points, rng: np.random.Generator) -> Array:
+    """How far a result moves, relatively, when its inputs move by their last digits."""
+    centre = function(points)
+    nudged = ({n: x * (1 + rng.uniform(-_NUDGE, _NUDGE, x.shape)) for n, x in points.items()} for _ in range(_NUDGES))
+    return np.max([relative_error(function(other), centre) for other in nudged], axis=0)
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The reference's log density at some points, and the relative `noise` that rounding alone puts into it."""
+
+    log_density: Array
+    noise: Array
+
+    @property
+    def decidable(self) -> Array:
+        return self.noise <= TOLERANCE / 4
+
+
+def expect(executable: Executable, points: Points, rng: np.random.Generator) -> Expected:
+    reference = executable.problem.reference
+    log_density = reference.log_density(points)
+    possible = np.isfinite(log_density)
+    with np.errstate(all="ignore"):
+        # The emitted code computes the sum of both, so the adjustment's rounding counts too.
+        size = np.maximum(1, np.abs(executable.adjustment(points)))
+        in_adjustment = size * (wobble(executable.adjustment, points, rng) + _NUDGE)
+        noise = reference.rounding_error(points, rng) + np.where(possible, in_adjustment, 0)
+        noise = noise / np.where(possible, np.maximum(1, np.abs(log_density)), 1)
+    return Expected(log_density, np.where(np.isnan(noise), np.inf, noise))

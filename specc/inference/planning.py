@@ -1,0 +1,44 @@
+"""What the optimiser is told about the data."""
+
+from functools import cache
+from math import prod
+
+import numpy as np
+
+from specc.arrays import Array, is_missing, row_kinds
+from specc.ir import names_behind
+from specc.lower import Plan, open_choices
+from specc.problem import Problem
+
+_RICH = 20  # observations for each element
+
+
+def plan_for(problem: Problem) -> Plan:
+    """A program compiled with this plan is right for any data; the plan only decides which rewrites pay."""
+    model, dataset = problem.model, problem.dataset
+
+    @cache
+    def group_sizes(columns: frozenset[str]) -> Array:
+        """How often each distinct row of these columns occurs."""
+        table_of = {name: model.columns[name.rstrip("?")].ref.dims[0] for name in columns}
+        # The longest table gives the rows; a column of another is only looked up through one of its own.
+        table = max(table_of.values(), key=dataset.size, default=None)
+        own = {name: dataset.columns[name.rstrip("?")] for name in columns if table_of[name] == table}
+        keys = [is_missing(values) if name.endswith("?") else values for name, values in own.items()]
+        return np.bincount(row_kinds(keys, dataset.size(table) if table else 1))
+
+    return Plan(
+        sizes={dim: dataset.size(dim) for dim in dataset.labels},
+        distinct=lambda columns: len(group_sizes(columns)),
+        longest_group=lambda columns: int(group_sizes(columns).max()),
+        noncentre={prior.ref.name: _by_amount_of_data(problem, prior.ref.name) for prior in open_choices(model)},
+    )
+
+
+def _by_amount_of_data(problem: Problem, name: str) -> tuple[bool, str]:
+    model, shape = problem.model, problem.dataset.shape
+    informing = [
+        observe.density for observe in model.observations.values() if name in names_behind(model, observe.dist)
+    ]
+    each = sum(prod(shape(density.dims)) for density in informing) / prod(shape(model.priors[name].ref.dims))
+    return each < _RICH, f"the data have {each:.3g} observations for each of its values"

@@ -1,0 +1,70 @@
+"""Running a sampler, and checking that it sampled the spec's model. The result is plain arrays of draws."""
+
+import os
+from dataclasses import replace
+from math import prod
+
+import numpy as np
+from numpy.random import Generator
+
+from specc.arrays import Points
+from specc.errors import CheckFailed, Span
+from specc.inference.agreement import TOLERANCE, expect, relative_error
+from specc.inference.executable import Executable
+from specc.inference.starts import find_starts
+from specc.inference.warmup import WarmUp
+from specc.plugins import Draws, Sampling
+
+_CHECKED_DRAWS = 4
+_WARMUP_FOR_DENSE = 300  # a shorter one cannot estimate a covariance
+
+
+def sample(executable: Executable, options: Sampling, rng: Generator, starts: Points | None = None) -> Draws:
+    """Draws of the spec's continuous parameters, checked against the reference. `rng` replaces `options.seed`."""
+    return checked(executable, run_sampler(executable, options, rng, starts), rng)
+
+
+def run_sampler(executable: Executable, options: Sampling, rng: Generator, starts: Points | None = None) -> Draws:
+    """All of the program's outputs, unchecked."""
+    program, runner = executable.program, executable.runner
+    if starts is None:
+        starts = find_starts(executable.problem.reference, options.chains, rng)
+    starts = executable.sampled(starts)
+    dense = options.dense_metric or (program.dense_metric and options.warmup >= _WARMUP_FOR_DENSE)
+    options = replace(options, seed=int(rng.integers(2**31)), dense_metric=dense)
+    if program.optimized and (staged := runner.staged_sampler()):
+        warm_up = WarmUp(staged, program, starts, options)
+        if warm_up.pays():
+            return warm_up.sample()
+    return runner.sample(starts, options)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
+    """The draws of the spec's parameters, if at a few of them the engine has the reference's density."""
+    _check_engine(executable, draws, rng)
+    return Draws(executable.public(draws.values), draws.stats)
+
+
+def _check_engine(executable: Executable, draws: Draws, rng: Generator) -> None:
+    shape = next(iter(draws.values.values())).shape[:2]
+    chosen = np.unravel_index(np.linspace(0, prod(shape) - 1, _CHECKED_DRAWS).astype(int), shape)
+    outputs = {name: values[chosen] for name, values in draws.values.items()}
+    public = executable.public(outputs)
+    sampled = {parameter.ref.name: outputs[parameter.ref.name] for parameter in executable.program.parameters}
+    got = executable.without_adjustment(executable.runner.log_density(sampled), public)
+    if (relative_error(got, executable.problem.reference.log_density(public)) <= TOLERANCE).all():
+        return
+    expected = expect(executable, public, rng)  # it costs twenty densities, to learn how much is rounding
+    wrong = relative_error(got, expected.log_density) > TOLERANCE + 4 * expected.noise
+    if wrong.any():
+        first = wrong.argmax()
+        raise CheckFailed(
+            f"the engine '{executable.engine}' did not sample this model, so no result is reported. At one of its "
+            f"draws it gives the log density {got[first]:.12g}, and the reference {expected.log_density[first]:.12g}. "
+            "'specc verify' finds the statement; another backend or engine may fit it.",
+            Span(executable.problem.spec.file),
+        )

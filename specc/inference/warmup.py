@@ -1,0 +1,145 @@
+"""Warm-up in stages, with a metric that is estimated between them from draws and gradients.
+
+Stan's own warm-up spends its first hundred iterations on a unit metric, and needs many times more draws than
+parameters for a dense one. This one drives any engine that has a `StagedSampler`. The draws after it come from that
+engine's sampler, unchanged, with the metric fixed.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
+from math import ceil, prod
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from specc.arrays import Array, Points
+from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric
+from specc.ir import Program, Scan, walk
+from specc.ir import expr as e
+from specc.ir.expr import Call, LogDensity
+from specc.lower import expressions
+from specc.plugins import ChainState, Draws, Sampling, StagedSampler
+
+_SHORTEST = 100
+_SMALL_MODEL, _LITTLE_WORK = 20, 1000  # parameters, and operations
+_APPROACH = ((10, 4), (15, 5), (25, 5))  # iterations and tree depth, while the chains are still far apart
+_EARLY_DEPTH = 5  # in the first windows, a poor metric would make long trees that teach little
+_LAST = 50  # iterations that tune the step size alone, unless the warm-up is short
+_HOPELESS = 200  # in log density, beyond what a funnel's width could account for
+_SETTLED, _ENOUGH_FOR_VARIANCE = 300, 100  # iterations in a window, and draws read from it
+_MOST_READ = 1000  # draws whose gradients are computed, in one stage
+_threads = cache(ThreadpoolController)
+
+Deviations = tuple[Array, Array]  # some draws and their gradients, one a row, each less its mean
+
+
+def _operations(program: Program, size: Callable[[str], int]) -> int:
+    """About how much arithmetic a density takes. It stands in for a gradient's time, which no seed would repeat."""
+    count = 0
+    for step in program.steps:
+        parts = {part for expr in expressions(step) for part in walk(expr) if isinstance(part, Call | LogDensity)}
+        repeats = size(step.dim) if isinstance(step, Scan) else 1
+        count += repeats * sum(prod(map(size, part.dims)) for part in parts)
+    return count
+
+
+class WarmUp:
+    """First each chain finds its way on its own. Then all chains feed one metric, in windows that grow longer."""
+
+    def __init__(self, sampler: StagedSampler, program: Program, starts: Points, options: Sampling) -> None:
+        self.sampler, self.options = sampler, options
+        self.work = _operations(program, lambda dim: sampler.sizes.get(e.base(dim), 1))
+        self.positions = sampler.positions(starts)
+        self.size = self.positions.shape[1]
+        self.diagonals = np.ones_like(self.positions)
+        self.dense: Array | None = None
+        self.step_size, self.done = 0.5, 0
+
+    def pays(self) -> bool:
+        """A small model that is no regression samples so quickly that the stages would only add to its time."""
+        demanding = self.options.dense_metric or self.size > _SMALL_MODEL or self.work > _LITTLE_WORK
+        return demanding and self.options.warmup >= _SHORTEST
+
+    def sample(self) -> Draws:
+        self._approach()
+        last = min(_LAST, (self.options.warmup - self.done) // 2)
+        windows = _windows(self.options.warmup - self.done - last)
+        for number, length in enumerate(windows, 1):
+            self._window(length, early=number < len(windows) and number <= 2)
+        return self.sampler.finish(self._state(), replace(self.options, warmup=last))
+
+    def _approach(self) -> None:
+        # Until there are draws, the slope at the start is the only hint of a coordinate's scale.
+        slopes = np.array([self.sampler.density_and_gradient(start)[1] for start in self.positions])
+        self.diagonals = 1 / np.clip(np.abs(slopes), 1, 1e10)
+        for length, depth in _APPROACH:
+            for chain, own in enumerate(self._stage(length, depth, 5)):
+                self.diagonals[chain] = diagonal_metric(*own, self.diagonals[chain])
+
+    def _window(self, length: int, early: bool) -> None:
+        enough = max(4 * self.size, 24, min(length // 2, 100))
+        wanted = min(enough, _MOST_READ if self.size <= LARGEST_DENSE else 200)
+        read = self._stage(
+            length, _EARLY_DEPTH if early else self.options.max_depth, ceil(wanted / self.options.chains)
+        )
+        if early:
+            read = self._without_stragglers(read)
+        draws, gradients = map(np.concatenate, zip(*read, strict=True))
+        self._pool(draws, gradients)
+        if length >= _SETTLED and len(draws) >= _ENOUGH_FOR_VARIANCE:
+            # Gradients shrink the share of a group's sd, which mixes slowest; by now the draws alone will do.
+            self.diagonals[:] = np.maximum(self.diagonals, np.square(draws).mean(axis=0))
+
+    def _state(self) -> ChainState:
+        metric = self.diagonals if self.dense is None else self.dense
+        return ChainState(self.positions, metric, self.dense is not None, self.step_size, self.done)
+
+    def _stage(self, length: int, depth: int, wanted: int) -> list[Deviations]:
+        """Run all chains on, and read `wanted` of each one's draws from the last four fifths of the stage."""
+        chosen = np.unique(np.linspace(length - 1, length // 5, wanted).astype(int))
+        options = replace(self.options, warmup=length, max_depth=min(depth, self.options.max_depth))
+        visited, self.step_size = self.sampler.adapt(self._state(), options, chosen)
+        self.done += length
+        return [self._read(chain, positions) for chain, positions in enumerate(visited)]
+
+    def _read(self, chain: int, positions: list[Array]) -> Deviations:
+        pairs = []
+        for position in positions:
+            density, gradient = self.sampler.density_and_gradient(position)
+            if np.isfinite(density + position.sum() + gradient.sum()):
+                pairs.append((position, gradient))
+        if not pairs:
+            return np.zeros((0, self.size)), np.zeros((0, self.size))
+        self.positions[chain] = pairs[-1][0]
+        draws, gradients = (np.array(pairs) - np.mean(pairs, axis=0)).swapaxes(0, 1)
+        return draws, gradients
+
+    def _without_stragglers(self, read: list[Deviations]) -> list[Deviations]:
+        """A chain on a plateau hopelessly far below another would crawl for hours, so it starts again from there."""
+        heights = np.array([self.sampler.density_and_gradient(position)[0] for position in self.positions])
+        behind = heights < heights.max() - _HOPELESS - 20 * self.size
+        self.positions[behind] = self.positions[heights.argmax()]
+        return [own for own, lost in zip(read, behind, strict=True) if not lost]
+
+    def _pool(self, draws: Array, gradients: Array) -> None:
+        count, size = draws.shape
+        diagonal = diagonal_metric(draws, gradients, np.median(self.diagonals, axis=0))
+        self.diagonals[:], self.dense = diagonal, None
+        if 1 < size <= min(LARGEST_DENSE, 2 * count):
+            with _threads().limit(limits=1):  # idle BLAS threads would spin beside the chains
+                dense, elongation = dense_metric(draws, gradients, diagonal)
+            # A dense metric costs a factorisation at each iteration and some products at each step.
+            slowdown = 1 + (size**3 / 1400 + size**2 / 20) / (self.work / 2 + 300)
+            if elongation > 1.5 * slowdown:
+                self.dense = dense
+
+
+def _windows(total: int) -> list[int]:
+    """Lengths that grow threefold, with what is left over in the last."""
+    lengths = []
+    length = 30
+    while total >= 3 * length:
+        lengths.append(length)
+        total, length = total - length, 3 * length
+    return [*lengths, total]

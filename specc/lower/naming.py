@@ -1,0 +1,54 @@
+"""Names for values that the user did not name."""
+
+from specc.ir import expr as e
+from specc.ir import label_at
+from specc.lower.draft import Draft
+
+_WORDS = {"eq": "is", "ne": "not", "lt": "below", "le": "up_to", "gt": "above", "ge": "from", "and": "and", "or": "or"}
+_WORDS |= {"mul": "times", "div": "over", "add": "plus", "sub": "minus"}
+_LONGEST = 28
+
+
+def describe(expr: e.Expr, draft: Draft) -> str:
+    """A short name such as `quant_is_each` or `log_rt`."""
+    if isinstance(expr, e.Take) and (rows := draft.selections.get(expr.indices[0])):
+        return f"{describe(expr.value, draft)}_{rows}"
+    text = "_".join(_words(expr, draft, 3))
+    if len(text) > _LONGEST or expr.nodes > 8:
+        text = _subject(expr) + "_" + ("test" if expr.type == e.BOOL else "term")
+    return text if text[:1].isalpha() else f"value_{text}"
+
+
+def _subject(expr: e.Expr) -> str:
+    while expr.children:
+        expr = next((child for child in expr.children if child.stage is not e.Stage.CONSTANT), expr.children[0])
+    return expr.name if isinstance(expr, e.Ref) else e.base(getattr(expr, "dim", "value"))
+
+
+def _words(expr: e.Expr, draft: Draft, depth: int) -> list[str]:
+    def of(*parts: e.Expr) -> list[str]:
+        return [word for part in parts for word in _words(part, draft, depth - 1)] if depth else []
+
+    match expr:
+        case e.Const(value, e.Type("factor", str(dim))):
+            return [_plain(label_at(draft.dims, dim, int(value)))]
+        case e.Const(value):
+            return [_plain(f"{value:g}")]
+        case e.Label(_, label):
+            return [_plain(label)]
+        case e.LabelValues(dim):
+            return [e.base(dim), "value"]
+        case e.Take(e.LabelValues()) | e.Expand() | e.Call("position"):
+            return _words(expr.children[0], draft, depth)
+        case e.Take(value, _, indices):
+            rows = draft.selections.get(indices[0])
+            return [*of(value), rows] if rows else [*of(value), "at", *of(*indices)]
+        case e.Call(op, (left, right)) if op in _WORDS:
+            return [*of(left), _WORDS[op], *of(right)]
+        case e.Call(op, (first, *_)) | e.Reduce(op, first) | e.Along(op, (first, *_)):
+            return [op, *of(first)]
+    return [_subject(expr)]
+
+
+def _plain(text: str) -> str:
+    return "".join(letter if letter.isalnum() else "_" for letter in text).strip("_") or "label"

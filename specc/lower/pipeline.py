@@ -1,0 +1,76 @@
+"""The whole way from a model to a program, in one function."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from specc.errors import SpeccError
+from specc.ir import Dialect, Model, Program, reads_latent, simplify
+from specc.ir.expr import Ref, Stage
+from specc.lower.assemble import assemble
+from specc.lower.branches import Branches
+from specc.lower.densities import DensityLowering
+from specc.lower.draft import Draft
+from specc.lower.impossible import set_aside_impossible_options
+from specc.lower.observations import add_observations
+from specc.lower.parameters import ParameterLowering
+from specc.lower.plan import Plan
+from specc.lower.primitives import inline_literals, lower_conveniences, lower_lags, mark_missing_groups
+from specc.lower.recurrences import lower_recurrences
+
+Pass = Callable[[Draft], None]
+
+
+class Passes(NamedTuple):
+    """Optional rewrites, by the point in `lower()` at which they run."""
+
+    on_densities: Sequence[Pass] = ()  # each likelihood is still one `LogDensity`
+    on_arithmetic: Sequence[Pass] = ()  # formulas are written out, and `if` is as the spec has it
+    on_safe_branches: Sequence[Pass] = ()  # nothing may be moved into or out of a branch any more
+
+
+def lower(
+    model: Model, dialect: Dialect, passes: Passes | None = None, *, reports: bool = True, plan: Plan | None = None
+) -> Program:
+    """Without `passes` the program is the plain one. `reports` adds the spec's reports to its outputs."""
+    draft = Draft(model, dialect, plan or Plan(), optimize=passes is not None)
+    try:
+        _run_steps(draft, passes or Passes())
+        return assemble(draft, _computable_reports(model) if reports else [])
+    except RecursionError:
+        raise SpeccError("this is nested too deeply to compile; split it into shorter steps.", draft.span) from None
+
+
+def _run_steps(draft: Draft, passes: Passes) -> None:
+    # Every prior and observation becomes a term. Latents are summed out now, while statements can be told apart.
+    factors = ParameterLowering(draft).run()
+    add_observations(draft)
+
+    # Tidy up, so that the passes have fewer forms to recognise. A lag needs its missing groups marked first.
+    inline_literals(draft)
+    mark_missing_groups(draft)
+    lower_lags(draft)
+    draft.rewrite(simplify)
+    set_aside_impossible_options(draft)
+    for rewrite in passes.on_densities:
+        rewrite(draft)
+
+    # Densities go before `softmax` and the like, because a formula takes its logarithms from the form that they have.
+    DensityLowering(draft, factors).run()
+    lower_conveniences(draft)
+    for rewrite in passes.on_arithmetic:
+        rewrite(draft)
+
+    # Only now are all branches there. Protecting them repeats expressions, which a pass can share again.
+    Branches(draft).protect()
+    draft.rewrite(simplify)
+    for rewrite in passes.on_safe_branches:
+        rewrite(draft)
+
+    # Loops come last: until here a state was a value with one cell a row, which every step above can handle.
+    lower_recurrences(draft)
+
+
+def _computable_reports(model: Model) -> list[Ref]:
+    """A report of data alone is no draw, and one that reads a latent needs the reference to draw that latent."""
+    refs = [define.ref for define in model.reports.values()]
+    return [ref for ref in refs if ref.stage is Stage.PARAMETER and not reads_latent(model, ref)]

@@ -1,0 +1,7 @@
+"""Figures of priors, data, posteriors and predictive checks."""
+
+from specc.plots.groups import check_splitters
+from specc.plots.kinds import KINDS, plot
+from specc.plots.recovery import recovery_figure
+from specc.plots.style import check_figure_path, figure_bytes, save_figure
+from specc.plots.validation import validation_figure

@@ -1,0 +1,84 @@
+"""Panels with one number for each group: what to draw when groups are many or small."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from specc.arrays import Array
+from specc.plots.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
+from specc.plots.groups import Groups
+from specc.plots.labels import label
+from specc.plots.outcomes import PlottedOutcome
+from specc.plots.style import BLUE, GREY, INK
+
+_NAMED_GROUPS = 50
+_POINTS = 3000  # single observations in one panel
+
+
+@dataclass(frozen=True)
+class Measure:
+    """What is averaged, as [data set, observation]. A share's single values are all 0 or 1."""
+
+    name: str
+    values: Array
+    is_share: bool = False
+
+
+def measures(outcome: PlottedOutcome) -> list[Measure]:
+    if outcome.ordered and list(outcome.categories) != [0, 1]:
+        positions = any(str(code) != text for code, text in outcome.categories.items())
+        return [Measure(f"{outcome.name} (position)" if positions else outcome.name, outcome.values)]
+    codes = [1] if len(outcome.categories) == 2 else list(outcome.categories)
+    name = outcome.response or outcome.name
+    shares = [Measure(f"{name} = {outcome.categories[code]}", outcome.values == code, True) for code in codes]
+    return shares if outcome.times is None else [Measure(outcome.name, outcome.times), *shares]
+
+
+def draw_averages(panel: Axes, measure: Measure, groups: Groups) -> str:
+    """Returns the panel's key."""
+    with np.errstate(all="ignore"):
+        means = np.column_stack([measure.values[:, members].mean(1) for members in groups.members])
+    single = all(len(members) == 1 for members in groups.members)
+    places = _places(panel, groups, means[0])
+    panel.set_ylabel(label(f"share of {measure.name}" if measure.is_share else measure.name))
+    size = 4 if len(places) <= _NAMED_GROUPS else 1.5
+    if measure.is_share and len(means) == 1 and groups.places is None:
+        panel.bar(places, means[0], color=OBSERVED)
+        panel.set_ylim(0, 1)
+        return "Bars: observed shares."
+    panel.plot(places, means[0], "D", color=INK, markersize=0.8 * size, zorder=3)
+    what = "values" if single else "shares" if measure.is_share else "means"
+    if len(means) > 1:
+        ends = simulated_range(means)
+        lower, median, upper = shown = within_reach(ends, measure.values[0])
+        panel.vlines(places, lower, upper, color=BLUE, linewidth=size / 3)
+        panel.plot(places, median, "o", color=BLUE, markerfacecolor="white", markersize=1.2 * size)
+        cut = "" if np.array_equal(shown, ends, equal_nan=True) else CUT_SHORT
+        return f"Black: observed {what}. Blue: the median and central 95% of the simulated {what}.{cut}"
+    if single or measure.is_share:
+        return f"Black: observed {what}."
+    _scatter(panel, measure.values[0], groups, places)
+    return "Grey: single observations. Black: their means."
+
+
+def _places(panel: Axes, groups: Groups, means: Array) -> Array:
+    panel.set_xlabel(label(groups.name))
+    if groups.places is not None:
+        return groups.places
+    places = np.arange(len(groups.labels))
+    panel.set_xlim(-0.6, len(places) - 0.4)
+    if len(places) <= _NAMED_GROUPS:
+        name_ticks(panel, places, groups.labels)
+        return places
+    panel.set_xticks([])
+    panel.set_xlabel(f"{label(groups.name)}: {len(places)} groups, from the lowest observed to the highest")
+    return np.argsort(np.argsort(means))
+
+
+def _scatter(panel: Axes, values: Array, groups: Groups, places: Array) -> None:
+    rng = np.random.default_rng(0)  # jitter is layout, so the same data always give the same picture
+    spread = 0.25 * np.diff(np.sort(places)).min() if len(places) > 1 else 0.25
+    across = np.repeat(places, [len(members) for members in groups.members]) + rng.uniform(-spread, spread, len(values))
+    up = values[np.concatenate(groups.members)]
+    panel.plot(across, up, ".", color=GREY, alpha=0.7, markersize=4, markeredgewidth=0, rasterized=len(up) > _POINTS)

@@ -1,0 +1,108 @@
+"""Figures of outcomes: the data, and predictive checks."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from specc.ir import Observe
+from specc.plots.averages import draw_averages, measures
+from specc.plots.distributions import draw_distribution
+from specc.plots.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
+from specc.plots.labels import add_caption, label, listed
+from specc.plots.outcomes import PlottedOutcome, choose_observations, outcome_of, reads_history, replicate
+from specc.plots.style import PAGE_WIDTH, new_figure
+from specc.problem import Problem
+from specc.reference import outcome_dims, require_draws
+from specc.results import Posterior
+
+Panel = Callable[[Axes], str]  # draws itself, and returns a sentence that explains its marks
+
+_ENOUGH = 20  # observations, for a distribution to have a shape
+_MOST_PANELS = 24
+
+
+def data_figure(problem: Problem, asked: Sequence[str], by: Sequence[str]) -> Figure:
+    observations = choose_observations(problem, asked)
+    check_splitters(problem, observations, by)
+    panels = [
+        panel
+        for observe in observations
+        for panel in _panels(problem, observe, outcome_of(problem, observe), by or conditions(problem, observe))
+    ]
+    return _figure(panels, [], [])
+
+
+def predictive_figure(
+    problem: Problem, posterior: Posterior | None, asked: Sequence[str], by: Sequence[str], rng: np.random.Generator
+) -> Figure:
+    """Without a posterior, a prior predictive check."""
+    chosen = choose_observations(problem, asked)
+    check_splitters(problem, chosen, by)
+    observations = [observe for observe in chosen if observe.dist.proper]
+    if not observations:
+        require_draws(chosen[0])
+    simulated = replicate(problem, posterior, observations, rng)
+    panels = []
+    for observe in observations:
+        outcome = outcome_of(problem, observe, simulated[observe.name])
+        panels += _panels(problem, observe, outcome, by, from_prior=posterior is None)
+    notes = []
+    if learners := [observe.name for observe in observations if reads_history(problem, observe)]:
+        notes.append(f"Each simulated {listed(learners)} follows the real earlier rows, not simulated ones.")
+    if skipped := [observe.name for observe in chosen if observe not in observations]:
+        notes.append(f"Not shown, because it cannot be simulated: {listed(skipped)}.")
+    return _figure(panels, [f"{'Posterior' if posterior else 'Prior'} predictive check."], notes)
+
+
+def _panels(
+    problem: Problem, observe: Observe, outcome: PlottedOutcome, by: Sequence[str], from_prior: bool = False
+) -> list[Panel]:
+    by = [name for name in dict.fromkeys(by) if name in splitters(problem, observe)]
+    if not by:
+        few = outcome.values.shape[1] < _ENOUGH and not outcome.categories
+        by = outcome_dims(observe) if few else observe.dist.event_dims
+    if not by:
+        return [partial(draw_distribution, outcome=outcome, whole=outcome, from_prior=from_prior)]
+    groups = split(problem, observe, by)
+    if not _has_shapes(outcome, groups):
+        return [partial(draw_averages, measure=measure, groups=groups) for measure in measures(outcome)]
+
+    def draw_group(panel: Axes, position: int) -> str:
+        panel.set_title(label(f"{groups.name}: {groups.labels[position]}"))
+        panel.set_gid(observe.name)
+        return draw_distribution(panel, outcome.only(groups.members[position]), outcome, from_prior)
+
+    return [partial(draw_group, position=position) for position in range(len(groups.labels))]
+
+
+def _has_shapes(outcome: PlottedOutcome, groups: Groups) -> bool:
+    """Whether each group deserves a panel of its own."""
+    if len(groups.members) > FEW_GROUPS or min(map(len, groups.members)) < _ENOUGH:
+        return False
+    if outcome.times is not None:
+        return True
+    return len(outcome.categories) != 2 and (outcome.whole or outcome.replicated)
+
+
+def _figure(panels: list[Panel], opening: list[str], notes: list[str]) -> Figure:
+    if len(panels) > _MOST_PANELS:
+        notes = [*notes, f"{len(panels) - _MOST_PANELS} more panels are not shown; choose outcomes with --var."]
+        panels = panels[:_MOST_PANELS]
+    figure, axes = new_figure(len(panels), height=2.2, width=PAGE_WIDTH * 0.7)
+    keys = [draw(panel) for draw, panel in zip(panels, axes, strict=True)]
+    for name in {panel.get_gid() for panel in axes} - {None}:
+        _same_ranges([panel for panel in axes if panel.get_gid() == name])
+    add_caption(figure, [*opening, *keys, *notes])
+    return figure
+
+
+def _same_ranges(panels: list[Axes]) -> None:
+    """Panels of one outcome share their ranges, and the first one's legend."""
+    ends = np.array([[*panel.get_xlim(), *panel.get_ylim()] for panel in panels])
+    for legend in filter(None, (panel.get_legend() for panel in panels[1:])):
+        legend.remove()
+    for panel in panels:
+        panel.set(xlim=(ends[:, 0].min(), ends[:, 1].max()), ylim=(ends[:, 2].min(), ends[:, 3].max()), gid=None)

@@ -1,0 +1,152 @@
+"""Panels that show how an outcome is distributed, alone or beside simulated data sets. Each returns its key."""
+
+from itertools import cycle
+from math import ceil
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from specc.arrays import Array
+from specc.plots.curves import curve, finite, window
+from specc.plots.labels import label
+from specc.plots.outcomes import PlottedOutcome
+from specc.plots.style import BLUE, COLOURS, INK, SKY
+
+OBSERVED = "#C8C8C8"
+CUT_SHORT = " Simulated values that lie very far from the data are drawn at the edge."
+_REACH = 30  # times the range of the data
+_CURVES = 40
+_BARS = 45
+_QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
+
+
+def draw_distribution(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
+    """`whole` has all groups' observations, and sets the bins and ranges, so that panels can be compared."""
+    panel.set_xlabel(label(outcome.name))
+    if outcome.times is not None and whole.times is not None:
+        if outcome.replicated:
+            return _time_quantiles(panel, outcome, outcome.times)
+        return _time_histograms(panel, outcome, outcome.times[0], _bins(whole.times[0]))
+    if outcome.whole:
+        return _bars(panel, outcome, whole)
+    if outcome.replicated:
+        return _densities(panel, outcome, whole, from_prior)
+    panel.hist(finite(outcome.values[0]), list(_bins(whole.values[0])), color=OBSERVED, edgecolor="white")
+    panel.set_ylabel("count")
+    return "Histograms of the observed data."
+
+
+def simulated_range(statistics: Array) -> Array:
+    """The 2.5th, 50th and 97.5th percentiles over the simulated data sets in which a statistic exists."""
+    columns = (column[~np.isnan(column)] for column in statistics[1:].T)
+    return np.array([np.quantile(x if len(x) else [np.nan], [0.025, 0.5, 0.975], method="nearest") for x in columns]).T
+
+
+def within_reach(simulated: Array, observed: Array) -> Array:
+    """A wide prior can predict 10¹⁰⁰, beside which the data would be one point."""
+    known = finite(observed).astype(float)
+    reach = _REACH * (np.ptp(known) or 1)
+    return np.clip(simulated, known.min() - reach, known.max() + reach)
+
+
+def _bins(values: Array) -> Array:
+    return np.histogram_bin_edges(finite(values), int(np.clip(np.sqrt(len(values)), 8, 50)))
+
+
+def _densities(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
+    low, high = np.quantile(finite(whole.values[0]), [0.002, 0.998])
+    if len(simulated := finite(whole.values[1 : _CURVES + 1])):
+        ends = np.quantile(simulated, [0.025, 0.975], method="nearest") if from_prior else window(simulated)
+        least, most = within_reach(np.array(ends), whole.values[0])
+        low, high = min(low, least), max(high, most)
+    if low == high:
+        low, high = low - 1, high + 1
+    peaks = []
+    for values in outcome.values[1 : _CURVES + 1]:
+        grid, density = curve(values, low, high, tails=True)
+        panel.plot(grid, density, color=SKY, linewidth=0.5, alpha=0.6)
+        peaks.append(density.max(initial=0))
+    top = np.quantile(peaks, 0.8) * 1.25
+    panel.set_ylabel("density")
+    if from_prior:  # beside a wide prior's data, the real density would be a spike that flattens the rest
+        rug = np.quantile(finite(outcome.values[0]), np.linspace(0, 1, 200), method="nearest")
+        panel.vlines(rug, 0, 0.06, transform=panel.get_xaxis_transform(), color=INK, linewidth=0.5, zorder=3)
+    else:
+        grid, density = curve(outcome.values[0], low, high, tails=True)
+        panel.plot(grid, density, color=INK)
+        top = max(top, 1.1 * density.max(initial=0))
+    panel.set(xlim=(low, high), ylim=(0, top or None))
+    _note_off_axis(panel, outcome, low, high)
+    return f"Black: the observed data. Blue curves: {len(peaks)} simulated data sets."
+
+
+def _bars(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome) -> str:
+    if outcome.categories:
+        low, high = min(outcome.categories), max(outcome.categories)
+    else:
+        observed, simulated = whole.values[0], finite(whole.values[1:])
+        low, high = observed.min(), observed.max()
+        if len(simulated):
+            ends, reach = np.quantile(simulated, [0.001, 0.999], method="nearest"), max(10, high - low)
+            low, high = np.clip(ends[0], low - reach, low), np.clip(ends[1], high, high + reach)
+    step = 1 if outcome.categories else ceil((high - low + 1) / _BARS)
+    edges = np.arange(low, high + step + 1, step) - 0.5
+    counts = np.array([np.histogram(finite(values), edges)[0] for values in outcome.values], float)
+    places = edges[:-1] + step / 2
+    panel.bar(places, counts[0], 0.85 * step, color=OBSERVED)
+    panel.set_ylabel("count")
+    panel.locator_params(integer=True)
+    if 0 < len(outcome.categories) <= _BARS:
+        name_ticks(panel, places, list(outcome.categories.values()))
+    if not outcome.replicated:
+        return "Bars: observed counts."
+    lower, median, upper = simulated_range(counts)
+    panel.vlines(places, lower, upper, color=BLUE, linewidth=1.1)
+    panel.plot(places, median, "o", color=BLUE, markersize=3.5 if len(places) < 20 else 2)
+    _note_off_axis(panel, outcome, edges[0], edges[-1])
+    return "Bars: observed counts. Blue: the median and central 95% of the simulated counts."
+
+
+def _note_off_axis(panel: Axes, outcome: PlottedOutcome, low: float, high: float) -> None:
+    simulated = outcome.values[1:]
+    if (share := 1 - np.mean((simulated >= low) & (simulated <= high))) > 0.01:
+        panel.set_xlabel(f"{panel.get_xlabel()}\n({share:.0%} of simulated values are off the axis)")
+
+
+def name_ticks(panel: Axes, places: Array, names: list[str]) -> None:
+    shown = [label(name, 18) for name in names]
+    crowded = len(shown) * (max(map(len, shown)) + 1) > 36
+    panel.set_xticks(places, shown, rotation=90 if crowded else 0, fontsize=6 if len(shown) > 20 else None)
+
+
+def _time_histograms(panel: Axes, outcome: PlottedOutcome, times: Array, bins: Array) -> str:
+    for (code, name), style in zip(outcome.categories.items(), cycle(("-", "--", ":"))):
+        chosen = finite(times[outcome.values[0] == code])
+        panel.hist(chosen, list(bins), histtype="step", linestyle=style, linewidth=1.1, label=f" {label(name)}")
+    panel.set_ylabel("count")
+    panel.legend(title=label(outcome.response))
+    return "Histograms of the observed times, by response."
+
+
+def _time_quantiles(panel: Axes, outcome: PlottedOutcome, times: Array) -> str:
+    cut = ""
+    for (code, name), colour, marker in zip(outcome.categories.items(), cycle(COLOURS), cycle("os^Dv")):
+        chosen = outcome.values == code
+        samples = (row[kept] if kept.any() else [np.nan] for row, kept in zip(times, chosen, strict=True))
+        quantiles = np.array([np.quantile(sample, _QUANTILES) for sample in samples])
+        shares = chosen.mean(1)[:, None] * _QUANTILES
+        ends, up = simulated_range(quantiles), simulated_range(shares)
+        across = within_reach(ends, times[0])
+        cut = cut if np.array_equal(across, ends, equal_nan=True) else CUT_SHORT
+        panel.plot(across[1], up[1], color=colour, linewidth=0.8)
+        panel.hlines(up[1], across[0], across[2], color=colour, linewidth=1.1)
+        panel.vlines(across[1], up[0], up[2], color=colour, linewidth=1.1)
+        # Matplotlib hides a label that starts with an underscore, hence the space.
+        panel.plot(quantiles[0], shares[0], marker, color=INK, markerfacecolor=colour, label=f" {label(name)}")
+    panel.set_ylabel("cumulative share of trials")
+    panel.set_ylim(bottom=0)
+    panel.legend(title=label(outcome.response), loc="upper left", fontsize=7, handletextpad=0)
+    return (
+        "Markers: the observed 0.1, 0.3, 0.5, 0.7 and 0.9 quantiles of each response's times. "
+        f"Lines and crosses: the median and central 95% of the simulated ones.{cut}"
+    )

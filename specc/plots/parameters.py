@@ -1,0 +1,203 @@
+"""Figures of parameters: priors, posteriors over their priors, traces and forests."""
+
+from collections.abc import Sequence
+from itertools import cycle
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from specc.arrays import Array, varies
+from specc.errors import SpeccError
+from specc.ir.expr import BOOL
+from specc.plots.curves import curve, finite, window
+from specc.plots.labels import add_caption, label, listed
+from specc.plots.priors import PriorDraws, PriorOf
+from specc.plots.quantities import Quantity, choose
+from specc.plots.style import BLUE, COLOURS, GREY, INK, new_figure, new_stack
+from specc.problem import Problem
+from specc.results import Posterior
+
+# Without --var, and with it.
+_PANELS = 15, 48
+_FOREST_ROWS = 50, 200
+_MOST_BARS = 45
+_WILD = 100  # a prior whose 95th percentile is this many medians goes on a log scale
+_DECADES = 100
+_THINNEST = 0.03  # of its axis, for a variable's typical interval in a forest
+
+
+def prior_figure(problem: Problem, asked: Sequence[str], rng: np.random.Generator) -> Figure:
+    quantities, notes = choose(problem, asked, _PANELS[bool(asked)])
+    priors = PriorDraws(problem, quantities, rng)
+    cells = [cell for each in quantities for cell in zip(each.labels(problem), priors.of(each), strict=True)]
+    figure, panels = new_figure(len(cells), height=1.4)
+    for panel, (name, prior) in zip(panels, cells, strict=True):
+        _frame(panel, name)
+        if prior is None:
+            _say(panel, "no density: it rests on Flat()")
+        else:
+            _draw_prior(panel, prior, name)
+    add_caption(figure, ["Prior densities; bars below hold the central 50% and 95%.", *notes])
+    return figure
+
+
+def posterior_figure(posterior: Posterior, asked: Sequence[str], rng: np.random.Generator) -> Figure:
+    problem = posterior.problem
+    quantities, notes = choose(problem, asked, _PANELS[bool(asked)])
+    names, draws = _elements(posterior, quantities)
+    priors: list[PriorOf | None] = [None] * len(names)
+    try:
+        drawn = PriorDraws(problem, quantities, rng)
+    except SpeccError as refusal:
+        notes.append(f"No priors are drawn: {refusal.message}")
+    else:
+        priors = [prior for each in quantities for prior in drawn.of(each)]
+        if flat := [each.name for each in quantities if not drawn.is_proper(each)]:
+            notes.append(f"Flat priors are not drawn: {listed(flat)}.")
+    figure, panels = new_figure(len(names), height=1.4)
+    for panel, name, values, prior in zip(panels, names, draws, priors, strict=True):
+        _frame(panel, name)
+        _draw_posterior(panel, values.ravel(), prior)
+    key = "Posteriors (blue) over their priors (grey), on one scale; bars below hold the central 50% and 95%."
+    add_caption(figure, [key, *notes])
+    return figure
+
+
+def trace_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
+    quantities, notes = choose(posterior.problem, asked, _PANELS[bool(asked)])
+    names, draws = _elements(posterior, quantities)
+    figure, panels = new_figure(len(names), columns=2 if len(names) <= 8 else 3, height=1.2)
+    diverged = np.nonzero(posterior.stats["diverging"])[1]
+    for panel, name, chains in zip(panels, names, draws, strict=True):
+        panel.set_title(label(name))
+        for chain, colour in zip(chains, cycle(COLOURS)):
+            panel.plot(chain, color=colour, linewidth=0.4, alpha=0.8)
+        panel.vlines(diverged, 0, 0.08, transform=panel.get_xaxis_transform(), color=INK, linewidth=0.8)
+        panel.margins(x=0)
+    marks = ["Black ticks mark divergences."] if len(diverged) else []
+    add_caption(figure, ["Draws after warm-up, in order; one colour a chain.", *marks, *notes])
+    return figure
+
+
+def forest_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
+    quantities, notes = choose(posterior.problem, asked, _FOREST_ROWS[bool(asked)])
+    blocks: list[tuple[list[str], list[Array]]] = []
+    for quantity in quantities:
+        names, draws = _elements(posterior, [quantity])
+        pooled = draws.reshape(len(names), -1)
+        with np.errstate(invalid="ignore"):
+            rows = np.column_stack([np.quantile(pooled, [0.025, 0.25, 0.75, 0.975], axis=1).T, pooled.mean(1)])
+        if quantity.expr.type == BOOL:  # its mean is a probability, and says everything
+            rows[:, :4] = rows[:, 4:]
+        if not (blocks and _share_an_axis([*blocks[-1][1], rows])):
+            blocks.append(([], []))
+        blocks[-1][0].extend(names)
+        blocks[-1][1].append(rows)
+    figure, panels = new_stack([0.16 * (len(names) + 0.5) for names, _ in blocks])
+    for panel, (names, variables) in zip(panels, blocks, strict=True):
+        rows, places = np.concatenate(variables), np.arange(len(names))
+        _intervals(panel, places, rows.T, BLUE)
+        panel.plot(rows[:, 4], places, "o", color=BLUE, markerfacecolor="white")
+        panel.set_yticks(places, [label(name) for name in names])
+        panel.set_ylim(len(names) - 0.25, -0.75)
+        panel.tick_params(left=False)
+        panel.spines["left"].set_visible(False)
+        if np.prod(panel.get_xlim()) < 0:
+            panel.axvline(0, color=GREY, linewidth=0.6, zorder=0)
+    add_caption(figure, ["Posterior means with central 50% and 95% intervals.", *notes])
+    return figure
+
+
+def _elements(posterior: Posterior, quantities: Sequence[Quantity]) -> tuple[list[str], Array]:
+    """Names, and draws as [element, chain, draw]."""
+    names = [name for each in quantities for name in each.labels(posterior.problem)]
+    return names, np.moveaxis(np.concatenate([each.draws(posterior.evaluate) for each in quantities], axis=2), 2, 0)
+
+
+def _share_an_axis(variables: list[Array]) -> bool:
+    narrowest = min(np.median(rows[:, 3] - rows[:, 0]) for rows in variables)
+    return bool(narrowest >= _THINNEST * np.ptp(np.concatenate(variables)))
+
+
+def _intervals(panel: Axes, places: Array, ends: Array, colour: str) -> None:
+    panel.hlines(places, ends[0], ends[3], color=colour, linewidth=1)
+    panel.hlines(places, ends[1], ends[2], color=colour, linewidth=3)
+
+
+def _frame(panel: Axes, name: str) -> None:
+    panel.set_title(label(name))
+    panel.set_yticks([])
+    panel.spines["left"].set_visible(False)
+    panel.locator_params(axis="x", nbins=5)
+
+
+def _say(panel: Axes, text: str) -> None:
+    panel.text(0.5, 0.5, text, ha="center", va="center", transform=panel.transAxes, color=INK)
+    panel.set_xticks([])
+
+
+def _draw_without_density(panel: Axes, values: Array, colour: str, behind: Array | None = None) -> bool:
+    """Draws a quantity that is undefined, constant or a small count, and says whether it was one."""
+    known = finite(values)
+    if 0 < len(known) < len(values):
+        panel.set_xlabel(f"undefined in {len(values) - len(known)} of {len(values)} draws")
+    if not len(known):
+        _say(panel, "never a finite number")
+    elif not varies(known) and known[0] not in (0, 1):
+        _say(panel, f"always {known[0]:g}")
+    elif np.all(known == np.round(known)) and np.ptp(known) < _MOST_BARS:
+        states = np.arange(known.min() - (known.min() == 1), known.max() + 1 + (known.max() == 0))
+        for each, shade, width in ((behind, "#CCCCCC", 0.9), (values, colour, 0.6)):
+            if each is not None:
+                panel.bar(states, np.mean(each[:, None] == states, axis=0), width, color=shade)
+        panel.locator_params(axis="x", integer=True)
+        panel.yaxis.set_major_locator(MaxNLocator(3))
+        panel.set_ylabel("probability")
+    else:
+        return False
+    return True
+
+
+def _draw_density(panel: Axes, values: Array, grid: Array, density: Array, colour: str) -> None:
+    """A spike at a bound does not set the panel's height."""
+    heights = finite(density)
+    top = 1.08 * min(heights.max(), 4 * np.quantile(heights, 0.95)) or 1.0
+    panel.fill_between(grid, density, color=colour, alpha=0.25, linewidth=0)
+    panel.plot(grid, density, color=colour)
+    panel.set_xlim(panel.get_xlim())
+    ends = np.quantile(finite(values), [0.025, 0.25, 0.75, 0.975])
+    _intervals(panel, np.array(-0.07 * top), ends, colour)
+    panel.set_ylim(-0.14 * top, top)
+
+
+def _draw_prior(panel: Axes, prior: PriorOf, name: str) -> None:
+    values = prior.draws
+    if _draw_without_density(panel, values, GREY):
+        return
+    sizes = np.abs(finite(values[values != 0]))
+    median, high = np.quantile(sizes, [0.5, 0.95], method="nearest")
+    if high / _WILD > median:
+        panel.set_title(f"log₁₀ |{label(name)}|" if np.any(values < 0) else f"log₁₀ {label(name)}")
+        values = np.log10(sizes)
+        # Further out, draws pile up at the limits of floating point, which says nothing of the prior's shape.
+        sound = values[np.abs(values) < _DECADES]
+        if (beyond := 1 - len(sound) / len(prior.draws)) > 0.01:
+            panel.set_xlabel(f"{beyond:.0%} lies beyond ±{_DECADES}")
+        if _draw_without_density(panel, sound, GREY):
+            return
+        grid, density = curve(sound, *window(sound))
+    else:
+        grid, density = prior.curve(*window(values))
+    _draw_density(panel, values, grid, density, "#666666")
+
+
+def _draw_posterior(panel: Axes, values: Array, prior: PriorOf | None) -> None:
+    if _draw_without_density(panel, values, BLUE, prior.draws if prior else None):
+        return
+    _draw_density(panel, values, *curve(values, *window(values)), BLUE)
+    if prior is not None:
+        grid, density = prior.curve(*panel.get_xlim())
+        panel.fill_between(grid, density, color=GREY, alpha=0.3, linewidth=0, zorder=0)
+        panel.plot(grid, density, color=GREY, linewidth=1, zorder=1)

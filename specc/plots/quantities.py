@@ -1,0 +1,89 @@
+"""Which parameters, reports and expressions a figure shows."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from specc.arrays import Array
+from specc.errors import SpeccError
+from specc.frontend import analyse_with
+from specc.ir.expr import Const, Dims, Expr, Position, Ref, call, factor, take, twin
+from specc.plots.labels import listed
+from specc.problem import Problem
+from specc.results import is_per_row
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`cells` are the flat positions, among all of `dims`, of the elements to show."""
+
+    name: str
+    expr: Expr
+    dims: Dims
+    cells: Array
+
+    def labels(self, problem: Problem) -> list[str]:
+        names = problem.element_names(self.name, self.dims)
+        return [names[cell] for cell in self.cells]
+
+    def draws(self, evaluate: Callable[[Expr, Dims], Array]) -> Array:
+        """The batch axes that `evaluate` gives, and then one for the cells."""
+        values = evaluate(self.expr, self.dims)
+        return np.asarray(values.reshape(*values.shape[: values.ndim - len(self.dims)], -1)[..., self.cells], float)
+
+
+def choose(problem: Problem, asked: Sequence[str], room: int) -> tuple[list[Quantity], list[str]]:
+    """With a sentence on what is left out. Small variables go first: a population's parameters before its members'."""
+    model = problem.model
+    if asked:
+        candidates = [_asked(problem, text) for text in dict.fromkeys(asked)]
+    else:
+        reports = {name: each for name, each in model.reports.items() if not is_per_row(model, each.ref.dims)}
+        candidates = [_whole(problem, name, each.ref) for name, each in (model.priors | reports).items()]
+    shown: dict[str, Quantity] = {}
+    for quantity in sorted(candidates, key=lambda each: len(each.cells)):
+        if room and len(quantity.cells) and (len(quantity.cells) <= room or asked or not shown):
+            shown[quantity.name] = replace(quantity, cells=quantity.cells[:room])
+            room -= len(shown[quantity.name].cells)
+    if not shown:
+        raise SpeccError("this spec has no parameter or report to draw.")
+    left_out = []
+    for quantity in candidates:
+        count = len(quantity.cells)
+        if quantity.name not in shown:
+            left_out.append(f"{quantity.name} ({count})" if count > 1 else quantity.name)
+        elif hidden := count - len(shown[quantity.name].cells):
+            left_out.append(f"the last {hidden} of {quantity.name}")
+    notes = [f"Not shown: {listed(left_out)}; choose with --var."] if left_out else []
+    return [shown[each.name] for each in candidates if each.name in shown], notes
+
+
+def _whole(problem: Problem, name: str, expr: Expr) -> Quantity:
+    model = problem.model
+    dims = expr.dims if isinstance(expr, Ref) else model.in_declared_order(expr.dims)
+    if levels := expr.type.dim:  # a factor has no scale, so each label gets its probability
+        levels = twin(levels) if levels in dims else levels
+        expr, dims = call("eq", expr, Position(levels)), (*dims, levels)
+    shape = problem.dataset.shape(dims)
+    wanted = np.ones(shape, bool)
+    if name in model.priors and len(matrix := model.priors[name].dist.event_dims) == 2:
+        at = np.indices(shape)
+        wanted = at[dims.index(matrix[0])] < at[dims.index(matrix[1])]  # each correlation once
+    return Quantity(name, expr, dims, np.flatnonzero(wanted))
+
+
+def _asked(problem: Problem, text: str) -> Quantity:
+    """An element as the summary names it, such as `u[s1,slope]`, or any expression."""
+    spec, name = problem.spec, text.partition("[")[0]
+    if name != text and (named := (spec.model.priors | spec.model.reports).get(name)):
+        whole = _whole(problem, name, named.ref)
+        if text in (elements := problem.element_names(name, whole.dims)):
+            return Quantity(text, _element(problem, whole, elements.index(text)), (), np.zeros(1, int))
+    (expr,) = analyse_with(spec.text, spec.file, spec.model.name, [text])[1]
+    return _whole(problem, text, expr)
+
+
+def _element(problem: Problem, whole: Quantity, cell: int) -> Expr:
+    positions = np.unravel_index(cell, problem.dataset.shape(whole.dims))
+    return take(whole.expr, {dim: Const(int(at), factor(dim)) for dim, at in zip(whole.dims, positions, strict=True)})

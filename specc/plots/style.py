@@ -1,0 +1,103 @@
+"""The look of every figure, and saving one. Nothing here touches pyplot.
+
+with paper_style():
+    figure, panels = new_figure(3)
+    panels[0].plot(x, y, color=BLUE)
+save_figure(figure, "figure.pdf")
+"""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from io import BytesIO
+from math import ceil
+from pathlib import Path
+
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
+
+from specc.errors import Span, SpeccError
+from specc.files import check_destination, replacing
+
+# Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
+COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
+INK, GREY = "#222222", "#999999"
+PAGE_WIDTH = 7.0  # inches
+
+# Without dates, the same figure gives the same file.
+_METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_STYLE = {
+    "text.parse_math": False,  # a `$` in a label is a dollar sign
+    "text.usetex": False,
+    "font.size": 8,
+    "axes.titlesize": 9,
+    "figure.titlesize": 9,
+    "figure.labelsize": 7.5,
+    "figure.constrained_layout.h_pad": 0.07,
+    "axes.prop_cycle": cycler(color=COLOURS),
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.linewidth": 0.6,
+    "axes.formatter.use_mathtext": False,
+    "axes.formatter.useoffset": False,
+    "axes.formatter.limits": (-4, 6),
+    "xtick.major.width": 0.6,
+    "ytick.major.width": 0.6,
+    "lines.linewidth": 1.3,
+    "lines.markersize": 4,
+    "legend.frameon": False,
+    "savefig.dpi": 300,
+    "pdf.fonttype": 42,  # journals refuse Type 3 fonts
+    "svg.hashsalt": "specc",
+}
+
+
+class _PaperFigure(Figure):
+    def _repr_png_(self) -> bytes:
+        return figure_bytes(self, "png", dpi=110)
+
+
+@contextmanager
+def paper_style() -> Iterator[None]:
+    """Draw inside this: text takes its settings when it is made."""
+    with matplotlib.rc_context(_STYLE):
+        yield
+
+
+def new_figure(count: int = 1, columns: int = 3, height: float = 1.9, width: float = 3.5) -> tuple[Figure, list[Axes]]:
+    """`count` panels, row by row. Each is `height` by `width` inches, or narrower to fit a page."""
+    rows = ceil(count / columns)
+    columns = ceil(count / rows)
+    figure = _PaperFigure(figsize=(min(PAGE_WIDTH, columns * width), rows * height + 0.5), layout="constrained")
+    grid = figure.add_gridspec(rows, columns)
+    return figure, [figure.add_subplot(grid[divmod(at, columns)]) for at in range(count)]
+
+
+def new_stack(heights: Sequence[float], width: float = 5.0) -> tuple[Figure, list[Axes]]:
+    """One panel above another, with these heights in inches."""
+    figure = _PaperFigure(figsize=(width, sum(heights) + 0.3 * len(heights) + 0.3), layout="constrained")
+    return figure, list(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
+
+
+def figure_bytes(figure: Figure, form: str, dpi: int | None = None) -> bytes:
+    content = BytesIO()
+    with paper_style():
+        figure.savefig(content, format=form, dpi=dpi, metadata=_METADATA[form])
+    return content.getvalue()
+
+
+def check_figure_path(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+    """Call it before long work, so that a bad name is refused at once."""
+    if Path(path).suffix[1:].lower() not in _METADATA:
+        raise SpeccError("a figure's name must end in .png, .svg or .pdf.", Span(str(path)))
+    return check_destination(path, inputs)
+
+
+def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+    """As PNG, SVG or PDF, by the name's ending; whole or not at all."""
+    target = check_figure_path(path)
+    content = figure_bytes(figure, target.suffix[1:].lower())
+    with replacing(target) as scratch:
+        scratch.write_bytes(content)

@@ -1,0 +1,5 @@
+"""Predicting new or fitted rows from a posterior, and scoring the outcomes that are given."""
+
+from specc.predict.accuracy import categories
+from specc.predict.prediction import Prediction, predict
+from specc.predict.scoring import Scores, score, thinned

@@ -1,0 +1,84 @@
+"""The values that an outcome can take, and how much one draw of the parameters speaks for each."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from specc import limits
+from specc.arrays import Array
+from specc.ir import Observe, walk
+from specc.ir import expr as e
+from specc.reference import Evaluator, Named, draw, framed, law_of
+
+_TIE = 1e-9
+
+
+@dataclass(frozen=True)
+class PossibleValues:
+    """`values` are coded as the last outcome is. `support` gives one array for each, to be averaged over draws."""
+
+    values: Array
+    support: Callable[[Evaluator, Generator], Iterator[Named]]
+
+    def hits(self, support: Array, observed: Array) -> Array:
+        """From [cell, option]: 1 where the best option was observed, and a share of 1 where it ties."""
+        best = support >= support.max(1, keepdims=True) - _TIE
+        return (best & (self.values == observed[:, None])).sum(1) / np.maximum(1, best.sum(1))
+
+
+def categories(data: Evaluator, observe: Observe) -> Array | None:
+    """The codes of the last outcome, if they are labels and not amounts."""
+    leaves = [node for node in walk(observe.dist) if isinstance(node, e.Dist) and node.family != "Mixture"]
+    if len(observe.outcomes) > 1:
+        leaves = [leaf for leaf in leaves if leaf.family in ("Wiener", "Race", "LBA")][:1]
+    if len({(leaf.family, leaf.over) for leaf in leaves}) == 1:
+        match leaves[0]:
+            case e.Dist("Bernoulli" | "Wiener"):
+                return np.arange(2)
+            case e.Dist("Categorical" | "Race" | "LBA", _, str(over)):
+                return np.arange(data.size(over))
+            case e.Dist("OrderedLogistic" | "OrderedProbit", _, str(over)):
+                return np.arange(1, data.size(over) + 2)
+    return None
+
+
+def options(sample: Evaluator, observe: Observe, observed: Array, rng: Generator) -> PossibleValues | None:
+    """None if accuracy means nothing for this outcome. `sample` holds a few draws, to find where counts lie."""
+    dist, dims = observe.dist, observe.density.dims
+    if dist.event_dims or not dist.proper:
+        return None
+    values = categories(sample, observe)
+    if values is None and dist.discrete and observed.size:
+        counts = draw(sample, dist, dims, rng)[0].array
+        low, high = np.fmin.reduce(counts, None), np.fmax.reduce(counts, None)
+        values = np.arange(low, high + 1) if high - low < limits.GUESSED_COUNTS else None
+
+    def probabilities(evaluator: Evaluator, _: Generator) -> Iterator[Named]:
+        assert values is not None
+        frame = (*evaluator.outer, *dims)
+        law = law_of(evaluator, dist, frame)
+        for value in values:
+            logs = law.logpdf(np.full((1,) * len(frame), float(value)))
+            yield framed(frame, np.where(law.valid, np.exp(logs), np.nan))
+
+    def responses(evaluator: Evaluator, rng: Generator) -> Iterator[Named]:
+        assert values is not None
+        drawn = draw(evaluator, dist, dims, rng)[1]
+        for value in values:
+            yield Named(drawn.dims, np.where(np.isnan(drawn.array), np.nan, drawn.array == value))
+
+    def signs(evaluator: Evaluator, rng: Generator) -> Iterator[Named]:
+        family = dist.traits
+        if family.symmetric:
+            mean = evaluator.value(dist.args[list(family.arguments).index(family.symmetric[0])])
+        else:
+            mean = draw(evaluator, dist, dims, rng)[0]
+        yield from (mean.map(np.negative), mean)
+
+    if values is not None:
+        return PossibleValues(values, responses if len(observe.outcomes) > 1 else probabilities)
+    if not dist.discrete and observed.size and (np.abs(observed) == 1).all():
+        return PossibleValues(np.array([-1, 1]), signs)
+    return None

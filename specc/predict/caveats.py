@@ -1,0 +1,131 @@
+"""What a reader of predictions should know and cannot see in them."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from specc.arrays import is_missing
+from specc.data import sorted_labels
+from specc.ir import Model, Observe, Prior, Stochastic, names_behind, outcome_columns, walk_through
+from specc.ir import expr as e
+from specc.predict.scoring import Scores
+from specc.rebind import Rebound
+from specc.reference import place
+from specc.words import first_of
+
+
+def caveats(rebound: Rebound, wanted: dict[str, Observe], scores: Scores) -> Iterator[str]:
+    model, dataset = rebound.problem.model, rebound.problem.dataset
+    outcomes = names_behind(model, *(outcome for observe in wanted.values() for outcome in observe.outcomes))
+    for name, column in outcome_columns(model).items():
+        if name in outcomes and is_missing(dataset.columns[name]).all():
+            yield f"the column '{column.header}' is absent or empty, so it is predicted and not scored."
+    for observe in wanted.values():
+        if not observe.dist.proper:
+            family = observe.dist.core.family
+            yield observe.span.annotate(f"{family} cannot be drawn from, so '{observe.name}' is only scored.")
+    for name, logs in scores.log_scores.items():
+        if impossible := int(np.isneginf(logs).sum()):
+            yield f"the fit rules out {impossible:,} of the given values of '{name}', so the log score is -inf."
+    yield from _about_rows(rebound)
+    yield from _partly_given(rebound, wanted)
+    terms: list[Stochastic] = [*wanted.values()]
+    needed = names_behind(model, *(term.dist for term in [*terms, *rebound.unseen.values()]))
+    priors = [prior for name, prior in rebound.unseen.items() if name in needed]
+    yield from _restarted(rebound, needed)
+    yield from _reordered(rebound, [term.dist for term in [*terms, *priors]])
+    for prior in priors:
+        if not prior.dist.discrete:
+            yield from _without_population(rebound, prior)
+    for term in [*terms, *priors]:
+        for dim in term.dist.event_dims[:1]:
+            if dim in model.tables and rebound.origins.get(dim, np.zeros(1)).max() < 0:
+                yield term.span.annotate(
+                    f"this is one draw for all of '{dim}'. The new rows get a new draw, which is not conditional on "
+                    "the fitted rows."
+                )
+
+
+def _about_rows(rebound: Rebound) -> Iterator[str]:
+    model, dataset = rebound.problem.model, rebound.problem.dataset
+    for name, rows in dataset.rows.items():
+        if rows is not rebound.fitted.dataset.rows[name] and rows.dropped and (where := model.tables[name].where):
+            own = any(isinstance(node, e.Reduce) and node.dim == name for node in walk_through(model, where))
+            yield (
+                f"the 'where' of '{name}' drops {rows.dropped:,} of the {rows.dropped + len(rows.lines):,} new rows"
+                f"{', by their own statistics and not the fitted ones' * own}."
+            )
+    for name, cell in rebound.overruled.items():
+        yield f"the new rows change '{name}'{place(dataset, cell)}, but it keeps its fitted value."
+
+
+def _partly_given(rebound: Rebound, wanted: dict[str, Observe]) -> Iterator[str]:
+    data = rebound.problem.reference.data
+    for observe in wanted.values():
+        if event := observe.dist.event_dims:
+            gaps = data.value(observe.outcomes[0]).map(np.isnan)
+            if (gaps.collapse(np.any, event).array != gaps.collapse(np.all, event).array).any():
+                yield observe.span.annotate(
+                    f"where some values along '{event[0]}' are missing, all are predicted anew: the given ones are "
+                    "neither scored nor used to predict the others."
+                )
+
+
+def _restarted(rebound: Rebound, needed: set[str]) -> Iterator[str]:
+    model, dataset = rebound.problem.model, rebound.problem.dataset
+    for block in model.recurrences:
+        if block.table in rebound.origins and any(state.ref.name in needed for state in block.states):
+            seen = np.ones(dataset.size(block.table), bool)
+            for column in block.by:
+                if column.type.dim in rebound.origins:
+                    seen &= rebound.origins[column.type.dim][dataset.columns[column.name]] >= 0
+            if seen.any():
+                yield block.span.annotate(
+                    "the new rows begin at 'starts', not where the fitted rows ended. To go on from there, put the "
+                    "fitted rows first in the new file."
+                )
+
+
+def _reordered(rebound: Rebound, roots: list[e.Dist]) -> Iterator[str]:
+    """New levels follow the fitted ones, and new keys come in any order, which `index`, `cumsum` and `lag` can see."""
+    model, dataset = rebound.problem.model, rebound.problem.dataset
+    counted = set()
+    for node in walk_through(model, *roots):
+        match node:
+            case e.Call("position", (factor,)) if factor.type.dim:
+                counted.add(e.base(factor.type.dim))
+            case e.Along(op="cumsum", dim=dim) | e.Lag(dim=dim):
+                counted.add(e.base(dim))
+    for dim in sorted(counted & rebound.origins.keys()):
+        origins, labels, kind = rebound.origins[dim], dataset.texts(dim), model.dim(dim).origin
+        moved = ((origins >= 0) & (origins != np.arange(len(origins)))).any()
+        if moved or (kind == "levels" and labels != sorted_labels(labels)):
+            shown = first_of(labels, 12)
+            yield (
+                f"the spec counts along '{dim}', whose order is now {shown}. If that is not its true order, refit "
+                "with all its labels declared."
+            )
+
+
+def _without_population(rebound: Rebound, prior: Prior) -> Iterator[str]:
+    model, dataset = rebound.problem.model, rebound.problem.dataset
+    for dim in prior.ref.dims:
+        new = np.flatnonzero(rebound.origins.get(dim, np.zeros(0)) < 0)
+        if new.size and prior.dist.stage < e.Stage.PARAMETER and not _scaled(model, prior, dim):
+            labels = first_of([dataset.labels[dim][at] for at in new.tolist()], 5)
+            which = "the new rows" if model.dim(dim).origin == "rows" else f"{dim} {labels}"
+            yield prior.span.annotate(
+                f"the fit has no '{prior.ref.name}' for {which}, and no population to draw it from. It is drawn from "
+                "this prior, which learnt nothing from the data."
+            )
+
+
+def _scaled(model: Model, prior: Prior, dim: str) -> bool:
+    """Whether it is the standard part of a population that is written out by hand, as in `tau * z`."""
+    for node in walk_through(model, *(term.dist for term in (model.priors | model.observations).values())):
+        if isinstance(node, e.Call) and node.op == "mul":
+            for own, other in (node.args, node.args[::-1]):
+                scales = [model.parameters[name] for name in names_behind(model, other) & model.parameters.keys()]
+                if scales and prior.ref.name in names_behind(model, own) and all(dim not in s.ref.dims for s in scales):
+                    return True
+    return False

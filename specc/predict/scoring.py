@@ -1,0 +1,176 @@
+"""How well a fit predicts rows whose outcomes are given.
+
+rebound = carry_over(fitted, held_out_dataset, ["trial"])
+scores = score(rebound, points, rng)
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+
+from specc import limits
+from specc.arrays import Array, Points, batch_size, quietly, rows_of
+from specc.errors import SpeccError
+from specc.ir import Observe
+from specc.predict.accuracy import PossibleValues, categories, options
+from specc.problem import Problem
+from specc.rebind import Rebound
+from specc.reference import DRAW, Enumeration, Evaluator, Named, Pointwise, logsumexp, per_draw, term_cells, used_cells
+
+_FEWEST_DRAWS, _ENOUGH_DRAWS = 100, 1000
+
+
+@dataclass(frozen=True)
+class Scores:
+    """`log_scores` has the log of each observation's mean density: by `observe`, or by latent if cells share one.
+
+    By `observe`, `scored` marks the used cells, `hits` has 1, 0 or a tie's share for each of those, and
+    `probabilities` is [cell, category] for all cells of an outcome that has categories.
+    """
+
+    log_scores: dict[str, Array]
+    scored: dict[str, Array]
+    hits: dict[str, Array]
+    probabilities: dict[str, Array]
+
+    @property
+    def log_score(self) -> float | None:
+        """The mean over observations."""
+        return _mean(self.log_scores)
+
+    @property
+    def accuracy(self) -> float | None:
+        return _mean(self.hits)
+
+
+def _mean(parts: dict[str, Array]) -> float | None:
+    values = np.concatenate([np.zeros(0), *parts.values()])
+    return float(values.mean()) if values.size else None
+
+
+def thinned(problem: Problem, points: Points) -> Points:
+    """Evenly spaced draws, if all of them times all outcome cells would be too much."""
+    cells = sum(problem.dataset.cells(o.outcomes[0].dims) for o in problem.model.observations.values())
+    cheap, affordable = (limit // max(1, cells) for limit in (limits.STORED_CELLS, limits.ARRAY_CELLS))
+    return _spaced(points, max(_FEWEST_DRAWS, cheap, min(_ENOUGH_DRAWS, affordable)))
+
+
+def _spaced(points: Points, most: int) -> Points:
+    count = batch_size(points)
+    return points if count <= most else rows_of(points, np.arange(most) * count // most)
+
+
+def rebound_chunks(rebound: Rebound, points: Points, rng: Generator) -> Iterator[tuple[Points, Points]]:
+    """Some of the fitted points at a time, with the same points rebound over."""
+    dataset, priors = rebound.problem.dataset, rebound.problem.model.priors
+    step = max(1, limits.STORED_CELLS // max(1, sum(dataset.cells(p.ref.dims) for p in priors.values())))
+    for start in range(0, batch_size(points), step):
+        fitted = rows_of(points, slice(start, start + step))
+        yield fitted, rebound.points(fitted, rng)
+
+
+def weighed(rebound: Rebound, fitted: Points, points: Points) -> Iterator[tuple[Evaluator, dict[Enumeration, Array]]]:
+    """Evaluators that run through the latents' states, with the log probability of each as [draw, element, state].
+
+    The probabilities are the fit's for an element that it has seen, and the prior's for any other.
+    """
+    reference, old, start = rebound.problem.reference, rebound.fitted.reference, 0
+    for evaluator in reference.summing(points):
+        rows = slice(start, start := start + evaluator.size(DRAW))
+        weights = {}
+        for each, before in zip(reference.enumerations, old.enumerations, strict=True):
+            logs, sources = each.joint(evaluator, True), rebound.sources(each.block.dims).ravel()
+            if (seen := sources >= 0).any():
+                if each.counts != before.counts:
+                    raise SpeccError(
+                        f"the new rows change the values that '{each.name}' can take, so the fit does not apply.",
+                        each.block.latents[0].span,
+                    )
+                known = [before.joint(part)[:, sources[seen]] for part in old.summing(rows_of(fitted, rows))]
+                logs[:, seen] = np.concatenate(known)
+            weights[each] = logs - logsumexp(logs)[..., None]
+        yield evaluator, weights
+
+
+class _Tally:
+    """The mean support for each option of each cell of one `observe`, over every `stride`-th draw."""
+
+    def __init__(self, observe: Observe, choices: PossibleValues, cells: int, stride: int) -> None:
+        self.observe, self.options, self.stride = observe, choices, stride
+        self.total, self.draws = np.zeros((len(choices.values), cells)), 0
+
+    def add(self, evaluator: Evaluator, weights: dict[Enumeration, Array], rng: Generator) -> None:
+        if self.stride > 1:
+            some = slice(None, None, self.stride)
+            given = {name: value.pick(DRAW, some) for name, value in evaluator.given.items()}
+            evaluator = evaluator.at(given, evaluator.outer | {DRAW: len(range(evaluator.size(DRAW))[some])})
+            weights = {each: logs[some] for each, logs in weights.items()}
+        dims, axes, shares = self.observe.density.dims, tuple(evaluator.outer), None
+        for each, logs in weights.items():
+            if (element := dict(each.block.terms).get(self.observe)) is not None:
+                owners = each.elements(evaluator, self.observe, element).astype(int)
+                axes, shares = (DRAW, each.axis), np.exp(logs).swapaxes(1, 2)[:, :, owners]
+        others = {axis: 0 for axis in evaluator.outer if axis != DRAW and (shares is None or axis not in axes)}
+        for total, support in zip(self.total, self.options.support(evaluator, rng), strict=True):
+            total += _summed(evaluator, support.at(others), axes, dims, shares)
+        self.draws += evaluator.size(DRAW)
+
+
+def _summed(
+    evaluator: Evaluator, support: Named, axes: tuple[str, ...], dims: tuple[str, ...], shares: Array | None
+) -> Array:
+    if shares is None:
+        return per_draw(evaluator, support, dims).sum(0)
+    values = evaluator.array(support, axes + dims).reshape(shares.shape)
+    return np.where(shares == 0, 0.0, shares * values).sum((0, 1))
+
+
+@quietly
+def score(rebound: Rebound, points: Points, rng: Generator) -> Scores:
+    """`points` are the fit's continuous parameters, with one batch axis."""
+    reference, data = rebound.problem.reference, rebound.problem.reference.data
+    points = thinned(rebound.problem, points)
+    few = rebound.points(_spaced(points, 20), rng)
+    layout = {key: part for key, part in reference.pointwise(rows_of(few, slice(1))).items() if len(part.cells)}
+    sample, used, observed, tallies = next(reference.summing(few)), {}, {}, {}
+    for name, observe in reference.model.observations.items():
+        dims = observe.density.dims
+        used[name] = data.array(used_cells(data, observe), dims).ravel()
+        if not observe.dist.event_dims:
+            observed[name] = data.array(data.value(observe.outcomes[-1]), dims).ravel()[used[name]]
+            if choices := options(sample, observe, observed[name], rng):
+                work = batch_size(points) * len(used[name]) * len(choices.values)
+                stride = min(work // (4 * limits.ARRAY_CELLS), batch_size(points) // _FEWEST_DRAWS)
+                tallies[name] = _Tally(observe, choices, len(used[name]), max(1, stride))
+
+    totals = {key: np.full(len(part.cells), -np.inf) for key, part in layout.items()}
+    for fitted, new in rebound_chunks(rebound, points, rng):
+        for evaluator, weights in weighed(rebound, fitted, new):
+            for key, part in layout.items():
+                logs = _likelihood(evaluator, reference.model.observations[part.members[0].name], weights)
+                totals[key] = np.logaddexp(totals[key], logsumexp(logs, 0)[part.cells])
+            for tally in tallies.values():
+                tally.add(evaluator, weights, rng)
+
+    support = {name: tally.total.T / tally.draws for name, tally in tallies.items()}
+    return Scores(
+        dict(_by_observe(key, layout[key], total - np.log(batch_size(points))) for key, total in totals.items()),
+        used,
+        {n: t.options.hits(support[n][used[n]], observed[n]) for n, t in tallies.items() if used[n].any()},
+        {n: support[n] for n, t in tallies.items() if categories(data, t.observe) is not None},
+    )
+
+
+def _by_observe(key: str, part: Pointwise, logs: Array) -> tuple[str, Array]:
+    member, *others = part.members
+    return (key, logs) if others or len(member.cells) > len(logs) else (member.name, logs[member.observations])
+
+
+def _likelihood(evaluator: Evaluator, observe: Observe, weights: dict[Enumeration, Array]) -> Array:
+    """As [draw, cell], or [draw, element] for the block of latents that `observe` belongs to."""
+    for each, logs in weights.items():
+        if observe in dict(each.block.terms):
+            return logsumexp(np.fmax(logs + (each.joint(evaluator) - each.joint(evaluator, True)), -np.inf))
+    return per_draw(evaluator, term_cells(evaluator, observe), observe.density.dims)

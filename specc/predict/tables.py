@@ -1,0 +1,111 @@
+"""Predictive draws as columns beside the rows that they belong to."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from specc.arrays import Array
+from specc.data import FileRows, table_frame
+from specc.ir import FreshNames, Model, Observe, Rows, walk
+from specc.ir.expr import Dist, Ref
+from specc.predict.accuracy import categories
+from specc.predict.scoring import Scores
+from specc.problem import Problem
+from specc.reference import Named, outcome_dims
+from specc.simulate import label_frame, spread
+
+DrawnOutcomes = dict[str, tuple[Array, ...]]  # for each `observe`, each of its outcomes as [draw, *dims]
+
+
+def _names(model: Model, observe: Observe) -> list[str]:
+    """Statements that observe one outcome under different masks share its name."""
+    stem = next(name for name, other in model.observations.items() if other.outcomes == observe.outcomes)
+    if len(observe.outcomes) == 1:
+        return [stem]
+    return [x.name if isinstance(x, Ref) else f"{stem}_{at}" for at, x in enumerate(observe.outcomes, 1)]
+
+
+def labelled_draws(problem: Problem, draws: DrawnOutcomes) -> dict[str, xr.DataArray]:
+    found: dict[str, xr.DataArray] = {}
+    for name, parts in draws.items():
+        observe = problem.model.observations[name]
+        dims = [f"{dim}.dim" if dim == "draw" else dim for dim in outcome_dims(observe)]
+        labels = [np.array(problem.dataset.labels[dim.rstrip("'")]) for dim in outcome_dims(observe)]
+        for outcome, part in zip(_names(problem.model, observe), parts, strict=True):
+            array = xr.DataArray(part, dict(zip(dims, labels, strict=True)), ["draw", *dims], outcome)
+            found[outcome] = found[outcome].fillna(array) if outcome in found else array
+    return found
+
+
+def prediction_tables(
+    problem: Problem, wanted: dict[str, Observe], draws: DrawnOutcomes, scores: Scores, interval: float
+) -> dict[str, pd.DataFrame]:
+    model, dataset = problem.model, problem.dataset
+    tables, added = {}, {}
+    for name, observe in wanted.items():
+        rows = tuple(sorted(outcome_dims(observe), key=lambda dim: dim not in model.tables))[:1]
+        home = rows[0] if rows else name
+        if home not in tables:
+            tables[home] = table_frame(model, dataset, home) if home in model.tables else label_frame(dataset, rows)
+            added[home] = _origins(dataset.rows[home]) if home in model.tables else {}
+        for outcome, suffix, value in _columns(problem, observe, draws.get(name, ()), scores, interval):
+            for header, column in spread(dataset, rows, value, outcome, f"_{suffix}").items():
+                added[home][header] = np.where(np.isnan(column), added[home].get(header, column), column)
+    for home, table in tables.items():
+        fresh = FreshNames(table.columns, underscore=True)
+        columns = {fresh(header): column for header, column in added[home].items()}
+        tables[home] = pd.concat([table, pd.DataFrame(columns)], axis=1)
+    return tables
+
+
+def _origins(rows: Rows) -> dict[str, Array]:
+    if not (isinstance(rows, FileRows) and len(rows.files) > 1):
+        return {"line": rows.lines}
+    return {"source": np.repeat(rows.short_names, np.diff([*rows.starts, len(rows.lines)])), "line": rows.lines}
+
+
+def _columns(
+    problem: Problem, observe: Observe, parts: tuple[Array, ...], scores: Scores, interval: float
+) -> Iterator[tuple[str, str, Named]]:
+    names, dims, cells = _names(problem.model, observe), outcome_dims(observe), observe.density.dims
+    shape, codes = problem.dataset.shape(cells), categories(problem.reference.data, observe)
+    angles = any(isinstance(node, Dist) and node.family == "VonMises" for node in walk(observe.dist))
+    for name, part in zip(names, parts[: None if codes is None else -1], strict=False):
+        summary = _summary(_unwrapped(part) if angles else part, interval)
+        yield from ((name, suffix, Named(dims, values)) for suffix, values in summary.items())
+    if codes is not None:
+        drawn, exact = Named(dims, np.asarray(~np.isnan(parts[-1]).any(0))), scores.probabilities.get(observe.name)
+        for at, label in enumerate(_labels(problem, observe, codes)):
+            share = (
+                Named(dims, (parts[-1] == codes[at]).mean(0)).on(cells)
+                if exact is None
+                else exact[:, at].reshape(shape)
+            )
+            yield names[-1], f"p_{label}", Named(cells, np.where(drawn.on(cells), share, np.nan))
+    if observe.name in scores.log_scores and problem.model.tables.keys().isdisjoint(observe.dist.event_dims):
+        logs = np.full(shape, np.nan)
+        logs[scores.scored[observe.name].reshape(shape)] = scores.log_scores[observe.name]
+        yield "_".join(names), "log_score", Named(cells, logs)
+
+
+def _summary(draws: Array, interval: float) -> dict[str, Array]:
+    """The ends of the interval are draws, so that those of a count are whole numbers."""
+    lower, upper = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2], axis=0, method="inverted_cdf")
+    values = {"mean": draws.mean(0), "sd": draws.std(0), "lower": lower, "upper": upper}
+    return {suffix: np.asarray(value) for suffix, value in values.items()}
+
+
+def _unwrapped(angles: Array) -> Array:
+    """Each within half a turn of the circular mean."""
+    centre = np.arctan2(np.sin(angles).mean(0), np.cos(angles).mean(0))
+    return np.asarray(centre + (angles - centre + np.pi) % (2 * np.pi) - np.pi)
+
+
+def _labels(problem: Problem, observe: Observe, codes: Array) -> list[str]:
+    dims = (node.type.dim for node in walk(observe.outcomes[-1]) if node.type.dim)
+    family, over = next((n.family, n.over) for n in walk(observe.dist) if isinstance(n, Dist) and n.family != "Mixture")
+    dim = None if family == "Bernoulli" else next(dims, None) if codes[0] else observe.outcomes[-1].type.dim or over
+    labels = problem.dataset.texts(dim) if dim else []
+    return labels if len(labels) == len(codes) else [str(code) for code in codes]

@@ -1,0 +1,71 @@
+"""Values that a user gives for the parameters, from a JSON file or a dictionary."""
+
+import json
+import os
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from specc.arrays import Array, Points
+from specc.errors import Span, SpeccError
+from specc.ir.expr import Ref
+from specc.problem.binding import Problem
+from specc.words import did_you_mean
+
+
+def read_point(problem: Problem, at: Mapping[str, Any] | str | os.PathLike[str], partial: bool = False) -> Points:
+    """A batch of one point, with continuous parameters and nothing else: every one, unless it may be `partial`."""
+    given, place = (at, None) if isinstance(at, Mapping) else (_read_object(Path(at)), Span(str(at)))
+    model = problem.model
+    for name in given:
+        if name in model.latents:
+            raise SpeccError(f"'{name}' is discrete, so it is summed out and takes no value. Leave it out.", place)
+        if name not in model.parameters:
+            raise SpeccError(
+                f"'{name}' is not a parameter.{did_you_mean(str(name), model.parameters)} "
+                f"The parameters are: {', '.join(model.parameters) or 'none'}.",
+                place,
+            )
+    if not partial and (absent := [name for name in model.parameters if name not in given]):
+        raise SpeccError(f"the point has no value for {', '.join(map(repr, absent))}.", place)
+    return {name: _array(problem, model.priors[name].ref, value, place)[None] for name, value in given.items()}
+
+
+def _read_object(path: Path) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        for name, count in Counter(name for name, _ in pairs).items():
+            if count > 1:
+                raise SpeccError(f"gives '{name}' more than once.", Span(str(path)))
+        return dict(pairs)
+
+    try:
+        content = json.loads(path.read_bytes(), object_pairs_hook=without_repeats, parse_int=float)
+    except OSError as problem:
+        raise SpeccError(f"cannot be read: {problem.strerror}", Span(str(path))) from None
+    except json.JSONDecodeError as problem:
+        line = problem.doc.split("\n")[problem.lineno - 1].rstrip()
+        place = Span(str(path), problem.lineno, problem.colno, text=line)
+        raise SpeccError(f"is not valid JSON: {problem.msg}.", place) from None
+    except (UnicodeDecodeError, RecursionError):
+        content = None
+    if not isinstance(content, dict):
+        raise SpeccError('must hold one JSON object, such as {"mu": 0.5, "u": [1, 2]}.', Span(str(path)))
+    return content
+
+
+def _array(problem: Problem, ref: Ref, value: Any, place: Span | None) -> Array:
+    shape = problem.dataset.shape(ref.dims)
+    try:
+        array = np.asarray(value)
+    except ValueError:  # lists of unequal length
+        array = np.asarray(None)
+    if array.shape != shape or array.dtype.kind not in "iuf":
+        lists = " of ".join(f"{size} {'lists' if dim != ref.dims[-1] else 'numbers'} (by {dim})"
+                            for dim, size in zip(ref.dims, shape, strict=True))  # fmt: skip
+        raise SpeccError(f"'{ref.name}' must be {f'a list of {lists}' if shape else 'one number'}.", place)
+    if not np.isfinite(array).all():
+        raise SpeccError(f"'{ref.name}' must be finite.", place)
+    return array.astype(float)

@@ -1,0 +1,216 @@
+"""A spec's training and held-out parts, for any split of its observed table.
+
+Where each row stands alone, the rows are dealt out. Otherwise both parts keep all rows and mask the other's outcomes,
+so lags, recurrences and row numbers mean what they do in the whole table.
+"""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from specc.arrays import Array, row_kinds
+from specc.data import FileRows
+from specc.errors import Span, SpeccError
+from specc.ir import NEVER, Column, Dataset, Model, Observe, Statement, Table, branch, names_behind, walk_through
+from specc.ir import expr as e
+from specc.problem import Problem
+from specc.rebind.added_columns import fresh_names
+from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics
+from specc.rebind.leaks import refuse_leaks, refuse_untrained_group, term_roots
+from specc.reference import Named, check_data, evaluate_data, used_cells
+
+
+def is_scored(observe: Observe, table: str) -> bool:
+    """Not an outcome that lacks the rows, which is always fitted, nor one without parameters, like a reward."""
+    return table in observe.density.dims and observe.dist.stage is e.Stage.PARAMETER
+
+
+def observed_table(problem: Problem) -> str:
+    """The table whose rows are split."""
+    model, found = problem.model, {}
+    for observe in model.observations.values():
+        columns = [model.columns[n].ref for n in names_behind(model, *observe.outcomes) if n in model.columns]
+        for table in sorted({column.dims[0] for column in columns}):
+            if table in map(e.base, observe.dist.event_dims):
+                raise SpeccError(
+                    f"all rows of '{table}' are one observation here, so none can be held out.", observe.span
+                )
+            if is_scored(observe, table):
+                found[table] = observe.span
+    if len(found) > 1:
+        tables = " and ".join(f"'{table}'" for table in found)
+        raise SpeccError(f"crossval splits one table, but this spec observes {tables}.", [*found.values()][-1])
+    if not found:
+        raise SpeccError("this spec models no table row by row, so nothing can be held out.", Span(problem.spec.file))
+    return next(iter(found))
+
+
+@dataclass(frozen=True)
+class HeldOutRows:
+    """The rows to score. Rows that are alike are scored once, and `counts` says how many each stands for."""
+
+    problem: Problem
+    counts: Array
+
+    def weights(self, name: str, table: str) -> Array:
+        """The count of each used cell of an `observe`."""
+        data, observe = self.problem.reference.data, self.problem.model.observations[name]
+        dims = observe.density.dims
+        return data.array(Named((table,), self.counts), dims)[data.array(used_cells(data, observe), dims)]
+
+
+@dataclass(frozen=True)
+class Holdout:
+    """Makes the two parts of any split. All splits have one model, so they share one compiled program."""
+
+    whole: Problem  # all rows, with the statistics frozen
+    table: str
+    statistics: list[Statistic]
+    mask: str | None = None  # if rows are masked: the column that marks those of a part
+    kinds: Array | None = None  # if rows are dealt out: the same number for rows that are alike
+
+    def typical(self, train: Array) -> Problem:
+        """Enough to plan a compilation with. Unlike `split`, it cannot fail."""
+        return replace(self.whole, dataset=self._part(self.whole.dataset, np.flatnonzero(train)))
+
+    def split(self, train: Array) -> tuple[Problem, HeldOutRows]:
+        _require_informed(self.whole, self.table, train)
+        dataset = _trained_on(self.whole, self.table, self.statistics, train).dataset
+        rest, counts = np.flatnonzero(~train), np.ones(len(train), int)
+        if self.kinds is not None:
+            _, first, counts = np.unique(self.kinds[rest], return_index=True, return_counts=True)
+            rest, counts = rest[np.sort(first)], counts[np.argsort(first)]
+        parts = [self._part(dataset, rows) for rows in (np.flatnonzero(train), rest)]
+        for part in parts if self.statistics else ():
+            check_data(self.whole.model, part)
+        held_out = replace(_only_scored(self.whole, self.table), dataset=parts[1])
+        return replace(self.whole, dataset=parts[0]), HeldOutRows(held_out, counts)
+
+    def _part(self, dataset: Dataset, rows: Array) -> Dataset:
+        if self.mask is None:
+            return _with_rows(self.whole.model, dataset, self.table, rows)
+        inside = np.isin(np.arange(dataset.size(self.table)), rows)
+        return replace(dataset, columns=dataset.columns | {self.mask: inside.astype(float)})
+
+
+def _only_scored(problem: Problem, table: str) -> Problem:
+    return problem.with_statements(
+        [
+            replace(s, used=NEVER) if isinstance(s, Observe) and not is_scored(s, table) else s
+            for s in problem.model.statements
+        ]
+    )
+
+
+def _require_informed(whole: Problem, table: str, train: Array) -> None:
+    """A Flat parameter without data has no posterior, and a sampler would wander off without a word."""
+    model = whole.model
+    for name, prior in model.parameters.items():
+        for dim in prior.ref.dims if not prior.dist.proper else ():
+            pointers = [c.ref.name for c in model.tables[table].columns if c.ref.type.dim == dim]
+            seen = [whole.dataset.columns[pointer][train].ravel() for pointer in pointers]
+            if dim == table or (seen and not np.isin(range(whole.dataset.size(dim)), np.concatenate(seen)).all()):
+                raise SpeccError(
+                    f"some '{dim}' has no training row, and a Flat prior says nothing about its '{name}'. Give it a "
+                    "proper prior, such as 'Normal(mu, tau)'.",
+                    prior.span,
+                )
+
+
+def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[str]) -> Holdout:
+    """Rows with the same number in `units` are held out together. `given` are the constants that the user has set."""
+    model, statistics = _frozen(problem.model, table, given)
+    whole = _trained_on(problem.with_statements(model.statements), table, statistics, np.ones(len(units), bool))
+    refuse_leaks(whole, table, units, statistics)
+    nodes = _needed_nodes(model)
+    if not (model.latents or any(_binds_rows(model, table, node) for node in nodes)):
+        read = [whole.dataset.columns[c.ref.name] for c in model.tables[table].columns if c.ref in nodes]
+        return Holdout(whole, table, statistics, kinds=row_kinds(read, len(units)))
+    mask = e.Ref(fresh_names(model)("in_part"), (table,), e.BOOL, e.Stage.DATA)
+    masked = whole.with_statements([_masked(statement, table, mask) for statement in model.statements])
+    return Holdout(masked, table, statistics, mask.name)
+
+
+def _needed_nodes(model: Model) -> set[e.Expr]:
+    """Everything behind the density, which leaves out what only reports read."""
+    return set(walk_through(model, *(root for term in model.stochastics for root in term_roots(term))))
+
+
+def _frozen(model: Model, table: str, given: Collection[str]) -> tuple[Model, list[Statistic]]:
+    computed = {name: constant.value for name, constant in model.constants.items() if name not in given}
+    needed = {*_needed_nodes(model), *walk_through(model, *computed.values())}
+    if e.Position(table) in needed:  # rows keep their numbers, so `index(row) / size(row)` must keep its divisor
+        needed.discard(e.Size(table))
+    # A split that masks rows still has them all, so what has a value for each row or each draw is left as it is.
+    among = {
+        node
+        for node in needed
+        if isinstance(node, e.Reduce | e.Size) and node.dim == table
+        if node.stage < e.Stage.PARAMETER and table not in map(e.base, node.dims)
+    }
+    return freeze_statistics(model, [table], [], among, as_inputs=True, following=computed)
+
+
+def _trained_on(whole: Problem, table: str, statistics: list[Statistic], train: Array) -> Problem:
+    """The whole table, with the statistics of the rows where `train` holds."""
+    dataset = replace(whole.dataset, columns=dict(whole.dataset.columns), constants=dict(whole.dataset.constants))
+    trained = replace(whole, dataset=dataset)
+    fill_statistics(trained, statistics, partial(_in_training_rows, trained, table, train))
+    return trained
+
+
+def _in_training_rows(whole: Problem, table: str, train: Array, statistic: Statistic) -> tuple[Array, Array]:
+    """A statistic's value, and which of its groups need not take it from their held-out rows."""
+    model, dataset, node, everywhere = whole.model, whole.dataset, statistic.value, np.asarray(True)
+    if not (isinstance(node, e.Reduce) and node.dim == table):
+        return train.sum() if node == e.Size(table) else evaluate_data(model, dataset, node), everywhere
+    # The operands are computed on all rows, so a lag among them still reads its true neighbour.
+    columns, operands = {}, []
+    for number, child in enumerate(node.children):
+        by_row = e.expand(child, [table])
+        operands.append(e.Ref(f"#{number}", by_row.dims, child.type, e.Stage.DATA))
+        columns[f"#{number}"] = evaluate_data(model, dataset, by_row).compress(train, by_row.dims.index(table))
+    reduction = node.with_children(operands)
+    training = Dataset({**dataset.labels, table: range(int(train.sum()))}, columns)
+    values = Named(reduction.dims, evaluate_data(model, training, reduction)).on(node.dims)
+    if node.group is None:
+        return values, everywhere
+    groups, levels = evaluate_data(model, dataset, node.group), np.arange(dataset.size(node.levels[0]))
+    held_out = Named(node.levels, np.isin(levels, groups) & ~np.isin(levels, groups[train]))
+    if (cell := held_out.first()) is not None:
+        refuse_untrained_group(whole, table, node, cell, statistic.span)
+    return values, ~held_out.on(node.dims)
+
+
+def _binds_rows(model: Model, table: str, node: e.Expr) -> bool:
+    """Whether a node ties a row to other rows or to its own number, so that rows cannot simply be dealt out."""
+    if isinstance(node, e.Ref) and table in map(e.base, node.dims) and node.name not in model.definitions:
+        return node.name not in model.columns or node.dims[0] != table
+    if isinstance(node, e.Lag | e.LabelValues):
+        return e.base(node.dim) == table
+    return node.type.dim == table or table in map(e.base, node.mixed_dims)
+
+
+def _masked(statement: Statement, table: str, mask: e.Ref) -> Statement:
+    if isinstance(statement, Table) and statement.name == table:
+        return replace(statement, columns=(*statement.columns, Column(mask, mask.name, statement.span)))
+    if isinstance(statement, Observe) and table in statement.density.dims:
+        where, used = (mask if old is None else branch(mask, old, NEVER) for old in (statement.mask, statement.used))
+        return replace(statement, mask=where, used=used)
+    return statement
+
+
+def _with_rows(model: Model, dataset: Dataset, table: str, rows: Array) -> Dataset:
+    """`rows` are increasing positions. All levels stay."""
+    labels, origin = dataset.labels[table], dataset.rows[table]
+    assert isinstance(origin, FileRows)
+    kept = range(1, len(rows) + 1) if isinstance(labels, range) else [labels[row] for row in rows]
+    columns = {column.ref.name: dataset.columns[column.ref.name][rows] for column in model.tables[table].columns}
+    return replace(
+        dataset,
+        labels=dataset.labels | {table: kept},
+        columns=dataset.columns | columns,
+        rows=dataset.rows | {table: origin.kept(rows)},
+    )

@@ -1,0 +1,175 @@
+"""Carrying a fit over to rows that it has not seen."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+
+from specc.arrays import Array
+from specc.data import Source, table_frame
+from specc.errors import SpeccError
+from specc.ir import NEVER, Dataset, Dim, Model, Observe, Prior, Statement, Table, names_behind, walk_through
+from specc.ir import expr as e
+from specc.problem import Problem, allow_unobserved, check_design, read_design
+from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics, has_rows
+from specc.rebind.rebound import Rebound
+from specc.reference import Named, evaluate_data, place
+
+
+def new_rows(fitted: Problem, sources: Mapping[str, Source], constants: Mapping[str, float]) -> Rebound:
+    """Tables that `sources` do not replace stay as they were fitted."""
+    model, old = fitted.model, fitted.dataset
+
+    def reread(statement: Statement) -> Statement:
+        match statement:
+            case Table(name=name) if name not in sources:
+                return replace(statement, where=None)
+            case Dim(name=name, labels=None, size=e.Expr() as size):
+                # A size such as `max(pumps, balloon)` keeps its fitted value, but must not cut new rows short.
+                least = old.size(name)
+                return replace(
+                    statement, size=e.call("if", e.call("missing", size), least, e.call("maximum", size, least))
+                )
+        return statement
+
+    same = {name: table_frame(model, old, name) for name in model.tables if name not in sources}
+    levels = {name: old.texts(name) for name, dim in model.dims.items() if dim.origin == "levels"}
+    loader = replace(model, statements=tuple(map(reread, model.statements)))
+    dataset = read_design(loader, fitted.spec.folder, {**same, **sources}, _settings(fitted, constants), levels)
+    dataset.rows.update({name: old.rows[name] for name in same})
+    return carry_over(fitted, dataset, list(sources))
+
+
+def _settings(fitted: Problem, constants: Mapping[str, float]) -> dict[str, float]:
+    """The fitted constants, less those that follow from one which is set anew and were not set themselves."""
+    model, settings, moved = fitted.model, {**fitted.dataset.constants, **constants}, set(constants)
+    for name, constant in model.constants.items():
+        follows = name not in moved and moved & names_behind(model, constant.value)
+        if follows and evaluate_data(model, fitted.dataset, constant.value) == settings[name]:
+            moved.add(name)
+            del settings[name]
+    return settings
+
+
+def carry_over(fitted: Problem, dataset: Dataset, tables: Collection[str]) -> Rebound:
+    """`dataset` has new rows in `tables`. It lists a factor's fitted levels first, as `bind(levels=)` does.
+
+    Levels and keys are matched by label. A numbered row is never the fitted row of the same number.
+    """
+    origins = {}
+    for dim, declared in fitted.model.dims.items():
+        if dim in tables and declared.origin == "rows":
+            origins[dim] = np.full(dataset.size(dim), -1)
+        elif declared.origin != "rows" and dataset.texts(dim) != fitted.dataset.texts(dim):
+            positions = {label: at for at, label in enumerate(fitted.dataset.texts(dim))}
+            origins[dim] = np.array([positions.get(label, -1) for label in dataset.texts(dim)])
+    model, statistics = _frozen(fitted.model, set(tables), set(origins))
+    dataset = replace(dataset, columns=dict(dataset.columns))
+    problem = Problem(replace(fitted.spec, model=allow_unobserved(model, dataset)), dataset, fitted.inputs)
+    of_parameters = {each.ref.name: each.original for each in statistics if each.ref.stage is e.Stage.PARAMETER}
+    rebound = Rebound(fitted, problem, origins, of_parameters)
+    fill_statistics(problem, statistics, partial(_as_fitted, rebound))
+    for prior in rebound.unseen.values():
+        _require_population(rebound, prior, statistics)
+    check_design(problem.model, dataset)
+    return rebound
+
+
+def _frozen(model: Model, tables: set[str], changed: set[str]) -> tuple[Model, list[Statistic]]:
+    masks = [observe.mask for observe in model.observations.values() if observe.mask]
+    needed = set(walk_through(model, *(term.density for term in model.stochastics), *masks))
+    # The options of a choice are weighed against each other, however many there are now.
+    options = {e.base(node.over) for node in needed if isinstance(node, e.Dist) and node.over}
+    for observe in model.observations.values():
+        groupings = [set(total.levels) for total in _totals(model, observe, tables)]
+        behind = walk_through(model, observe.density)
+        needed -= {node for node in behind if isinstance(node, e.Reduce) and set(node.levels) in groupings}
+    frozen, statistics = freeze_statistics(model, tables, changed - options, needed)
+    statements = [_narrowed(model, s, tables) if isinstance(s, Observe) else s for s in frozen.statements]
+    return replace(frozen, statements=tuple(statements)), statistics
+
+
+def _totals(model: Model, observe: Observe, tables: set[str]) -> list[e.Reduce]:
+    """An outcome that sums rows up, such as each subject's number correct, is new along with its rows."""
+    if tables & set(observe.density.dims):
+        return []
+    return [
+        node for node in walk_through(model, *observe.outcomes) if isinstance(node, e.Reduce) and node.dim in tables
+    ]
+
+
+def _narrowed(model: Model, frozen: Observe, tables: set[str]) -> Observe:
+    """Only what the new rows bear on is left to predict."""
+    observe = model.observations[frozen.name]
+    cells = set(observe.density.dims)
+    needs = [
+        has_rows(total) for total in _totals(model, observe, tables) if total.levels and cells >= set(total.levels)
+    ]
+    touched = {e.base(dim) for node in walk_through(model, observe.density) for dim in node.dims}
+    if tables and touched.isdisjoint(tables):
+        needs.append(NEVER)
+
+    def narrow(condition: e.Expr | None) -> e.Expr | None:
+        parts = [*needs, condition] if condition else needs
+        return reduce(e.Expr.__and__, parts) if parts else None
+
+    return replace(frozen, mask=narrow(frozen.mask), used=narrow(frozen.used))
+
+
+def _as_fitted(rebound: Rebound, statistic: Statistic) -> tuple[Array, Array]:
+    """The fitted value in the new cells, and which of those cells had fitted rows."""
+    ref, original = statistic.ref, statistic.original
+    rows = replace(rebound.fitted.dataset, constants=rebound.problem.dataset.constants)
+
+    def moved(expr: e.Expr) -> Array:
+        return rebound.moved(evaluate_data(rebound.fitted.model, rows, expr)[None], expr.dims)[0, ...]
+
+    values, seen = moved(original), rebound.sources(ref.dims) >= 0
+    if ref.type.dim in rebound.origins:  # a factor's values are positions, and those have moved too
+        positions = {origin: at for at, origin in enumerate(rebound.origins[ref.type.dim])}
+        values = np.vectorize(lambda origin: positions.get(origin, np.nan), [float])(values)
+    if isinstance(original, e.Reduce) and original.levels:
+        seen = seen & (Named(original.levels, moved(has_rows(original))).on(ref.dims) == 1)
+    if isinstance(statistic.value, e.Reduce) and statistic.value.op == "unique":
+        _check_unique(rebound, ref, statistic.value, values, seen)
+    return values, seen
+
+
+def _check_unique(rebound: Rebound, ref: e.Ref, unique: e.Reduce, fitted: Array, seen: Array) -> None:
+    """The new rows must agree among themselves. Where they differ from the fitted ones, that is noted."""
+    model, dataset = rebound.problem.model, rebound.problem.dataset
+    low, high = (evaluate_data(model, dataset, replace(unique, op=op)) for op in ("min", "max"))
+    low, high = (Named(unique.dims, end).on(ref.dims) for end in (low, high))
+    if (cell := Named(ref.dims, np.asarray(low < high)).first()) is not None:
+        raise SpeccError(f"'{ref.name}' needs one value{place(dataset, cell)}, but the new rows have several.")
+    if (cell := Named(ref.dims, np.asarray(seen & (low == high) & ~np.isclose(low, fitted))).first()) is not None:
+        rebound.overruled[ref.name] = cell
+
+
+def _require_population(rebound: Rebound, prior: Prior, statistics: list[Statistic]) -> None:
+    dataset, name = rebound.problem.dataset, prior.ref.name
+    unseen = Named(prior.ref.dims, rebound.sources(prior.ref.dims) < 0)
+    start = f"the fit has no '{name}'{place(dataset, unseen.first() or {})}"
+    if not prior.dist.proper:
+        raise SpeccError(
+            f"{start}, and a Flat prior is no population to draw one from. Leave those rows out, or refit with a "
+            f"prior such as 'Normal(mu, tau)' for '{name}'.",
+            prior.span,
+        )
+    for dim in (*prior.dist.event_dims, *([prior.ordered] if prior.ordered else [])):
+        if (origins := rebound.origins.get(e.base(dim))) is not None and origins.min() < 0 <= origins.max():
+            raise SpeccError(
+                f"{start}, and its values along '{dim}' belong together, so one cannot be added. Refit with the new "
+                "rows included and their outcomes missing, then predict those cells.",
+                prior.span,
+            )
+    behind = names_behind(rebound.problem.model, prior.dist)
+    for ref in (statistic.ref for statistic in statistics):
+        gaps = np.isnan(dataset.columns.get(ref.name, 0)) & (ref.name in behind)
+        if (cell := Named(ref.dims, np.asarray(gaps)).first()) is not None:
+            raise SpeccError(
+                f"{start}. Its prior needs '{ref.name}', which the new rows do not give{place(dataset, cell)}. "
+                "Fill in the columns that it reads, or refit with a prior that does not read them.",
+                prior.span,
+            )

@@ -1,0 +1,218 @@
+"""A model with its data: the joint density, and everything that follows from it."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from math import prod
+
+import numpy as np
+from numpy.random import Generator
+
+from specc.arrays import Array, Points, batch_size, quietly
+from specc.ir import Dataset, Model, Observe, Stochastic, latent_blocks, names_behind, walk_through
+from specc.ir.expr import Dims, Expr, Stage
+from specc.reference.evaluate.evaluator import Evaluator
+from specc.reference.evaluate.named import DRAW, Named
+from specc.reference.evaluate.pointwise import Members, Pointwise
+from specc.reference.evaluate.rounding import Jittered, nearly_tied
+from specc.reference.evaluate.sizes import cell_count, refuse_large
+from specc.reference.evaluate.terms import Enumeration, per_draw, term_cells, used_cells
+from specc.reference.families.discrete import draw_position
+from specc.reference.families.special import logsumexp
+
+_CHUNK_CELLS = 4_000_000  # of all the values of one chunk of draws together
+_JITTERS = 6
+
+
+@quietly
+def evaluate_data(model: Model, dataset: Dataset, expr: Expr) -> Array:
+    """A data expression as floats, with axes in the order of `expr.dims`. The dataset needs only what it reads."""
+    refuse_large(model, dataset, walk_through(model, expr), None)
+    evaluator = Evaluator(model, dataset)
+    return np.array(evaluator.array(evaluator.value(expr), expr.dims), dtype=float)
+
+
+class Reference:
+    """Every method takes a batch of points and works through it in chunks. No parameters make a batch of one."""
+
+    def __init__(self, model: Model, dataset: Dataset) -> None:
+        self.model, self.dataset = model, dataset
+        self.data = Evaluator(model, dataset)
+
+    @cached_property
+    @quietly
+    def enumerations(self) -> list[Enumeration]:
+        return [Enumeration(self.data, block) for block in latent_blocks(self.model)]
+
+    @cached_property
+    def free_terms(self) -> list[Stochastic]:
+        """The terms that read no latent, and so need no summing out."""
+        summed = [term for each in self.enumerations for term, _ in each.block.terms]
+        return [term for term in self.model.stochastics if term not in summed]
+
+    def _cells(self, roots: Iterable[Expr]) -> int:
+        varying = (expr for expr in walk_through(self.model, *roots) if expr.stage is Stage.PARAMETER)
+        return sum(cell_count(self.dataset, expr) for expr in varying)
+
+    @cached_property
+    def _density_cells(self) -> int:
+        summed = (each.states * self._cells(t.density for t, _ in each.block.terms) for each in self.enumerations)
+        return self._cells(term.density for term in self.free_terms) + sum(summed)
+
+    def _chunks(self, points: Points, cells: int, kind: type[Evaluator] = Evaluator) -> Iterator[Evaluator]:
+        count, step = batch_size(points), max(1, _CHUNK_CELLS // max(1, cells))
+        for start in range(0, max(count, 1), step):
+            given = {
+                name: Named((DRAW, *self.model.priors[name].ref.dims), np.asarray(values[start : start + step], float))
+                for name, values in points.items()
+                if name in self.model.priors
+            }
+            yield self.data.at(given, {DRAW: min(step, count - start)}, kind)
+
+    def evaluators(self, points: Points, roots: Iterable[Expr]) -> Iterator[Evaluator]:
+        """One for each chunk of the batch, small enough to hold everything behind `roots`."""
+        roots = list(roots)
+        return self._chunks(points, self._cells(roots) + sum(cell_count(self.dataset, root) for root in roots))
+
+    def summing(self, points: Points, kind: type[Evaluator] = Evaluator) -> Iterator[Evaluator]:
+        """Evaluators in which each latent runs through its states."""
+        for evaluator in self._chunks(points, self._density_cells, kind):
+            for each in self.enumerations:
+                evaluator.outer[each.axis] = each.states
+                for name, values in each.values(np.arange(each.states)).items():
+                    evaluator.given[name] = Named((each.axis,), values)
+            yield evaluator
+
+    def _factors(self, evaluator: Evaluator) -> Iterator[Array]:
+        """Arrays [draw, cell] whose entries sum to the log density."""
+        for term in self.free_terms:
+            yield per_draw(evaluator, term_cells(evaluator, term), term.density.dims)
+        for each in self.enumerations:
+            yield logsumexp(each.joint(evaluator))
+
+    def _summed(self, evaluators: Iterable[Evaluator], measure: Callable[[Array], Array] = np.asarray) -> Array:
+        totals = [
+            sum((measure(factor).sum(1) for factor in self._factors(evaluator)), np.zeros(evaluator.size(DRAW)))
+            for evaluator in evaluators
+        ]
+        return np.fmax(np.concatenate(totals), -np.inf)
+
+    @quietly
+    def log_density(self, points: Points) -> Array:
+        """With all constants and with latents summed out; -inf, never NaN, outside a support or a domain."""
+        return self._summed(self.summing(points))
+
+    @quietly
+    def shortfall(self, points: Points) -> tuple[Array, Array]:
+        """How many cells have no finite density, and the log density of the others."""
+        counts, totals = [], []
+        for evaluator in self.summing(points):
+            factors = np.concatenate([np.zeros((evaluator.size(DRAW), 1)), *self._factors(evaluator)], axis=1)
+            counts.append((~np.isfinite(factors)).sum(1))
+            totals.append(factors.sum(1, where=np.isfinite(factors)))
+        return np.concatenate(counts), np.concatenate(totals)
+
+    @quietly
+    def rounding_error(self, points: Points, rng: Generator) -> Array:
+        """How far rounding alone can move the log density; inf if it decides whether the density is 0."""
+
+        def jittered() -> Iterator[Evaluator]:
+            for evaluator in self.summing(points, Jittered):
+                assert isinstance(evaluator, Jittered)
+                evaluator.rng = rng
+                yield evaluator
+
+        exact = self.log_density(points)
+        others = np.array([self._summed(jittered()) for _ in range(_JITTERS)])
+        spread = np.where(others == exact, 0.0, np.abs(others - exact)).max(0)
+        for name, prior in self.model.parameters.items():
+            if prior.ordered:
+                spread = np.where(nearly_tied(prior, points[name]), np.inf, spread)
+        magnitude = np.where(np.isfinite(exact), self._summed(self.summing(points), np.abs), 0.0)
+        return spread + np.finfo(float).eps * magnitude
+
+    @quietly
+    def evaluate(self, expr: Expr, points: Points, dims: Dims | None = None, rng: Generator | None = None) -> Array:
+        """As [batch, *dims]. Latents that `points` lacks are drawn from their posterior."""
+        refuse_large(self.model, self.dataset, walk_through(self.model, expr), None)
+        if (names_behind(self.model, expr) & self.model.latents.keys()) - points.keys():
+            if rng is None:
+                raise ValueError("this expression reads a latent, so it needs its values or a random generator")
+            points = self.draw_latents(points, rng) | points
+        frame = (DRAW, *(expr.dims if dims is None else dims))
+        return np.concatenate([each.array(each.value(expr), frame) for each in self.evaluators(points, [expr])])
+
+    @quietly
+    def pointwise(self, points: Points) -> dict[str, Pointwise]:
+        """By the name of an `observe`, or of the latents of a block joined with `+`.
+
+        A block's element has the likelihood of its observed cells given the continuous parameters.
+        """
+        free = [term for term in self.free_terms if isinstance(term, Observe)]
+        layouts = {term.name: self._layout(term) for term in free}
+        blocks = [each for each in self.enumerations if any(isinstance(t, Observe) for t, _ in each.block.terms)]
+        keys = [each.name + "+" * (each.name in layouts) for each in blocks]
+        layouts |= {key: self._block_layout(each) for key, each in zip(keys, blocks, strict=True)}
+        values = {name: np.empty((batch_size(points), len(cells))) for name, (_, cells, _) in layouts.items()}
+        start = 0
+        for evaluator in self.summing(points):
+            found = [per_draw(evaluator, term_cells(evaluator, term), term.density.dims) for term in free]
+            found += [logsumexp(each.joint(evaluator)) - logsumexp(each.joint(evaluator, True)) for each in blocks]
+            for (name, (_, cells, _)), all_cells in zip(layouts.items(), found, strict=True):
+                values[name][start : start + len(all_cells)] = np.fmax(all_cells[:, cells], -np.inf)
+            start += evaluator.size(DRAW)
+        return {name: Pointwise(values[name], *layout) for name, layout in layouts.items()}
+
+    def used(self, observe: Observe, dims: Dims | None = None) -> Array:
+        """Which cells count in the likelihood, along the dimensions of its density or along `dims`."""
+        return self.data.array(used_cells(self.data, observe), observe.density.dims if dims is None else dims)
+
+    def _layout(self, term: Observe) -> tuple[Dims, Array, tuple[Members, ...]]:
+        dims, cells = term.density.dims, np.flatnonzero(self.used(term))
+        return dims, cells, (Members(term.name, dims, cells, np.arange(len(cells)), term.span),)
+
+    def _block_layout(self, each: Enumeration) -> tuple[Dims, Array, tuple[Members, ...]]:
+        owners = {
+            term: each.elements(self.data, term, element)[self.used(term).ravel()].astype(int)
+            for term, element in each.block.terms
+            if isinstance(term, Observe)
+        }
+        cells = np.unique(np.concatenate(list(owners.values())))
+        members = (
+            Members(
+                term.name, term.density.dims, np.flatnonzero(self.used(term)), np.searchsorted(cells, own), term.span
+            )
+            for term, own in owners.items()
+        )
+        return each.block.dims, cells, tuple(members)
+
+    def _per_latent(self, points: Points, read: Callable[[Enumeration, Array], Points]) -> Points:
+        """Join what `read` makes of each block's normalised log posterior, [draw, *dims, state]."""
+        chunks = []
+        for evaluator in self.summing(points) if self.enumerations else ():
+            chunk: Points = {}
+            for each in self.enumerations:
+                joint = each.joint(evaluator).reshape(evaluator.shape((DRAW, *each.block.dims, each.axis)))
+                for name, values in read(each, joint - logsumexp(joint)[..., None]).items():
+                    extra = ("@state",) * (values.ndim - joint.ndim + 1)
+                    own = self.model.latents[name].ref.dims
+                    chunk[name] = Named((DRAW, *each.block.dims, *extra), values).on((DRAW, *own, *extra))
+            chunks.append(chunk)
+        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self.model.latents}
+
+    @quietly
+    def latent_probabilities(self, points: Points) -> Points:
+        """As [batch, *dims, state], with the states of `ir.latents.state_values`."""
+
+        def marginals(each: Enumeration, posterior: Array) -> Points:
+            found = {}
+            for at, latent in enumerate(each.block.latents):
+                split = (*posterior.shape[:-1], prod(each.counts[:at]), each.counts[at], -1)
+                found[latent.ref.name] = np.exp(posterior).reshape(split).sum((-3, -1))
+            return found
+
+        return self._per_latent(points, marginals)
+
+    @quietly
+    def draw_latents(self, points: Points, rng: Generator) -> Points:
+        """One joint draw from the latents' posterior for each point."""
+        return self._per_latent(points, lambda each, logs: each.values(draw_position(rng, logs.shape[:-1], logs)))

@@ -1,0 +1,51 @@
+"""An evaluator that rounds differently each time, to show how much of a result is rounding."""
+
+import numpy as np
+
+from specc.arrays import Array
+from specc.ir import Prior
+from specc.ir import expr as e
+from specc.reference.evaluate.evaluator import Evaluator
+from specc.reference.evaluate.named import DRAW, Named, combine, scalar
+
+_EXACT = ("if", "neg", "abs", "sign", "floor", "minimum", "maximum", "position")
+
+
+def nearly_tied(prior: Prior, values: Array) -> Array:
+    """For each draw, whether the last digits decide the order. Jitter seldom parts several ties the right way."""
+    assert prior.ordered
+    x = np.moveaxis(values, 1 + prior.ref.dims.index(prior.ordered), -1)
+    close = np.isclose(x[..., 1:], x[..., :-1], rtol=4 * np.finfo(float).eps, atol=0)
+    return np.count_nonzero(close.reshape(len(x), -1), axis=1) > 0
+
+
+class Jittered(Evaluator):
+    rng: np.random.Generator
+
+    def compute(self, expr: e.Expr) -> Named:
+        result = super().compute(expr)
+        if DRAW not in result.dims or expr.type != e.REAL:
+            return result
+        x = result.array
+        moved = x * (1 + np.finfo(float).eps * self.rng.integers(-1, 2, x.shape))
+        # Rounding never takes a probability past 1.
+        moved = np.where(x <= 1, np.minimum(moved, 1), moved)
+        return Named(result.dims, np.where(self._rounds(expr).on(result.dims), moved, x))
+
+    def _log(self, expr: e.Expr, complement: bool) -> Named:
+        """The language promises the log scale through links, look-ups and products, but not through these."""
+        plain = ("add", "pow", "sum", *(("mul", "div") if complement else ()))
+        if isinstance(expr, e.Call | e.Reduce) and expr.op in plain:
+            return self.value(expr).map((lambda p: np.log1p(-p)) if complement else np.log)
+        return super()._log(expr, complement)
+
+    def _rounds(self, expr: e.Expr) -> Named:
+        match expr:
+            case e.Call("add" | "sub" | "mul", args):
+                # Arithmetic on whole numbers, such as counts and comparisons, is exact.
+                return combine(lambda a, b: (a % 1 != 0) | (b % 1 != 0), *map(self.value, args))
+            case e.Call(op):
+                return scalar(op not in _EXACT)
+            case e.Ref(name):
+                return scalar(name in self.model.parameters)
+        return scalar(isinstance(expr, e.Reduce | e.Along | e.LogDensity))

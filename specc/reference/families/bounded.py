@@ -1,0 +1,102 @@
+"""Truncation and censoring."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from numpy.random import Generator
+
+from specc.arrays import Array
+from specc.reference.families import special as sp
+from specc.reference.families.laws import Change, Law, Shape, clamped, possible
+from specc.reference.families.special import Tails
+
+_REJECTIONS = 12
+
+
+@dataclass(frozen=True)
+class Bounded(Law):
+    inner: Law
+    lower: Array
+    upper: Array
+    discrete: bool
+
+    @property
+    def valid(self) -> Array:
+        return self.inner.valid & (self.lower <= self.upper if self.discrete else self.lower < self.upper)
+
+    def mapped(self, change: Change) -> Law:
+        return replace(self, inner=self.inner.mapped(change), lower=change(self.lower), upper=change(self.upper))
+
+
+class Restricted(Bounded):
+    """Bounds on an improper density, which is never normalised."""
+
+    def logpdf(self, *values: Array) -> Array:
+        return possible(self.inner.logpdf(*values), (values[0] >= self.lower) & (values[0] <= self.upper))
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        raise TypeError("an improper density has no draws")
+
+
+class Truncated(Restricted):
+    @cached_property
+    def _ends(self) -> tuple[Tails, Tails]:
+        return self.inner.tails(self.lower, strict=True), self.inner.tails(self.upper)
+
+    @cached_property
+    def _log_mass(self) -> Array:
+        return sp.log_mass(*self._ends)
+
+    @property
+    def valid(self) -> Array:
+        return super().valid & (self._log_mass > -np.inf)
+
+    def logpdf(self, *values: Array) -> Array:
+        return super().logpdf(*values) - self._log_mass
+
+    def tails(self, y: Array, strict: bool = False) -> Tails:
+        (start, end), here = self._ends, self.inner.tails(y, strict)
+        tails = sp.balanced(sp.log_mass(start, here) - self._log_mass, sp.log_mass(here, end) - self._log_mass)
+        return clamped(tails, y < self.lower, y > self.upper)
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        """By rejection where that soon succeeds, and otherwise by inverting the CDF."""
+        result = np.array(self.inner.draw(rng, cells)[0], dtype=float)
+        for attempt in range(_REJECTIONS + 1):
+            outside = (result < self.lower) | (result > self.upper)
+            if not outside.any():
+                break
+            rest, count = self.only(outside), int(outside.sum())
+            assert isinstance(rest, Truncated)
+            last = attempt == _REJECTIONS
+            result[outside] = rest._quantile(rng.random(count)) if last else rest.inner.draw(rng, (count,))[0]
+        return (result,)
+
+    def _quantile(self, share: Array) -> Array:
+        """Bisection over the doubles themselves, so that 64 halvings reach the last bit at any scale."""
+        low, high = _rank(self.lower.astype(float).view(np.int64)) - 1, _rank(self.upper.astype(float).view(np.int64))
+        for _ in range(64):
+            middle = np.maximum((low >> 1) + (high >> 1) + (low & high & 1), low + 1)
+            y = _rank(middle).view(float)
+            below, _ = self.tails(y)
+            # A CDF overflows only at values so far out that their sign tells the side.
+            reached = np.where(np.isnan(below), y > 0, below >= np.log(share))
+            low, high = np.where(reached, low, middle), np.where(reached, middle, high)
+        return _rank(high).view(float) + 0.0
+
+
+def _rank(bits: Array) -> Array:
+    """Turns the bits of doubles into integers of the same order, and back."""
+    return bits ^ ((bits >> 63) & np.iinfo(np.int64).max)
+
+
+class Censored(Bounded):
+    def logpdf(self, *values: Array) -> Array:
+        (y,) = values
+        density = np.where(y >= self.upper, self.inner.tails(self.upper, strict=True)[1], self.inner.logpdf(y))
+        return np.where(y <= self.lower, self.inner.tails(self.lower)[0], density)
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        ends = (np.floor(self.lower), np.ceil(self.upper)) if self.discrete else (self.lower, self.upper)
+        return (np.clip(self.inner.draw(rng, cells)[0], *ends),)

@@ -1,0 +1,203 @@
+"""Distributions whose arguments are arrays: the families, and the wrappers around them.
+
+All arrays of a law share their leading axes, the cells. Values and results have the same cells.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+from numpy.random import Generator
+
+from specc.arrays import Array
+from specc.ir import FAMILIES, SUM_TOLERANCE, Event
+from specc.reference.families import special as sp
+from specc.reference.families.continuous import CONTINUOUS
+from specc.reference.families.discrete import DISCRETE, draw_position
+from specc.reference.families.lba import LBA, race_density, race_result
+from specc.reference.families.multivariate import MULTIVARIATE
+from specc.reference.families.special import Tails
+from specc.reference.families.wiener import WIENER
+
+FORMULAS = {**CONTINUOUS, **DISCRETE, **MULTIVARIATE, "Wiener": WIENER, "LBA": LBA}
+
+Shape = tuple[int, ...]
+Change = Callable[[Array], Array]
+
+
+class Law(ABC):
+    @property
+    @abstractmethod
+    def valid(self) -> Array:
+        """Where the arguments are in their domains. Elsewhere the other methods may return anything."""
+
+    @abstractmethod
+    def logpdf(self, *values: Array) -> Array: ...
+
+    @abstractmethod
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        """Needs every cell to be valid."""
+
+    @abstractmethod
+    def mapped(self, change: Change) -> "Law":
+        """The same law with `change` applied to each of its arrays."""
+
+    def tails(self, y: Array, strict: bool = False) -> Tails:
+        """With `strict`, the mass at `y` itself belongs to the upper tail."""
+        raise TypeError(f"{type(self).__name__} has no CDF")
+
+    def only(self, keep: Array) -> "Law":
+        """The cells where `keep` is true, along one axis."""
+        return self.mapped(lambda array: np.broadcast_to(array, keep.shape + array.shape[keep.ndim :])[keep])
+
+    def draw_where(self, rng: Generator, wanted: Array) -> tuple[Array, ...]:
+        """Draws for the cells that are wanted and valid; NaN in the others."""
+        keep = wanted & self.valid
+        if keep.all():
+            return tuple(np.asarray(part, dtype=float) for part in self.draw(rng, keep.shape))
+        parts = self.only(keep).draw(rng, (int(keep.sum()),))
+        results = tuple(np.full(keep.shape + part.shape[1:], np.nan) for part in parts)
+        for result, part in zip(results, parts, strict=True):
+            result[keep] = part
+        return results
+
+
+def possible(density: Array, inside: Array) -> Array:
+    return np.where(inside & ~np.isnan(density), density, -np.inf)
+
+
+def clamped(tails: Tails, below: Array, above: Array) -> Tails:
+    lower, upper = tails
+    return np.where(below, -np.inf, np.where(above, 0.0, lower)), np.where(below, 0.0, np.where(above, -np.inf, upper))
+
+
+@dataclass(frozen=True)
+class Plain(Law):
+    family: str
+    arguments: tuple[Array, ...]
+    in_domain: Array
+    low: Array
+    high: Array
+    event_shape: Shape
+
+    @property
+    def valid(self) -> Array:
+        return self.in_domain
+
+    def logpdf(self, *values: Array) -> Array:
+        family, y = FAMILIES[self.family], values[0]
+        density = FORMULAS[self.family].logpdf(*values, *self.arguments)
+        if family.event is not Event.SCALAR or self.family == "Density":
+            return possible(density, np.asarray(True))
+        inside = np.isfinite(y) & (y == np.floor(y)) if family.discrete else np.isfinite(y)
+        return possible(density, inside & (y >= self.low) & (y <= self.high))
+
+    def tails(self, y: Array, strict: bool = False) -> Tails:
+        formula, discrete = FORMULAS[self.family].tails, FAMILIES[self.family].discrete
+        assert formula is not None
+        if discrete:
+            y = np.ceil(y) - 1 if strict else np.floor(y)
+        below, above = y < self.low if discrete else y <= self.low, y >= self.high
+        if np.all(below | above):
+            return clamped((y, y), below, above)
+        return clamped(formula(np.where(below | above, np.nan, y), *self.arguments), below, above)
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        sampler = FORMULAS[self.family].draw
+        assert sampler is not None
+        drawn = sampler(rng, cells + self.event_shape, *self.arguments)
+        return drawn if isinstance(drawn, tuple) else (drawn,)
+
+    def mapped(self, change: Change) -> Law:
+        in_domain, low, high, *arguments = map(change, (self.in_domain, self.low, self.high, *self.arguments))
+        return Plain(self.family, tuple(arguments), in_domain, low, high, self.event_shape)
+
+
+@dataclass(frozen=True)
+class Shifted(Law):
+    inner: Law
+    shift: Array
+
+    @property
+    def valid(self) -> Array:
+        return self.inner.valid & np.isfinite(self.shift)
+
+    def logpdf(self, *values: Array) -> Array:
+        return self.inner.logpdf(values[0] - self.shift, *values[1:])
+
+    def tails(self, y: Array, strict: bool = False) -> Tails:
+        return self.inner.tails(y - self.shift, strict)
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        first, *rest = self.inner.draw(rng, cells)
+        return first + self.shift, *rest
+
+    def mapped(self, change: Change) -> Law:
+        return Shifted(self.inner.mapped(change), change(self.shift))
+
+
+@dataclass(frozen=True)
+class Race(Law):
+    runners: Law  # its last axis runs along `over`
+    count: int
+
+    @property
+    def valid(self) -> Array:
+        return np.asarray(self.runners.valid.all(-1))
+
+    def logpdf(self, *values: Array) -> Array:
+        time = np.repeat(values[0][..., None], self.count, axis=-1)
+        return race_density(values[1], self.runners.logpdf(time), self.runners.tails(time)[1])
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        return race_result(self.runners.draw(rng, (*cells, self.count))[0])
+
+    def mapped(self, change: Change) -> Law:
+        return Race(self.runners.mapped(change), self.count)
+
+
+@dataclass(frozen=True)
+class Mixture(Law):
+    """Weights and arms have one more axis than the cells: the labels that an arm stands for, or a single one."""
+
+    log_weights: tuple[Array, ...]
+    arms: tuple[Law, ...]
+
+    @property
+    def valid(self) -> Array:
+        total = sum(np.exp(weight).sum(-1) for weight in self.log_weights)
+        usable = ((arm.valid | (weight == -np.inf)).all(-1) for weight, arm in self._pairs)
+        return reduce(np.logical_and, usable, np.abs(total - 1) <= SUM_TOLERANCE)
+
+    @property
+    def _pairs(self) -> list[tuple[Array, Law]]:
+        return list(zip(self.log_weights, self.arms, strict=True))
+
+    def _weighted(self, logs: list[Array]) -> Array:
+        terms = (np.where(w == -np.inf, w, w + log) for w, log in zip(self.log_weights, logs, strict=True))
+        return reduce(np.logaddexp, (term[..., 0] if term.shape[-1] == 1 else sp.logsumexp(term) for term in terms))
+
+    def logpdf(self, *values: Array) -> Array:
+        spread = [np.expand_dims(value, self.log_weights[0].ndim - 1) for value in values]
+        return self._weighted([arm.logpdf(*spread) for arm in self.arms])
+
+    def tails(self, y: Array, strict: bool = False) -> Tails:
+        lowers, uppers = zip(*(arm.tails(y[..., None], strict) for arm in self.arms), strict=True)
+        return sp.balanced(self._weighted(list(lowers)), self._weighted(list(uppers)))
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        weights = np.concatenate([np.broadcast_to(w, (*cells, w.shape[-1])) for w in self.log_weights], axis=-1)
+        picked = draw_position(rng, cells, weights)[..., None] == np.arange(weights.shape[-1])
+        edges = np.cumsum([weight.shape[-1] for weight in self.log_weights])
+        results: tuple[Array, ...] = ()
+        for arm, mine in zip(self.arms, np.split(picked, edges[:-1], axis=-1), strict=True):
+            parts = arm.only(mine).draw(rng, (int(mine.sum()),))
+            results = results or tuple(np.empty(cells + part.shape[1:]) for part in parts)
+            for result, part in zip(results, parts, strict=True):
+                result[mine.any(-1)] = part
+        return results
+
+    def mapped(self, change: Change) -> Law:
+        return Mixture(tuple(map(change, self.log_weights)), tuple(arm.mapped(change) for arm in self.arms))

@@ -1,0 +1,80 @@
+"""Races, and the linear ballistic accumulator (Brown and Heathcote, 2008) with positive drifts.
+
+An accumulator that starts a distance x from its threshold has finished by time t if its standardised drift exceeds
+z = floor + x / (t sd), where floor = -drift / sd. Density and survival are means over the uniform x.
+"""
+
+import numpy as np
+from numpy.random import Generator
+from scipy import special
+
+from specc.arrays import Array
+from specc.reference.families import special as sp
+from specc.reference.families.discrete import chosen
+from specc.reference.families.formulas import Formulas
+
+
+def race_density(winner: Array, densities: Array, survivals: Array) -> Array:
+    won = winner[..., None] == np.arange(densities.shape[-1])
+    return chosen(densities, winner) + np.where(won, 0.0, survivals).sum(-1)
+
+
+def race_result(times: Array) -> tuple[Array, Array]:
+    return times.min(-1), times.argmin(-1)
+
+
+def _wide_density(floor: Array, least: Array, width: Array) -> Array:
+    """log of the mean of (z - floor) phi(z), for z - floor from `least` to `least + width`."""
+    most = least + width
+    low, high = floor + least, floor + most
+    above = sp.log_difference(
+        special.log_ndtr(-low) + np.log(sp.mean_excess(low) + least),
+        special.log_ndtr(-high) + np.log(sp.mean_excess(high) + most),
+    )
+    share = np.exp(special.log_ndtr(low) - special.log_ndtr(high))
+    below = special.log_ndtr(high) + np.log(most - sp.mean_excess(-high) - share * (least - sp.mean_excess(-low)))
+    return np.where(high < 0, below, above) - np.log(width)
+
+
+def _narrow_density(floor: Array, least: Array, width: Array) -> Array:
+    gaps, weights = sp.gauss_legendre(least, width)
+    return sp.logsumexp(np.log(gaps * weights) + sp.log_phi(floor[..., None] + gaps))
+
+
+def _wide_survival(floor: Array, least: Array, width: Array) -> Array:
+    """log of the mean of Phi(z) - Phi(floor)."""
+
+    def mean_tail(start: Array) -> Array:
+        near, far = (special.log_ndtr(-z) + np.log(sp.mean_excess(z)) for z in (start, start + width))
+        return sp.log_difference(near, far) - np.log(width)
+
+    below = sp.log_difference(mean_tail(-(floor + least + width)), special.log_ndtr(floor))
+    return np.where(floor < 0, below, sp.log_difference(special.log_ndtr(-floor), mean_tail(floor + least)))
+
+
+def _narrow_survival(floor: Array, least: Array, width: Array) -> Array:
+    gaps, weights = sp.gauss_legendre(least, width)
+    start = floor[..., None]
+    return sp.logsumexp(np.log(weights) + sp.log_mass(sp.normal_tails(start), sp.normal_tails(start + gaps)))
+
+
+def _logpdf(rt: Array, winner: Array, drift: Array, sd: Array, start_max: Array, threshold: Array, ndt: Array) -> Array:
+    time = rt[..., None] - ndt
+    span = floor, least, width = -drift / sd, (threshold - start_max) / (time * sd), start_max / (time * sd)
+    # The closed forms are differences, which cancel where the integrand barely changes.
+    narrow = (time > 0) & (width * (1 + np.abs(floor + least)) < 0.05)
+    positive = special.log_ndtr(-floor)
+    density = sp.patched(_wide_density(*span), narrow, _narrow_density, *span) - np.log(time) - positive
+    survival = sp.patched(_wide_survival(*span), narrow, _narrow_survival, *span) - positive
+    return race_density(winner, np.where(time > 0, density, -np.inf), np.where(time > 0, survival, 0.0))
+
+
+def _draw(
+    rng: Generator, size: tuple[int, ...], drift: Array, sd: Array, start_max: Array, threshold: Array, ndt: Array
+) -> tuple[Array, Array]:
+    each = (*size, drift.shape[-1])
+    speed = drift - sd * special.ndtri_exp(special.log_ndtr(drift / sd) - rng.standard_exponential(each))
+    return race_result(ndt + (threshold - start_max * rng.random(each)) / np.abs(speed))
+
+
+LBA = Formulas(_logpdf, _draw)

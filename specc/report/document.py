@@ -1,0 +1,115 @@
+"""The `report` command."""
+
+import os
+from base64 import b64encode
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path, PurePath
+from typing import Any, NamedTuple
+
+from markupsafe import Markup
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import TextLexer, find_lexer_class_for_filename
+
+from specc.errors import Span, SpeccError
+from specc.files import check_destination, replacing
+from specc.frontend import find_warnings
+from specc.ir import show
+from specc.problem import count_observations
+from specc.report.equations import Equations
+from specc.report.findings import Findings
+from specc.report.rendering import render
+from specc.results import Posterior
+
+_TEMPLATES = {".html": "report.html", ".htm": "report.html", ".tex": "report.tex"}
+_ROWS = 500
+_DOTS_PER_INCH = 170
+_CODE = HtmlFormatter(style="friendly", nobackground=True)
+
+
+class Picture(NamedTuple):
+    """A PNG in base 64 with its caption, or the reason why there is none."""
+
+    png: str
+    width: int  # in the page's pixels
+    text: str
+
+
+def write_report(
+    posterior: Posterior,
+    path: str | os.PathLike[str],
+    by: Sequence[str] = (),
+    backends: Sequence[str] | None = (),
+    seed: int | None = None,
+) -> dict[str, Any]:
+    """`backends` are checked against the reference: all if it is empty, and none if it is None."""
+    problem, template = posterior.problem, _TEMPLATES.get(Path(path).suffix.lower())
+    if template is None:
+        raise SpeccError("a report's name must end in .html or .tex.", Span(str(path)))
+    target = check_destination(path, problem.inputs)
+    equations = Equations(problem.model, problem.dataset.constants)
+    values = {
+        "equations": equations,
+        "key": equations.key(problem.dataset.labels),
+        "findings": Findings(posterior, _ROWS),
+    }
+    check = None
+    if template == "report.html":
+        if backends is not None:
+            from specc.verify import verify_installed
+
+            run = posterior.run
+            check = verify_installed(problem, backends, None, False, run.optimize, run.seed if seed is None else seed)
+        values |= _page(posterior, by, seed)
+    text = render(template, model=problem.model, check=check, version=version("specc-lang"), **values)
+    with replacing(target) as scratch:
+        scratch.write_text(text, encoding="utf-8", errors="replace")
+    return {"file": str(target), "ok": check["ok"] if check else None, "backends": check["backends"] if check else {}}
+
+
+def _page(posterior: Posterior, by: Sequence[str], seed: int | None) -> dict[str, Any]:
+    from specc.plots import KINDS, check_splitters
+
+    problem, model = posterior.problem, posterior.problem.model
+    check_splitters(problem, list(model.observations.values()), by)
+    tables = [
+        {
+            "name": name,
+            "file": PurePath(rows.file).name,
+            "kept": len(rows.lines),
+            "dropped": rows.dropped,
+            "where": show(where, model.dims) if (where := model.tables[name].where) else "",
+        }
+        for name, rows in problem.dataset.rows.items()
+    ]
+    files = {PurePath(problem.spec.file).name: (problem.spec.text, "spec.cog")}
+    files |= {name: (text, name) for name, text in posterior.run.code.items()}
+    return {
+        "run": posterior.run,
+        "shape": posterior.shape,
+        "tables": tables,
+        "counts": count_observations(problem),
+        "sizes": {name: problem.dataset.cells(prior.ref.dims) for name, prior in model.priors.items()},
+        "warnings": [(span.line, message) for span, message in find_warnings(model)],
+        "pictures": {kind: _picture(posterior, kind, by if kind in ("data", "ppc") else (), seed) for kind in KINDS},
+        "code": {name: _highlighted(*source) for name, source in files.items()},
+        "code_style": Markup(_CODE.get_style_defs(".highlight")),
+    }
+
+
+def _picture(posterior: Posterior, kind: str, by: Sequence[str], seed: int | None) -> Picture:
+    from specc.plots import figure_bytes, plot
+
+    try:
+        figure = plot(posterior.problem, posterior, kind, (), by, seed)
+    except SpeccError as refusal:
+        return Picture("", 0, refusal.message)
+    png = b64encode(figure_bytes(figure, "png", _DOTS_PER_INCH)).decode()
+    return Picture(png, round(118 * figure.get_figwidth()), " ".join(figure.get_supxlabel().split()))
+
+
+def _highlighted(text: str, file: str) -> Markup:
+    """Pygments escapes what it prints."""
+    lexer = find_lexer_class_for_filename(file) or TextLexer
+    return Markup(highlight(text, lexer(), _CODE))

@@ -1,0 +1,102 @@
+"""A finished fit: draws of the continuous parameters, from which the reference computes everything else."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from math import prod
+from tempfile import TemporaryFile
+from typing import Any
+
+import numpy as np
+
+from specc import limits
+from specc.arrays import Array, Points, rows_of
+from specc.ir import reads_latent, state_values
+from specc.ir.expr import Dims, Expr
+from specc.problem import Problem
+from specc.reference import evaluate_data
+from specc.seeds import stream
+
+
+@dataclass(frozen=True)
+class Run:
+    """How a fit was made. `code` is the emitted files by name, and `notes` what the optimiser did."""
+
+    backend: str
+    engine: str
+    seed: int
+    warmup: int
+    target_accept: float
+    optimize: bool
+    versions: dict[str, str]
+    code: dict[str, str]
+    notes: list[dict[str, Any]]
+    seconds: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Posterior:
+    """Every array here, and every one that a method returns, starts with (chain, draw)."""
+
+    problem: Problem
+    values: dict[str, Array]
+    stats: dict[str, Array]
+    run: Run
+    saved_latents: dict[str, Array] = field(default_factory=dict)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self.stats["diverging"].shape
+
+    @property
+    def divergences(self) -> int:
+        return int(self.stats["diverging"].sum())
+
+    def is_storable(self, dims: Dims) -> bool:
+        return prod(self.shape + self.problem.dataset.shape(dims)) <= limits.STORED_CELLS
+
+    def evaluate(self, expr: Expr, dims: Dims) -> Array:
+        """All expressions see the same draws of the latents."""
+        model = self.problem.model
+        latents = self.latents if reads_latent(model, expr) else {}
+        return self.collect(lambda points: {"": self.problem.reference.evaluate(expr, points, dims)}, latents)[""]
+
+    @cached_property
+    def latents(self) -> dict[str, Array]:
+        if self.saved_latents.keys() == self.problem.model.latents.keys():
+            return self.saved_latents
+        rng = stream(self.run.seed, "latents")
+        return self.collect(lambda points: self.problem.reference.draw_latents(points, rng))
+
+    @cached_property
+    def latent_probabilities(self) -> dict[str, Array]:
+        """Given each draw of the continuous parameters; the last axis runs over `states`."""
+        return self.collect(self.problem.reference.latent_probabilities) if self.problem.model.latents else {}
+
+    def states(self, latent: str) -> range:
+        lowest, count = state_values(self.problem.model.latents[latent])
+        return range(lowest, lowest + int(evaluate_data(self.problem.model, self.problem.dataset, count)))
+
+    def collect(self, compute: Callable[[Points], Points], extra: Points | None = None) -> dict[str, Array]:
+        """Runs `compute` on a chunk of the draws at a time. A result too large to store lies in a temporary file."""
+        total = prod(self.shape)
+        points = {name: x.reshape(total, *x.shape[2:]) for name, x in (self.values | (extra or {})).items()}
+        first = compute(rows_of(points, slice(1)))
+        results = {name: _allocate(total, value) for name, value in first.items()}
+        step = max(1, limits.STORED_CELLS // max(1, sum(value.size for value in first.values())))
+        for start in range(1, total, step):
+            chunk = slice(start, start + step)
+            for name, value in compute(rows_of(points, chunk)).items():
+                results[name][chunk] = value
+        return {name: value.reshape(self.shape + value.shape[1:]) for name, value in results.items()}
+
+
+def _allocate(total: int, first: Array) -> Array:
+    shape = (total, *first.shape[1:])
+    if prod(shape) <= limits.STORED_CELLS:
+        array = np.empty(shape, first.dtype)
+    else:
+        with TemporaryFile() as scratch:
+            array = np.memmap(scratch, first.dtype, "w+", shape=shape)
+    array[:1] = first
+    return array

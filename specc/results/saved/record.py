@@ -1,0 +1,53 @@
+"""What a saved fit holds besides arrays. It is plain JSON, so that opening a fit runs no code from it."""
+
+from pathlib import PurePath
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict
+
+from specc.data import FileRows
+from specc.ir import Rows
+from specc.results.posterior import Posterior, Run
+
+FORMAT = 1
+FORMAT_ATTRIBUTE = "specc_format"
+RECORD_ATTRIBUTE = "specc_record"
+
+
+class TableRecord(BaseModel):
+    """Of a table that was stacked from several, `files[i]` begins at row `starts[i]`."""
+
+    file: str
+    dropped: int
+    files: tuple[str, ...] = ()
+    starts: tuple[int, ...] = (0,)
+
+    @classmethod
+    def of(cls, rows: Rows) -> Self:
+        assert isinstance(rows, FileRows)
+        return cls(file=PurePath(rows.file).name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts)
+
+
+class Record(BaseModel):
+    """Files are named without their folders. A number in `labels` stands for the labels from 1 to it."""
+
+    model_config = ConfigDict(ser_json_inf_nan="constants")
+
+    spec: str
+    file: str
+    constants: dict[str, float]
+    labels: dict[str, int | list[str]]
+    tables: dict[str, TableRecord]
+    run: Run
+
+    @classmethod
+    def of(cls, posterior: Posterior) -> Self:
+        spec, dataset = posterior.problem.spec, posterior.problem.dataset
+        return cls(
+            spec=spec.text,
+            file=PurePath(spec.file).name,
+            constants=dataset.constants,
+            labels={dim: len(x) if isinstance(x, range) else list(x) for dim, x in dataset.labels.items()},
+            tables={name: TableRecord.of(rows) for name, rows in dataset.rows.items()},
+            run=posterior.run,
+        )

@@ -1,0 +1,75 @@
+"""Saving a fit as netCDF, and opening one."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+import xarray as xr
+
+from specc.arrays import Array
+from specc.data import FileRows
+from specc.errors import Span, SpeccError
+from specc.files import check_fit_destination, expanded, replacing
+from specc.frontend import parse_spec
+from specc.ir import Dataset
+from specc.problem import Problem
+from specc.results.posterior import Posterior
+from specc.results.saved.record import FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
+
+
+def write_fit(tree: xr.DataTree, path: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
+    target = check_fit_destination(path, inputs)
+    content = tree.to_netcdf(engine="h5netcdf")  # in memory first: HDF5 does not survive a full disk
+    with replacing(target) as scratch:
+        scratch.write_bytes(content)
+
+
+def read_fit(path: str | os.PathLike[str]) -> Posterior:
+    file = expanded(path)
+    place = Span(str(file))
+    try:
+        opened = file.open("rb")
+    except OSError as problem:
+        raise SpeccError(f"cannot be read: {problem.strerror}", place) from None
+    try:
+        with opened, xr.open_datatree(opened, engine="h5netcdf", phony_dims="sort") as tree:
+            if FORMAT_ATTRIBUTE not in tree.attrs:
+                raise SpeccError("was not saved by specc. Make a fit with 'specc fit SPEC -o FIT.nc'.", place)
+            if (found := int(tree.attrs[FORMAT_ATTRIBUTE])) > FORMAT:
+                raise SpeccError(f"has the newer format {found}; this specc reads up to {FORMAT}. Update specc.", place)
+            return _posterior(tree, file)
+    except (OSError, ValueError, LookupError, TypeError, RuntimeError):  # HDF5 reports damage as any of these
+        raise SpeccError(
+            "is not a whole saved fit: it is cut short, damaged, or another kind of file. "
+            "'specc fit SPEC -o FIT.nc' makes one.",
+            place,
+        ) from None
+
+
+def _posterior(tree: xr.DataTree, file: Path) -> Posterior:
+    record = Record.model_validate_json(tree.attrs[RECORD_ATTRIBUTE])
+    spec = parse_spec(record.spec, record.file, file.parent)
+    model = spec.model
+    dataset = Dataset({dim: range(1, x + 1) if isinstance(x, int) else tuple(x) for dim, x in record.labels.items()})
+    dataset.constants.update({name: record.constants[name] for name in model.constants})
+    for name, column in model.columns.items():
+        dataset.columns[name] = _array(tree, "constant_data", name, dataset.shape(column.ref.dims))
+    for name, table in record.tables.items():
+        lines = _array(tree, "source_lines", name, dataset.shape((name,)))
+        dataset.rows[name] = FileRows(table.file, lines, table.dropped, table.files or (table.file,), table.starts)
+    stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
+    chains, draws = stats["diverging"].shape
+    values = {
+        name: _array(tree, "posterior", name, (chains, draws, *dataset.shape(prior.ref.dims)))
+        for name, prior in model.priors.items()
+        if name in model.parameters or name in tree["posterior"].data_vars
+    }
+    latents = {name: values.pop(name) for name in model.latents if name in values}
+    return Posterior(Problem(spec, dataset), values, stats, record.run, latents)
+
+
+def _array(tree: xr.DataTree, group: str, name: str, shape: tuple[int, ...]) -> Array:
+    variable = tree[group].variables[name]
+    if variable.shape != shape or variable.dtype.kind not in "biuf":
+        raise ValueError(name)
+    return variable.to_numpy()

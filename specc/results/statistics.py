@@ -1,0 +1,54 @@
+"""The columns of a summary, from draws shaped (chain, draw, cell)."""
+
+from math import prod
+
+import numpy as np
+
+from specc import limits
+from specc.arrays import Array, varies
+from specc.results.ess_and_rhat import ess_and_r_hat
+
+COLUMNS = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat")
+FEWEST_DRAWS = 8  # in a chain, for ESS and R-hat
+
+
+def describe_draws(draws: Array, interval: float, hdi: bool) -> Array:
+    """One row of `COLUMNS` for each cell."""
+    step = max(1, limits.STORED_CELLS // prod(draws.shape[:2]))
+    blocks = (np.asarray(draws[..., start : start + step], float) for start in range(0, draws.shape[2], step))
+    with np.errstate(all="ignore"):
+        return np.concatenate([np.empty((0, len(COLUMNS))), *(_describe(block, interval, hdi) for block in blocks)])
+
+
+def describe_states(probabilities: Array, states: Array, interval: float, hdi: bool) -> Array:
+    """The first four columns for discrete cells, from each one's probabilities of the `states`."""
+    mean = probabilities @ states
+    sd = np.sqrt(np.sum(probabilities * (states - mean[:, None]) ** 2, axis=1))
+    if hdi:
+        order = np.argsort(-probabilities, axis=1)
+        ranked = np.take_along_axis(probabilities, order, axis=1)
+        kept = np.where(ranked.cumsum(axis=1) - ranked < interval, states[order], np.nan)
+        return np.column_stack([mean, sd, np.nanmin(kept, axis=1), np.nanmax(kept, axis=1)])
+    below = probabilities.cumsum(axis=1)
+    ends = [states[(below[:, :-1] < share).sum(axis=1)] for share in _tails(interval)]
+    return np.column_stack([mean, sd, *ends])
+
+
+def _tails(interval: float) -> tuple[float, float]:
+    return (1 - interval) / 2, (1 + interval) / 2
+
+
+def _hdi(pooled: Array, interval: float) -> Array:
+    from arviz_stats.base import array_stats
+
+    return array_stats.hdi(pooled, interval, axis=0).T
+
+
+def _describe(draws: Array, interval: float, hdi: bool) -> Array:
+    pooled = draws.reshape(-1, draws.shape[2])
+    ends = _hdi(pooled, interval) if hdi else np.quantile(pooled, _tails(interval), axis=0)
+    sd = pooled.std(axis=0, ddof=int(len(pooled) > 1))
+    mixing = np.full((2, draws.shape[2]), np.nan)
+    for cell in np.flatnonzero(np.isfinite(sd) & varies(pooled)) if draws.shape[1] >= FEWEST_DRAWS else ():
+        mixing[:, cell] = ess_and_r_hat(draws[..., cell])
+    return np.column_stack([pooled.mean(axis=0), sd, *ends, *mixing])

@@ -1,0 +1,205 @@
+"""One new data set from one point, and the model that fits it."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from numpy.random import Generator
+
+from specc.arrays import Array, Points, as_column, quietly
+from specc.errors import SpeccError
+from specc.ir import Column, Dataset, FreshNames, Model, Observe, Prior, Stochastic, Table, walk_through
+from specc.ir import expr as e
+from specc.rebind import OutcomeSplitter, carried_inputs, fresh_names, header
+from specc.reference import (
+    DRAW,
+    Evaluator,
+    Named,
+    Reference,
+    combine,
+    draw,
+    draw_prior,
+    explain_term,
+    outcome_dims,
+    quoted_expr,
+    require_draws,
+    unmasked,
+    used_cells,
+)
+from specc.simulate.row_by_row import Job, run_jobs
+from specc.simulate.targets import Target, written_back
+
+
+@dataclass(frozen=True)
+class Simulated:
+    """Fit `model` to `dataset`. The model depends on the spec and its masks, never on the point or the draws."""
+
+    model: Model  # also reads columns such as `hits_given`, which hold the given data's outcomes
+    dataset: Dataset
+    layout: Model  # only to write files from: the spec's tables, with a column for each outcome that needs its own
+    columns: dict[str, tuple[str, ...]]  # for each `observe`, the columns that took its outcomes
+    point: Points  # the values used, latents included, as a batch of one
+
+
+@quietly
+def simulate_dataset(reference: Reference, point: Points, rng: Generator, keep_missing: bool = False) -> Simulated:
+    """`point` is a batch of one; what it lacks is drawn from the prior, as are latents that depend on earlier outcomes.
+
+    Masked cells keep their given values. Missing outcomes are filled in where they can be, unless `keep_missing`.
+    """
+    point = draw_prior(reference, 1, rng, point)
+    values = {name: Named(reference.model.priors[name].ref.dims, batch[0, ...]) for name, batch in point.items()}
+    done, layout, columns = _simulate(reference, values, {}, rng, keep_missing)
+    targets = [ref for refs in columns.values() for ref in refs]
+    written = {ref.name: as_column(done.given[ref.name].array, ref.type.kind == "factor") for ref in targets}
+    dataset = replace(done.dataset, columns=done.dataset.columns | written)
+    column_names = {name: tuple(ref.name for ref in refs) for name, refs in columns.items()}
+    return Simulated(done.model, dataset, layout, column_names, point)
+
+
+@quietly
+def simulate_histories(reference: Reference, points: Points, rng: Generator) -> dict[str, tuple[Array, ...]]:
+    """Shaped like `simulate_outcomes`, but row by row from each point's own simulated history.
+
+    `points` include the latents. Masked cells keep their given values.
+    """
+    observations = reference.model.observations
+    chunks: dict[str, list[list[Array]]] = {name: [] for name in observations}
+    for evaluator in reference.evaluators(points, (observe.density for observe in observations.values())):
+        values = {name: value.map(np.copy) for name, value in evaluator.given.items()}
+        done, _, _ = _simulate(reference, values, evaluator.outer, rng, False)
+        for name, observe in observations.items():
+            outcomes = map(done.value, done.model.observations[name].outcomes)
+            chunks[name].append([done.array(outcome, (DRAW, *outcome_dims(observe))) for outcome in outcomes])
+    return {name: tuple(map(np.concatenate, zip(*parts, strict=True))) for name, parts in chunks.items()}
+
+
+def _simulate(
+    reference: Reference, values: dict[str, Named], outer: dict[str, int], rng: Generator, keep_missing: bool
+) -> tuple[Evaluator, Model, dict[str, list[e.Ref]]]:
+    """An evaluator that sees the simulated columns, the layout, and the columns of each `observe`."""
+    for observe in reference.model.observations.values():
+        require_draws(observe)
+    names = fresh_names(reference.model)
+    targets, own = _choose_targets(reference, names)
+    layout = _with_columns(reference, own)
+    columns = {name: [target.column for target in each] for name, each in targets.items()}
+    splitter = OutcomeSplitter(layout, columns, own, names)
+    model = splitter.rewritten()
+    _refuse_unseen(model, reference.model, own, splitter.simulated.direct)
+
+    data = reference.data
+    batch = data.at({}, outer)
+    arrays = {
+        ref: Named(dims := (*outer, *ref.dims), np.array(batch.array(data.value(own.get(ref, ref)), dims)))
+        for ref in splitter.simulated.direct
+    }
+    given = {copy.name: reference.dataset.columns[ref.name] for ref, copy in splitter.given_columns.items()}
+    dataset = replace(reference.dataset, columns=reference.dataset.columns | given)
+    values = values | {ref.name: array for ref, array in arrays.items()}
+
+    jobs = []
+    for term, original in zip(model.stochastics, reference.model.stochastics, strict=True):
+        needed = used_cells(data, original)
+        wanted = needed if keep_missing else unmasked(data, original)
+        if isinstance(term, Observe):
+            mine = targets[term.name]
+        elif term.dist.discrete and not arrays.keys().isdisjoint(walk_through(model, term.dist)):
+            mine, arrays[term.ref] = [Target(term.ref)], values[term.ref.name]
+        else:
+            continue
+        writer = _Writer(term, [(target, arrays[target.column]) for target in mine], wanted, needed, data, rng)
+        jobs.append(Job(term, tuple(target.column for target in mine), writer.write))
+    fresh = partial(_evaluator, model, dataset, values, outer)
+    run_jobs(model, jobs, arrays, fresh)
+    return fresh(), layout, columns
+
+
+def _evaluator(model: Model, dataset: Dataset, values: dict[str, Named], outer: dict[str, int]) -> Evaluator:
+    evaluator = Evaluator(model, dataset)
+    evaluator.given, evaluator.outer = values, outer
+    return evaluator
+
+
+def _choose_targets(reference: Reference, names: FreshNames) -> tuple[dict[str, list[Target]], dict[e.Ref, e.Expr]]:
+    """Also the new columns, each with the outcome that it stands for. Two outcomes never share a cell."""
+    model, data = reference.model, reference.data
+    targets: dict[str, list[Target]] = {name: [] for name in model.observations}
+    own: dict[e.Ref, e.Expr] = {}
+    claimed: dict[e.Ref, Named] = {}
+    for name, observe in model.observations.items():
+        cells, dims = unmasked(data, observe), outcome_dims(observe)
+        for number, outcome in enumerate(observe.outcomes, 1):
+            target = written_back(model, outcome)
+            earlier = claimed.get(target.column) if target else None
+            if target is None or (earlier and combine(np.logical_and, earlier, cells).array.any()):
+                stem = f"{e.base(name)}_{number}" if len(observe.outcomes) > 1 else e.base(name)
+                axes = tuple(sorted(dims, key=lambda dim: dim not in model.tables))
+                kind = outcome.type if observe.dist.discrete or number == 2 else e.REAL
+                kind = e.REAL if kind == e.BOOL and number == 1 and observe.dist.core.family != "Bernoulli" else kind
+                column = e.Ref(names(f"{stem}_simulated"), axes, kind, e.Stage.DATA)
+                target, earlier, own[column] = Target(column), None, outcome
+            claimed[target.column] = combine(np.logical_or, earlier, cells) if earlier else cells
+            targets[name].append(target)
+    return targets, own
+
+
+def _with_columns(reference: Reference, own: dict[e.Ref, e.Expr]) -> Model:
+    """A column whose first dimension is no table's gets a table of its own, which has no file."""
+    model = reference.model
+    statements = []
+    for statement in model.statements:
+        if isinstance(statement, Table):
+            new = [_column(reference, ref, own[ref], statement) for ref in own if ref.dims[:1] == (statement.name,)]
+            statement = replace(statement, columns=(*statement.columns, *new))
+        statements.append(statement)
+    for ref, outcome in own.items():
+        if not (ref.dims and ref.dims[0] in model.tables):
+            table = Table(ref.name, "", (), reference.model.stochastics[-1].span)
+            statements.insert(0, replace(table, columns=(_column(reference, ref, outcome, table),)))
+    return replace(model, statements=tuple(statements))
+
+
+def _column(reference: Reference, ref: e.Ref, outcome: e.Expr, table: Table) -> Column:
+    return Column(ref, header(ref), table.span, optional=bool(np.isnan(reference.data.value(outcome).array).any()))
+
+
+def _refuse_unseen(frozen: Model, model: Model, own: dict[e.Ref, e.Expr], written: frozenset[e.Ref]) -> None:
+    """A learner that reads `choice` cannot see a simulated `choice == "left"`."""
+    read = set(walk_through(frozen, *carried_inputs(frozen)))
+    for outcome in own.values():
+        sources = [x for x in walk_through(model, outcome) if isinstance(x, e.Ref) and x.name in model.columns]
+        if len(sources) == 1 and sources[0] in read - written:
+            span = next(o.span for o in model.observations.values() if outcome in o.outcomes)
+            raise SpeccError(
+                f"a 'recur' or 'lag' reads '{sources[0].name}', but only {quoted_expr(model, outcome)} is simulated, "
+                f"and '{sources[0].name}' cannot be worked out from it. Observe '{sources[0].name}' itself, "
+                "or let the 'recur' or 'lag' read the same expression.",
+                span,
+            )
+
+
+@dataclass(frozen=True)
+class _Writer:
+    term: Stochastic
+    targets: list[tuple[Target, Named]]
+    wanted: Named
+    needed: Named  # cells that must get a value
+    given: Evaluator
+    rng: Generator
+
+    def write(self, evaluator: Evaluator, rows: dict[str, Array]) -> None:
+        def cut(value: Named) -> Named:
+            return value.pick(*next(iter(rows.items()))) if rows else value
+
+        term = self.term
+        dims = term.ref.dims if isinstance(term, Prior) else outcome_dims(term)
+        parts = draw(evaluator, term.dist, dims, self.rng, cut(self.wanted))
+        gaps = combine(lambda x, needed: np.isnan(x) & needed, parts[0], cut(self.needed))
+        if (cell := gaps.collapse(np.any, term.dist.event_dims).first()) is not None:
+            cause = explain_term(evaluator, term, cell)
+            raise SpeccError(f"cannot simulate at these values: {cause.message}", term.span)
+        for (target, stored), part in zip(self.targets, parts, strict=True):
+            new = target.undo(part, lambda number: cut(self.given.value(number))).on(stored.dims)
+            index = tuple(rows.get(dim, slice(None)) for dim in stored.dims)
+            stored.array[index] = np.where(np.isnan(new), stored.array[index], new)

@@ -1,0 +1,202 @@
+"""Holding one backend's emitted code to the reference, point by point: density, gradient, support and outputs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from specc.arrays import Array, Points, rows_of
+from specc.inference import TOLERANCE, Executable, expect, find_starts, relative_error, wobble
+from specc.problem import Problem
+from specc.reference import Unconstrained
+from specc.seeds import stream
+from specc.verify.differences import slope
+from specc.words import first_of
+
+SLOPE_TOLERANCE = 1e-6
+_NEAREST, _FARTHEST = 0.05, 12.0  # in unconstrained units: at the far end a scale is 160,000 times its start
+_REACHES = (-_FARTHEST, _FARTHEST)
+_STRETCHES = (-1e4, -20.0, 20.0, 1e4)  # to get past a distant bound, on a plain scale and on a log scale
+_VAGUE_SLOPE = 1e-3  # differences with a larger relative error say nothing
+_VALUES_SHOWN = 6
+
+
+class Mismatch(Exception):
+    """`check` is `density`, `gradient`, `support`, `outputs`, or `undecided` when too few points could be judged."""
+
+    def __init__(self, check: str, message: str) -> None:
+        super().__init__(message)
+        self.check = check
+
+
+@dataclass
+class Measured:
+    """`slopes` has the derivative along each curve that could be judged, and its error."""
+
+    points: int = 0
+    set_aside: int = 0
+    density_error: float = 0.0
+    gradient_error: float = 0.0
+    slopes: dict[int, tuple[float, float]] = field(default_factory=dict)
+
+
+class Curves:
+    """Straight lines in the reference's coordinates, through points from near the starts to far from them.
+
+    The `extremes` each take one coordinate near an end of its range, where a bound that is too tight shows.
+    """
+
+    def __init__(self, problem: Problem, count: int, seed: int) -> None:
+        rng = stream(seed, "curves")
+        self.reference = problem.reference
+        self.space = Unconstrained(self.reference)
+        self.starts = find_starts(self.reference, min(count, 4), rng)
+        origins = np.resize(self.space.unconstrain(self.starts), (count, self.space.size))
+        self.centres = origins + _spread(rng, _NEAREST, origins.shape)
+        self.directions = rng.normal(size=origins.shape) / np.sqrt(self.space.size)
+        self.points = self.space.constrain(self.centres)[0]
+        self.extremes = self.space.constrain(origins[0] + _single_steps(rng, count, origins.shape[1], _REACHES))[0]
+        self._slopes: dict[int, tuple[float, float]] = {}
+
+    def slope_of(self, function: Callable[[Points], Array], curve: int) -> tuple[float, float]:
+        centre, direction = self.centres[curve], self.directions[curve]
+        value, error = slope(lambda t: function(self.space.constrain(centre + t[:, None] * direction)[0]))
+        return float(value), float(error)
+
+    def reference_slope(self, curve: int) -> tuple[float, float]:
+        if curve not in self._slopes:
+            self._slopes[curve] = self.slope_of(self.reference.log_density, curve)
+        return self._slopes[curve]
+
+
+def compare_with_reference(executable: Executable, curves: Curves, seed: int) -> Measured:
+    """Raises `Mismatch` at the first difference."""
+    comparison = _Comparison(executable, curves, stream(seed, "probes"))
+    with np.errstate(all="ignore"):
+        comparison.run()
+    return comparison.measured
+
+
+def slopes_differ(one: tuple[float, float], other: tuple[float, float]) -> bool:
+    return not abs(one[0] - other[0]) <= SLOPE_TOLERANCE * max(1, abs(other[0])) + one[1] + other[1]
+
+
+def _spread(rng: np.random.Generator, nearest: float, shape: tuple[int, ...]) -> Array:
+    return np.geomspace(nearest, _FARTHEST, shape[0])[:, None] * rng.uniform(-1, 1, shape)
+
+
+def _single_steps(rng: np.random.Generator, count: int, size: int, lengths: tuple[float, ...]) -> Array:
+    """For up to `count` coordinates and each length, a step that is short in all the other coordinates."""
+    chosen = np.repeat(rng.permutation(size)[:count], len(lengths))
+    steps = rng.uniform(-0.1, 0.1, (len(chosen), size))
+    steps[np.arange(len(steps)), chosen] = np.resize(lengths, len(steps))
+    return steps
+
+
+class _Comparison:
+    def __init__(self, executable: Executable, curves: Curves, rng: np.random.Generator) -> None:
+        self.executable, self.curves, self.rng = executable, curves, rng
+        self.problem, self.runner = executable.problem, executable.runner
+        self.measured = Measured()
+
+    def run(self) -> None:
+        count = len(self.curves.centres)
+        judged = np.flatnonzero(self._density(self.curves.points, self.executable.log_density(self.curves.points)))
+        self._density(self.curves.extremes, self.executable.log_density(self.curves.extremes))
+        unconstrained = self._unconstrain(rows_of(self.curves.points, judged)) if len(judged) else np.empty((0, 0))
+        inside = np.isfinite(unconstrained).all(axis=1)
+        if inside.any():
+            self._along_curves(judged[inside], unconstrained[inside])
+            self._at_own_points(count, unconstrained.shape[1])
+        if len(self.measured.slopes) < max(1, count // 5):
+            raise Mismatch(
+                "undecided",
+                f"only {len(self.measured.slopes)} of {count} points could be judged, which is too few. At the others "
+                "the density is 0, or rounding alone could decide. Centring and scaling the data usually helps.",
+            )
+
+    def _unconstrain(self, public: Points) -> Array:
+        return self.runner.unconstrain(self.executable.sampled(public))
+
+    def _density(self, public: Points, got: Array) -> Array:
+        """Returns which points were judged and have a finite density."""
+        expected = expect(self.executable, public, self.rng)
+        errors = np.where(expected.decidable, relative_error(got, expected.log_density), 0)
+        self.measured.points += int(expected.decidable.sum())
+        self.measured.set_aside += int((~expected.decidable).sum())
+        self.measured.density_error = max(self.measured.density_error, float(errors.max()))
+        for row in np.flatnonzero(errors > TOLERANCE):
+            message = f"the log density is {got[row]:.12g}, and the reference's is {expected.log_density[row]:.12g}"
+            raise self._mismatch("density", message, public, row)
+        return expected.decidable & np.isfinite(expected.log_density)
+
+    def _along_curves(self, curves: Array, unconstrained: Array) -> None:
+        public, probe = rows_of(self.curves.points, curves), self.runner.probe(unconstrained)
+        self._finite_gradient(public, probe.gradient)
+        self._outputs(probe.values)
+        for row, curve in enumerate(curves.tolist()):
+            expected = self.curves.reference_slope(curve)
+            if not np.isfinite(expected[1]):  # the curve leaves the support at once
+                continue
+            got = self.curves.slope_of(partial(self._tangent, unconstrained[row], probe.gradient[row]), curve)
+            size = max(1, abs(expected[0]))
+            if not got[1] + expected[1] <= _VAGUE_SLOPE * size:
+                continue
+            if slopes_differ(got, expected):
+                message = f"the density's slope is {got[0]:.9g}, and the reference's is {expected[0]:.9g}"
+                raise self._mismatch("gradient", f"{message} ± {expected[1]:.1g}", public, row)
+            self.measured.slopes[curve] = got
+            self.measured.gradient_error = max(self.measured.gradient_error, abs(got[0] - expected[0]) / size)
+
+    def _tangent(self, centre: Array, gradient: Array, public: Points) -> Array:
+        """Along any curve through `centre`, this has the slope that the backend's gradient claims for the spec."""
+        return (self._unconstrain(public) - centre) @ gradient - self.executable.adjustment(public)
+
+    def _finite_gradient(self, public: Points, gradient: Array) -> None:
+        for row in np.flatnonzero(~np.isfinite(gradient).all(axis=1)):
+            raise self._mismatch("gradient", "the gradient is not finite, although the density is", public, row)
+
+    def _outputs(self, returned: Points) -> None:
+        """From the parameters that the backend returns, the reference must get its sampled values and its reports."""
+        public, reports = self.executable.public(returned), self.problem.model.reports
+        laws = {name: partial(self._sampled, name) for name in self.executable.program.coordinates.sampled}
+        laws |= {n: partial(self.problem.reference.evaluate, reports[n].ref) for n in returned if n in reports}
+        for name, evaluate in laws.items():
+            got, expected = returned[name], evaluate(public)
+            allowed = TOLERANCE + 4 * wobble(evaluate, public, self.rng)
+            for cell in map(tuple, np.argwhere(relative_error(got, expected) > allowed)):
+                message = f"'{name}' is returned as {got[cell]:.12g}, and the reference has {expected[cell]:.12g}"
+                raise self._mismatch("outputs", message, public, cell[0])
+
+    def _sampled(self, name: str, public: Points) -> Array:
+        return self.executable.sampled(public)[name]
+
+    def _at_own_points(self, count: int, size: int) -> None:
+        """Wherever its sampler can go, the backend must stay in the support and have the reference's density."""
+        far = _single_steps(self.rng, count, size, _STRETCHES)
+        probe = self.runner.probe(np.concatenate([_spread(self.rng, 1.0, (count, size)), far]))
+        public = self.executable.public(probe.values)
+        moderate = np.all([(np.abs(x) < 1e9).all(axis=tuple(range(1, x.ndim))) for x in public.values()], axis=0)
+        if moderate.any():
+            self._support(rows_of(public, moderate))
+        if len(rows := np.flatnonzero(moderate[:count])):
+            public = rows_of(public, rows)
+            judged = self._density(public, self.executable.without_adjustment(probe.log_density[rows], public))
+            self._finite_gradient(rows_of(public, judged), probe.gradient[rows][judged])
+
+    def _support(self, public: Points) -> None:
+        # Rounding can put a value a last digit past its bound, so it must still be outside after a step inwards.
+        inwards = {name: x + 1e-9 * (self.curves.starts[name][0] - x) for name, x in public.items()}
+        outside = [np.isnan(self.curves.space.unconstrain(points)).any(axis=1) for points in (public, inwards)]
+        for row in np.flatnonzero(np.all(outside, axis=0)):
+            raise self._mismatch("support", "the sampler can reach values that the priors rule out", public, row)
+
+    def _mismatch(self, check: str, message: str, public: Points, row: int | np.integer) -> Mismatch:
+        latest = list(public.items())[-_VALUES_SHOWN:]
+        return Mismatch(check, f"{message}, at {', '.join(f'{name} = {_show(x[row])}' for name, x in latest)}.")
+
+
+def _show(values: Array) -> str:
+    shown = first_of(values.ravel(), _VALUES_SHOWN, "{:.6g}".format)
+    return f"[{shown}]" if values.ndim else shown

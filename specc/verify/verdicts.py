@@ -1,0 +1,164 @@
+"""Do the backends compute the spec's model? If one does not, which statement does it get wrong?"""
+
+from bisect import bisect_left
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from itertools import combinations
+from typing import Any
+
+from specc.compiler import compile_model
+from specc.errors import Span, SpeccError
+from specc.inference import Executable, plan_for, sample, usable_cores
+from specc.ir import Define, Observe, Prior, Recur
+from specc.plugins import Backend, Sampling, backend_names, find_backend
+from specc.problem import Problem
+from specc.seeds import seed_or_new, stream
+from specc.verify.at_points import Curves, Measured, Mismatch, compare_with_reference, slopes_differ
+
+_BY_STATEMENT = ("density", "gradient", "support", "outputs", "agreement")
+
+
+@dataclass
+class Verdict:
+    """`check` names what failed: `load`, `undecided`, `posterior`, or one that `line` traces to a statement:
+    `density`, `gradient`, `support`, `outputs`, or `agreement` of its gradient with another backend's."""
+
+    engine: str | None = None
+    ok: bool = True
+    check: str | None = None
+    failure: str | None = None
+    line: int | None = None
+    points: int = 0
+    set_aside: int = 0
+    density_error: float | None = None
+    gradient_error: float | None = None
+
+    def fail(self, check: str, problem: object) -> None:
+        worded = isinstance(problem, str | SpeccError | Mismatch)
+        self.ok, self.check = False, check
+        self.failure = str(problem) if worded else f"{type(problem).__name__}: {problem}"
+
+
+def verify(
+    problem: Problem,
+    backends: Mapping[str, Backend],
+    *,
+    engine: str | None = None,
+    points: int = 30,
+    seed: int = 0,
+    optimize: bool = True,
+    posterior: bool = False,
+) -> dict[str, Verdict]:
+    """`engine` runs the backends that have it. Each is tried at `points` of the reference's, and as many of its own."""
+    problem.require_parameters()
+    trial = _Trial(engine, points, seed, optimize)
+    verdicts, executables = trial.run(problem, backends)
+    for name, verdict in verdicts.items():
+        if verdict.check in _BY_STATEMENT:
+            involved = backends if verdict.check == "agreement" else {name: backends[name]}
+            span, verdict.failure = trial.locate(problem, involved, name, str(verdict.failure))
+            verdict.failure, verdict.line = span.annotate(verdict.failure), span.line
+    if posterior:
+        _compare_posteriors({name: executables[name] for name in verdicts if verdicts[name].ok}, verdicts, seed)
+    return verdicts
+
+
+def verify_installed(
+    problem: Problem, names: Sequence[str], engine: str | None, posterior: bool, optimize: bool, seed: int | None
+) -> dict[str, Any]:
+    """The command: backends by name, or all. One that cannot be loaded fails."""
+    seed, installed = seed_or_new(seed), backend_names()
+    backends, verdicts = {}, {name: Verdict() for name in names or installed}
+    for name, verdict in verdicts.items():
+        try:
+            backends[name] = find_backend(name)
+        except SpeccError as broken:
+            if name not in installed:
+                raise
+            verdict.fail("load", broken)
+    if engine and backends and not any(engine in backend.engines for backend in backends.values()):
+        raise SpeccError(f"'{engine}' is not an engine of {' or '.join(backends)}. 'specc backends' lists them.")
+    verdicts |= verify(problem, backends, engine=engine, seed=seed, optimize=optimize, posterior=posterior)
+    return {
+        "ok": bool(verdicts) and all(verdict.ok for verdict in verdicts.values()),
+        "backends": {name: asdict(verdict) for name, verdict in verdicts.items()},
+        "seed": seed,
+    }
+
+
+@dataclass(frozen=True)
+class _Trial:
+    engine: str | None
+    points: int
+    seed: int
+    optimize: bool
+
+    def run(
+        self, problem: Problem, backends: Mapping[str, Backend]
+    ) -> tuple[dict[str, Verdict], dict[str, Executable]]:
+        curves, plan = Curves(problem, self.points, self.seed), plan_for(problem)
+        verdicts, executables = {}, {}
+        measured: dict[str, Measured] = {}
+        for name, backend in backends.items():
+            verdict = verdicts[name] = Verdict(self.engine if self.engine in backend.engines else backend.engines[0])
+            try:
+                compiled = compile_model(problem.model, backend, optimize=self.optimize, plan=plan)
+                executables[name] = Executable(problem, compiled, verdict.engine)
+                found = measured[name] = compare_with_reference(executables[name], curves, self.seed)
+            except Mismatch as mismatch:
+                verdict.fail(mismatch.check, mismatch)
+            except Exception as broken:  # a backend may raise anything, and the others still get their turn
+                verdict.fail("load", broken)
+            else:
+                verdict.points, verdict.set_aside = found.points, found.set_aside
+                verdict.density_error, verdict.gradient_error = found.density_error, found.gradient_error
+        for (first, one), (second, other) in combinations(measured.items(), 2):
+            for curve in sorted(one.slopes.keys() & other.slopes.keys()):
+                if slopes_differ(one.slopes[curve], other.slopes[curve]):
+                    slopes = f"{one.slopes[curve][0]:.9g} in {first} and {other.slopes[curve][0]:.9g} in {second}"
+                    for name in (first, second):
+                        verdicts[name].fail("agreement", f"the density's slope at one point is {slopes}.")
+        return verdicts, executables
+
+    def locate(self, problem: Problem, backends: Mapping[str, Backend], name: str, failure: str) -> tuple[Span, str]:
+        """Any prefix of the statements is a model, so the shortest prefix that fails ends with the culprit."""
+        statements = problem.model.statements
+        first = statements.index(next(iter(problem.model.parameters.values())))
+        ends = [
+            end
+            for end, statement in enumerate(statements)
+            if end >= first
+            and (isinstance(statement, Prior | Observe | Recur) or (isinstance(statement, Define) and statement.report))
+        ]
+        failures = {ends[-1]: failure}
+
+        def fails(end: int) -> bool:
+            verdict = self.run(problem.with_statements(statements[: end + 1]), backends)[0][name]
+            failures[end] = str(verdict.failure)
+            return verdict.check in _BY_STATEMENT
+
+        end = ends[bisect_left(ends[:-1], True, key=fails)]
+        return statements[end].span, failures[end]
+
+
+def _compare_posteriors(executables: dict[str, Executable], verdicts: dict[str, Verdict], seed: int) -> None:
+    """A backend on its own is compared with a second run, of its unoptimised program."""
+    from specc.verify.posteriors import posterior_difference
+
+    runs = [(name, name, executable) for name, executable in executables.items()]
+    if len(runs) == 1:
+        name, _, only = runs[0]
+        plain = compile_model(only.problem.model, only.compiled.backend, optimize=False, reports=False)
+        runs.append((name, f"{name} unoptimised", Executable(only.problem, plain, only.engine)))
+    options = Sampling(target_accept=0.9, cores=usable_cores())
+    sampled = []
+    for name, title, executable in runs:
+        try:
+            sampled.append((name, title, sample(executable, options, stream(seed, title)).values))
+        except Exception as broken:
+            verdicts[name].fail("posterior", broken)
+    pairs = list(combinations(sampled, 2))
+    for (first, first_title, one), (second, second_title, other) in pairs:
+        if difference := posterior_difference(executables[first].problem, one, other, len(pairs)):
+            for name in (first, second):
+                verdicts[name].fail("posterior", f"{first_title} against {second_title}: {difference}")

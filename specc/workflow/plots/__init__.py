@@ -1,1 +1,0 @@
-"""Figures of priors, data, posteriors and predictive checks."""

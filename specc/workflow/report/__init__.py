@@ -1,1 +1,0 @@
-"""A fit written up: one self-contained page, or LaTeX."""
