@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from specc import limits
+
 Array = NDArray[Any]
 Points = dict[str, Array]  # for each parameter, a batch axis and then the parameter's own
 
@@ -18,6 +20,12 @@ def batch_size(points: Points) -> int:
 
 def rows_of(points: Points, rows: Any) -> Points:
     return {name: values[rows] for name, values in points.items()}
+
+
+def chunks_of(count: int, cells: int, most: int | None = None) -> list[slice]:
+    """Splits `count` items of so many `cells` each into chunks that are small enough to hold at once."""
+    step = max(1, (most or limits.STORED_CELLS) // max(1, cells))
+    return [slice(start, min(start + step, count)) for start in range(0, count, step)]
 
 
 def pooled_chains(draws: Points) -> Points:
@@ -40,6 +48,11 @@ def row_kinds(columns: Sequence[Array], count: int) -> Array:
             codes, values = factorize(cells, use_na_sentinel=False)
             kinds = factorize(kinds * len(values) + codes)[0]
     return kinds
+
+
+def numbered(groups: Array) -> Array:
+    """`row_kinds` of one column."""
+    return row_kinds([groups], len(groups)) if len(groups) else groups
 
 
 def is_missing(column: Array) -> Array:

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from importlib.metadata import EntryPoint, PackageNotFoundError, entry_points, version
 from typing import TYPE_CHECKING, Any, Protocol
 
-from specc.codegen import ArrayModel
+from specc.codegen import ArrayModel, PythonModel, to_json
 from specc.errors import SpeccError
 from specc.ir import Dialect, Program
 from specc.words import did_you_mean
@@ -169,6 +169,24 @@ class Backend(ABC):
     def set_up(self, engine: str) -> str:
         """Install an engine that pip does not bring, and say where it is."""
         raise SpeccError(f"'{engine}' needs no set-up.")
+
+
+class PythonBackend(Backend):
+    """One whose model is a Python function, and whose `run.py.txt` lies beside its printer's helpers."""
+
+    printer: type[PythonModel]
+
+    def emit(self, program: Program) -> Emitted:
+        script = self.printer.helpers.with_name("run.py.txt").read_text("utf-8")
+        return Emitted(self.printer.files(program) | {"run.py": script}, "model.py")
+
+    def version(self, engine: str) -> str | None:
+        return installed_version(engine)
+
+    def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Array]) -> dict[str, str]:
+        names = list(map(self.printer.identifiers(program).of, starts))
+        points = [dict(zip(names, chain, strict=True)) for chain in zip(*starts.values(), strict=True)]
+        return {"starts.json": to_json(points)}
 
 
 def emit_array_model(program: Program) -> dict[str, str]:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from specc.codegen import emit_preparation
+from specc.codegen import emit_preparation, to_json
 from specc.ir import Dialect, Program
 from specc.plugins import Backend, Emitted, Runner, installed_version
 from specc_stan.layout import Layout
@@ -50,7 +50,6 @@ class StanBackend(Backend):
         return found.version if found else None
 
     def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Any]) -> dict[str, str]:
-        from specc.codegen import to_json
         from specc_stan.values import Values
 
         return {"stan_data.json": to_json(inputs), "starts.json": to_json(Values(program, inputs).to_stan(starts))}

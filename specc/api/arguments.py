@@ -1,17 +1,16 @@
 """The kinds of argument that the API's methods share, and how they warn."""
 
-import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from specc.errors import SpeccWarning
+from specc.files import PathLike
 
 if TYPE_CHECKING:
     from specc.data import Source
 
-PathLike = str | os.PathLike[str]
 Tables = Mapping[str, "Source"] | None
 Constants = Mapping[str, float] | None
 OneOrMore = str | Sequence[str]

@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, OneOrMore, PathLike, Tables, several, warn
+from specc.api.arguments import Constants, OneOrMore, Tables, several, warn
 from specc.errors import SpeccError
+from specc.files import PathLike
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, OneOrMore, PathLike, Tables, check_figure, several, warn
+from specc.api.arguments import Constants, OneOrMore, Tables, check_figure, several, warn
 from specc.api.fit import Fit
 from specc.compiler import compile_model
-from specc.files import check_fit_destination
+from specc.files import PathLike, check_fit_destination
 from specc.frontend import Spec, load_spec, parse_spec
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling, find_backend
 

@@ -6,10 +6,11 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, PathLike, Tables, check_figure, warn
+from specc.api.arguments import Constants, Tables, check_figure, warn
 from specc.api.fit import Fit, load_fit
 from specc.api.model import Model, spec_of
 from specc.errors import SpeccError
+from specc.files import PathLike
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling
 
 if TYPE_CHECKING:

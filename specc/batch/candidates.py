@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from specc.arrays import Array, is_missing, row_kinds
+from specc.arrays import Array, is_missing, numbered
 from specc.batch.fit_cache import fingerprint
-from specc.data import Source
+from specc.data import Settings, Sources
 from specc.errors import Span, SpeccError
 from specc.frontend import Spec
 from specc.ir import Observe
 from specc.ir.expr import union
 from specc.problem import Problem, bind
 from specc.rebind import is_scored, observed_table
-from specc.reference import used_cells
 from specc.words import did_you_mean
 
 
@@ -40,13 +39,12 @@ class Candidate:
     @cached_property
     def _outcomes(self) -> list[tuple[Observe, Array, list[Array]]]:
         """For each scored `observe`, its used cells as [row, cell], and its outcomes in them."""
-        data, found = self.problem.reference.data, []
+        found = []
         for observe in self.problem.model.observations.values():
             if is_scored(observe, self.table):
                 dims = union([self.table], observe.density.dims, *(outcome.dims for outcome in observe.outcomes))
-                with np.errstate(all="ignore"):
-                    used = data.array(used_cells(data, observe), dims)
-                    values = [data.array(data.value(outcome), dims)[used] for outcome in observe.outcomes]
+                used = self.problem.reference.used(observe, dims)
+                values = [self.problem.at_used_cells(observe, outcome, dims) for outcome in observe.outcomes]
                 found.append((observe, used.reshape(len(used), -1), values))
         return found
 
@@ -62,7 +60,7 @@ class Candidate:
         parts: list[Any] = []
         for observe, used, values in self._outcomes:
             recoded = observe.dist.discrete or not exact
-            same = [row_kinds([x], len(x)) if recoded and len(x) else x.astype(np.float32) + 0 for x in values]
+            same = [numbered(x) if recoded else x.astype(np.float32) + 0 for x in values]
             parts.append(fingerprint(used, same))
         blocks = [each.block for each in self.problem.reference.enumerations]
         joint = [b.dims for b in blocks if any(isinstance(t, Observe) and t.density.dims != b.dims for t, _ in b.terms)]
@@ -75,8 +73,8 @@ def label_of(name: str, swept: Mapping[str, float]) -> str:
 
 def bind_candidates(
     specs: Sequence[Spec],
-    sources: Mapping[str, Source],
-    constants: Mapping[str, float],
+    sources: Sources,
+    constants: Settings,
     sweep: Mapping[str, Sequence[float]],
 ) -> list[Candidate]:
     """A table, constant or sweep applies to the specs that have its name."""
@@ -129,7 +127,7 @@ def units_of(candidates: Sequence[Candidate], unit: str | None) -> Array:
                 if (gaps := is_missing(values)).any():
                     span = each.problem.dataset.rows[each.table].span(int(gaps.argmax()))
                     raise SpeccError(f"'{unit}' is missing here, so this row belongs to no unit.", span)
-                return row_kinds([values], count)
+                return numbered(values)
             known.append(column.ref.name)
     raise SpeccError(
         f"--unit: the table '{candidates[0].table}' has no column '{unit}'.{did_you_mean(str(unit), known)} "

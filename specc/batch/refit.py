@@ -8,13 +8,13 @@ from typing import Any, Self
 
 import numpy as np
 
-from specc.arrays import Array, Points, pooled_chains, varies
+from specc.arrays import Points, pooled_chains
 from specc.batch.fit_cache import fingerprint, installation
 from specc.compiler import Compiled, compile_model
 from specc.inference import Executable, Method, plan_for, sample
 from specc.plugins import Sampling
 from specc.problem import Problem
-from specc.results import FEWEST_DRAWS, ess_and_r_hat
+from specc.results import COLUMNS, describe_draws
 
 _WORST_R_HAT = 1.1  # among hundreds of short fits, the usual 1.01 is passed by chance
 
@@ -43,16 +43,9 @@ class Refitter:
     def fit(self, problem: Problem, rng: np.random.Generator) -> tuple[Points, dict[str, Any]]:
         """All chains' draws as one batch, and the signs of trouble that `sampling_warnings` reads."""
         draws = sample(Executable(problem, self.compiled, self.engine), self.options, rng)
-        unmixed = any(map(_unmixed, draws.values.values()))
+        cells = np.concatenate([x.reshape(*x.shape[:2], -1) for x in draws.values.values()], axis=2)
+        unmixed = bool((describe_draws(cells, 0.95, hdi=False)[:, COLUMNS.index("r_hat")] > _WORST_R_HAT).any())
         return pooled_chains(draws.values), {"divergences": int(draws.stats["diverging"].sum()), "unmixed": unmixed}
-
-
-def _unmixed(draws: Array) -> bool:
-    """Draws that are constant, or too few, have no R-hat."""
-    chains = draws.reshape(*draws.shape[:2], -1)
-    cells = np.flatnonzero(varies(chains.reshape(-1, chains.shape[2])))
-    with np.errstate(all="ignore"):
-        return chains.shape[1] >= FEWEST_DRAWS and any(ess_and_r_hat(chains[..., at])[1] > _WORST_R_HAT for at in cells)
 
 
 def sampling_warnings(name: str, results: Iterable[dict[str, Any]], options: Sampling) -> list[str]:

@@ -1,22 +1,21 @@
 """Data sets simulated from one spec's prior, each bound to the spec that is to fit it. The two are usually the same."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 from numpy.random import Generator
 
 from specc.arrays import Points
-from specc.data import Source
+from specc.data import Settings, Sources
 from specc.errors import Span, SpeccError
 from specc.frontend import Spec
 from specc.inference import find_starts
-from specc.ir import Dataset, names_behind, show
+from specc.ir import Dataset, show
 from specc.ir.expr import Ref
-from specc.problem import Problem, unobserved_outcomes
+from specc.problem import Problem, bind_design, unobserved_outcomes
 from specc.reference import check_data
 from specc.seeds import stream
-from specc.simulate import Simulated, bind_design, simulate_dataset
+from specc.simulate import Simulated, simulate_dataset
 
 
 @dataclass(frozen=True)
@@ -40,9 +39,9 @@ class Replicator:
 def plan_replicates(
     spec: Spec,
     other: Spec | None,
-    sources: Mapping[str, Source],
-    constants: Mapping[str, float],
-    simulate_constants: Mapping[str, float],
+    sources: Sources,
+    constants: Settings,
+    simulate_constants: Settings,
 ) -> Replicator:
     """`other` simulates if it is given, with those of `sources` and `constants` that it has names for."""
     source = problem = bind_design(spec, sources, constants)
@@ -60,7 +59,13 @@ def plan_replicates(
                 prior.span,
             )
     for each in (problem, source):
-        _require_measured(each)
+        for name, prior in each.model.priors.items():
+            if read := each.unobserved_behind(prior.dist):
+                raise SpeccError(
+                    f"the prior of '{name}' is computed from '{read[0]}', which is empty. Put a constant in its "
+                    "place, or fill the column with 'specc simulate'.",
+                    prior.span,
+                )
     fitted, needed = _example(problem)
     maker, made = (fitted, needed) if source is problem else _example(source)
     if needed.keys() != made.keys():
@@ -77,17 +82,6 @@ def plan_replicates(
                 Span(spec.file),
             )
     return Replicator(source, maker, fitted, {ref.name: made[header].name for header, ref in needed.items()})
-
-
-def _require_measured(problem: Problem) -> None:
-    model = problem.model
-    for name, prior in model.priors.items():
-        if read := unobserved_outcomes(model, problem.dataset).keys() & names_behind(model, prior.dist):
-            raise SpeccError(
-                f"the prior of '{name}' is computed from '{min(read)}', which is empty. Put a constant in its place, "
-                "or fill the column with 'specc simulate'.",
-                prior.span,
-            )
 
 
 def _simulate(problem: Problem, point: Points, rng: Generator) -> Simulated:

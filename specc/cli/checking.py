@@ -1,14 +1,15 @@
 """Commands that hold backends to the reference: logp and verify."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import print_json, print_table, print_warnings, working
+from specc.cli.output import Result, finish, print_table, working
 
 
 @command
@@ -18,20 +19,14 @@ def logp(
     at: Annotated[Path, typer.Option(metavar="POINT.json", help='{"name": number or nested list} for each parameter.')],
     backend: flags.BackendName = "reference",
     engine: flags.Engine = None,
-    no_optimize: flags.NoOptimize = False,
-    inputs: flags.Inputs,
+    inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Print the joint log density at a point, constants included."""
+    del inputs["seed"]
     with working() as warnings:
-        value = specc.load(spec).logp(
-            at, backend, engine=engine, optimize=not no_optimize, data=inputs["data"], constants=inputs["constants"]
-        )
-    if as_json:
-        print_json({"logp": value})
-    else:
-        print(value)
-    print_warnings(warnings)
+        value = specc.load(spec).logp(at, backend, engine=engine, **inputs)
+    finish(as_json, {"logp": value}, lambda _: print(value), warnings)
 
 
 @command
@@ -43,24 +38,16 @@ def verify(
     ] = None,
     engine: flags.Engine = None,
     posterior: Annotated[bool, typer.Option("--posterior", help="Also sample, and compare the posteriors.")] = False,
-    no_optimize: flags.NoOptimize = False,
-    inputs: flags.Inputs,
+    inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Compare each backend's density, gradient and support with the reference."""
     with working() as warnings:
-        result = specc.load(spec).verify(
-            backend, engine=engine, posterior=posterior, optimize=not no_optimize, **inputs
-        )
-    if as_json:
-        print_json(result)
-    else:
-        _print_verdicts(result, posterior)
-    print_warnings(warnings)
-    raise typer.Exit(0 if result["ok"] else 1)
+        result = specc.load(spec).verify(backend, engine=engine, posterior=posterior, **inputs)
+    finish(as_json, result, partial(_print_verdicts, posterior=posterior), warnings, ok=result["ok"])
 
 
-def _print_verdicts(result: dict[str, Any], posterior: bool) -> None:
+def _print_verdicts(result: Result, posterior: bool) -> None:
     headers = ["backend", "engine", "result", "points", "set aside", "density error", "gradient error"]
     rows = [
         [

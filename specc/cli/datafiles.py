@@ -7,7 +7,7 @@ import typer
 
 from specc.cli import flags
 from specc.cli.application import app, command
-from specc.cli.output import number_text, print_json, print_table, print_warnings
+from specc.cli.output import Result, finish, number_text, print_table
 
 data_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Published data sets.")
 app.add_typer(data_app, name="data")
@@ -29,10 +29,7 @@ def init(
     else:
         write_starter(data, output)
         result = {"file": str(output)}
-    if as_json:
-        print_json(result)
-    else:
-        print(result.get("spec", f"Wrote {output}.").rstrip("\n"))
+    finish(as_json, result, lambda _: print(result.get("spec", f"Wrote {output}.").rstrip("\n")))
 
 
 @command
@@ -50,27 +47,18 @@ def pairs(
     """Turn objects with cues into paired comparisons, with each cue's validity."""
     from specc.data.pairs import make_pairs
 
-    result = make_pairs(
-        objects,
-        criterion,
-        cues,
-        output,
-        median_split=median_split,
-        train_size=train_size,
-        directions=directions,
-        seed=seed,
-    )
-    if as_json:
-        print_json(result)
-    else:
-        print("{objects:,} objects, {pairs:,} pairs; {ties:,} dropped for a tie on the criterion.\n".format(**result))
-        rows = [
-            [cue, number_text(value, ".3f"), str(result["direction"][cue]), str(result["rank"][cue])]
-            for cue, value in result["validity"].items()
-        ]
-        print_table(["cue", "validity", "direction", "rank"], rows, numeric=True)
-        print(f"\nWrote {', '.join(result['files'])} with --seed {result['seed']}.")
-    print_warnings(result["notes"])
+    result = make_pairs(objects, criterion, cues, output, median_split, train_size, directions, seed)
+    finish(as_json, result, _print_pairs, result["notes"])
+
+
+def _print_pairs(result: Result) -> None:
+    print("{objects:,} objects, {pairs:,} pairs; {ties:,} dropped for a tie on the criterion.\n".format(**result))
+    rows = [
+        [cue, number_text(value, ".3f"), str(result["direction"][cue]), str(result["rank"][cue])]
+        for cue, value in result["validity"].items()
+    ]
+    print_table(["cue", "validity", "direction", "rank"], rows, numeric=True)
+    print(f"\nWrote {', '.join(result['files'])} with --seed {result['seed']}.")
 
 
 @data_app.command("get")
@@ -85,10 +73,8 @@ def get(
 
     files = [str(path) for path in get_data(name, output, mirror)]
     entry = data_sets()[name]
-    if as_json:
-        print_json({"files": files, "credit": entry["credit"], "licence": entry["licence"]})
-    else:
-        print(*files, f"{entry['credit']}. Licence: {entry['licence']}.", sep="\n")
+    result = {"files": files, "credit": entry["credit"], "licence": entry["licence"]}
+    finish(as_json, result, lambda _: print(*files, f"{entry['credit']}. Licence: {entry['licence']}.", sep="\n"))
 
 
 @data_app.command("list")
@@ -98,7 +84,5 @@ def list_(as_json: flags.Json = False) -> None:
 
     keys = ["credit", "licence", "repository"]
     known = {name: {key: entry[key] for key in keys} for name, entry in data_sets().items()}
-    if as_json:
-        print_json({"data_sets": known})
-    else:
-        print_table(["name", *keys], [[name, *entry.values()] for name, entry in known.items()])
+    rows = [[name, *entry.values()] for name, entry in known.items()]
+    finish(as_json, {"data_sets": known}, lambda _: print_table(["name", *keys], rows))

@@ -7,8 +7,8 @@ import typer
 
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import print_json
-from specc.files import replacing
+from specc.cli.output import finish
+from specc.files import write_files
 
 
 @command
@@ -29,16 +29,11 @@ def fmt(
             changed[file] = formatted.replace("\n", "\r\n") if "\r\n" in text else formatted
     for file, formatted in changed.items():
         if not check:
-            with replacing(file) as scratch:
-                scratch.write_bytes(formatted.encode())
+            write_files({file: formatted.encode()})
         if not as_json:
             print(f"{'would format' if check else 'formatted'} {file}")
-    if as_json:
-        print_json({"changed": [str(file) for file in changed]})
-    elif not changed:
-        print(f"Nothing to change in {len(files)} {'spec' if len(files) == 1 else 'specs'}.")
-    if check and changed:
-        raise typer.Exit(1)
+    rest = "" if changed else f"Nothing to change in {len(files)} {'spec' if len(files) == 1 else 'specs'}.\n"
+    finish(as_json, {"changed": list(map(str, changed))}, lambda _: print(rest, end=""), ok=not (check and changed))
 
 
 @command

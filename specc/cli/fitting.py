@@ -1,6 +1,6 @@
 """Commands that make a posterior or read one: fit and summary."""
 
-import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +9,7 @@ import typer
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import chain_bars, print_json, print_table, print_warnings, working
+from specc.cli.output import Result, chain_bars, finish, print_table, saved, working
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -26,24 +26,15 @@ def fit(
     sampler: flags.OneFit,
     strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if the diagnostics are bad.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FIT.nc", help="Save the fit.")] = None,
-    no_optimize: flags.NoOptimize = False,
-    inputs: flags.Inputs,
+    inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Sample the posterior, and print its summary and diagnostics."""
     with working() as warnings, chain_bars(sampler["chains"], sampler["warmup"] + sampler["draws"]) as progress:
-        fitted = specc.load(spec).fit(
-            **sampler,
-            optimize=not no_optimize,
-            **inputs,
-            output=output,
-            progress=progress,
-        )
+        fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=progress)
         table = fitted.summary()
-    _print_fit(fitted, table, warnings, as_json, "95% interval")
-    if output:
-        print(f"Saved {output}.", file=sys.stderr)
-    raise typer.Exit(1 if strict and fitted.diagnostics else 0)
+    print_text, ok = partial(_print_fit, fitted, table, "95% interval"), not (strict and fitted.diagnostics)
+    finish(as_json, _result(fitted, table, warnings), print_text, warnings, saved(output), ok)
 
 
 @command
@@ -60,23 +51,24 @@ def summary(
         fitted = specc.load_fit(file)
         table = fitted.summary(expr or (), interval=interval, hdi=hdi)
         warnings = fitted.diagnostics
-    _print_fit(fitted, table, warnings, as_json, f"{100 * interval:g}% {'HDI' if hdi else 'interval'}")
+    print_text = partial(_print_fit, fitted, table, f"{100 * interval:g}% {'HDI' if hdi else 'interval'}")
+    finish(as_json, _result(fitted, table, warnings), print_text, warnings)
 
 
-def _print_fit(fitted: "specc.Fit", table: "DataFrame", warnings: list[str], as_json: bool, interval: str) -> None:
+def _result(fitted: "specc.Fit", table: "DataFrame", warnings: list[str]) -> Result:
+    parameters = dict(zip(table.index, table.to_dict("records"), strict=True))
+    about = {"divergences": fitted.divergences, "seconds": fitted.seconds, "seed": fitted.seed}
+    return {"parameters": parameters, **about, "warnings": warnings}
+
+
+def _print_fit(fitted: "specc.Fit", table: "DataFrame", interval: str, result: Result) -> None:
     from specc.results import estimate_texts
 
-    parameters = dict(zip(table.index, table.to_dict("records"), strict=True))
-    if as_json:
-        about = {"divergences": fitted.divergences, "seconds": fitted.seconds, "seed": fitted.seed}
-        print_json({"parameters": parameters, **about, "warnings": warnings})
-    else:
-        print(fitted, end="\n\n")
-        rows = ([name, *estimate_texts(row)] for name, row in parameters.items())
-        print_table(["", "mean", "sd", interval, "ESS", "R-hat"], rows, numeric=True)
-        print()
-        for name in table.attrs["left_out"]:
-            print(f'{name} has a value for each row, or very many. To list them: specc summary FIT.nc --expr "{name}"')
-        if not fitted.diagnostics:
-            print("No sign of trouble: no divergences, the chains agree (R-hat), and there are enough draws (ESS).")
-    print_warnings(warnings)
+    print(fitted, end="\n\n")
+    rows = ([name, *estimate_texts(row)] for name, row in result["parameters"].items())
+    print_table(["", "mean", "sd", interval, "ESS", "R-hat"], rows, numeric=True)
+    print()
+    for name in table.attrs["left_out"]:
+        print(f'{name} has a value for each row, or very many. To list them: specc summary FIT.nc --expr "{name}"')
+    if not fitted.diagnostics:
+        print("No sign of trouble: no divergences, the chains agree (R-hat), and there are enough draws (ESS).")

@@ -32,6 +32,10 @@ def inputs(data: Data = None, set_: Set = None, seed: Seed = None) -> Arguments:
     return {"data": _assignments(data, "--data", "TABLE=PATH"), "constants": constants(set_), "seed": seed}
 
 
+def compiling(no_optimize: NoOptimize = False, data: Data = None, set_: Set = None, seed: Seed = None) -> Arguments:
+    return {"optimize": not no_optimize, **inputs(data, set_, seed)}
+
+
 def sampler(defaults: Sampling) -> Callable[..., Arguments]:
     def group(
         backend: BackendName = DEFAULT_BACKEND,
@@ -48,6 +52,7 @@ def sampler(defaults: Sampling) -> Callable[..., Arguments]:
 
 
 Inputs = Annotated[Arguments, inputs]
+Compiling = Annotated[Arguments, compiling]
 OneFit = Annotated[Arguments, sampler(ONE_FIT)]
 ManyFits = Annotated[Arguments, sampler(MANY_FITS)]
 

@@ -6,7 +6,7 @@ import typer
 
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import print_json, print_table, working
+from specc.cli.output import finish, print_table, working
 from specc.plugins import describe_backends, set_up
 
 
@@ -15,15 +15,12 @@ def backends(as_json: flags.Json = False) -> None:
     """List the installed backends and their engines, defaults first."""
     with working():
         found = describe_backends()
-    if as_json:
-        print_json({"backends": found})
-        return
     rows = []
     for name, about in found.items():
         rows += [[name, engine, version or "not installed"] for engine, version in about["engines"].items()]
         if about["error"]:
             rows.append([name, "", f"broken: {about['error']}"])
-    print_table(["backend", "engine", "version"], rows)
+    finish(as_json, {"backends": found}, lambda _: print_table(["backend", "engine", "version"], rows))
 
 
 @command
@@ -33,7 +30,4 @@ def setup(
     """Install an engine that pip does not bring: 'specc setup cmdstan'."""
     with working():
         message = set_up(engine)
-    if as_json:
-        print_json({"engine": engine, "message": message})
-    else:
-        print(message)
+    finish(as_json, {"engine": engine, "message": message}, lambda _: print(message))

@@ -1,25 +1,30 @@
 """Recovery and cross-validation."""
 
 import math
-import sys
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import fit_bar, number_text, print_json, print_table, print_warnings, working
+from specc.cli.output import Result, finish, fit_bar, number_text, number_texts, print_table, saved, working
 from specc.errors import SpeccError
+from specc.words import printable, some_of
 
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Local processes; by default one for each core.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")]
 Figure = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save a PNG, SVG or PDF figure.")]
 
 _POOR_CORRELATION = 0.7
-_NAMED = 8
+
+
+def _running(no_optimize: flags.NoOptimize = False, jobs: Jobs = None, scheduler: Scheduler = None) -> flags.Arguments:
+    return {"optimize": not no_optimize, "jobs": jobs, "scheduler": scheduler}
+
+
+Running = Annotated[flags.Arguments, _running]
 
 
 @command
@@ -33,28 +38,19 @@ def recover(
     ] = None,
     output: Figure = None,
     sampler: flags.ManyFits,
-    no_optimize: flags.NoOptimize = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    running: Running,
     inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Simulate from the prior and refit, to see if parameters are recovered and posteriors calibrated."""
+    simulating: flags.Arguments = {
+        "simulate_from": simulate_from,
+        "simulate_constants": flags.constants(simulate_set, "--simulate-set"),
+    }
     with working() as warnings, fit_bar() as progress:
-        result = specc.load(spec).recover(
-            n,
-            simulate_from=simulate_from,
-            simulate_constants=flags.constants(simulate_set, "--simulate-set"),
-            **inputs,
-            **sampler,
-            optimize=not no_optimize,
-            jobs=jobs,
-            scheduler=scheduler,
-            output=output,
-            progress=progress,
-        )
-    _finish(result, _print_recovery, warnings, as_json, output)
-    raise typer.Exit(0 if result["ok"] else 1)
+        model = specc.load(spec)
+        result = model.recover(n, **simulating, **sampler, **running, **inputs, output=output, progress=progress)
+    finish(as_json, result | {"warnings": warnings}, _print_recovery, warnings, _notes(result, output), result["ok"])
 
 
 @command
@@ -70,30 +66,17 @@ def crossval(
     score_draws: Annotated[int, typer.Option(metavar="N", help="Draws that predictions are averaged over.")] = 500,
     output: Figure = None,
     sampler: flags.ManyFits,
-    no_optimize: flags.NoOptimize = False,
-    jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    running: Running,
     inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Fit specs to the same random training sets, and score them on the other rows."""
+    splits: flags.Arguments = {"train_size": train_size, "repeats": repeats, "unit": unit, "score_draws": score_draws}
     with working() as warnings, fit_bar() as progress:
         result = specc.crossval(
-            specs,
-            train_size=train_size,
-            repeats=repeats,
-            unit=unit,
-            sweep=_swept(sweep or []),
-            score_draws=score_draws,
-            **inputs,
-            **sampler,
-            optimize=not no_optimize,
-            jobs=jobs,
-            scheduler=scheduler,
-            output=output,
-            progress=progress,
+            specs, **splits, sweep=_swept(sweep or []), **sampler, **running, **inputs, output=output, progress=progress
         )
-    _finish(result, _print_validation, warnings, as_json, output)
+    finish(as_json, result | {"warnings": warnings}, _print_validation, warnings, _notes(result, output))
 
 
 def _swept(texts: list[str]) -> dict[str, list[float]]:
@@ -105,47 +88,35 @@ def _swept(texts: list[str]) -> dict[str, list[float]]:
     return {name.strip(): [flags.constants([f"{name}={text}"], "--sweep")[name.strip()] for text in values.split(",")]}
 
 
-def _finish(
-    result: dict[str, Any],
-    show: Callable[[dict[str, Any]], None],
-    warnings: list[str],
-    as_json: bool,
-    figure: Path | None,
-) -> None:
-    if as_json:
-        print_json(result | {"warnings": warnings})
-    else:
-        show(result)
-    print_warnings(warnings)
-    if result["resumed"]:
-        print(f"{result['resumed']:,} fits were taken from an earlier run with the same inputs.", file=sys.stderr)
-    if figure:
-        print(f"Saved {figure}.", file=sys.stderr)
+def _notes(result: Result, figure: Path | None) -> list[str]:
+    resumed = f"{result['resumed']:,} fits were taken from an earlier run with the same inputs."
+    return [resumed, *saved(figure)] if result["resumed"] else saved(figure)
 
 
-def _print_recovery(result: dict[str, Any]) -> None:
+def _print_recovery(result: Result) -> None:
     from specc.batch import LIKELIHOOD
 
     print(f"{result['replicates']:,} simulated data sets were fitted, with seed {result['seed']}.\n")
     checked = result["parameters"] | ({LIKELIHOOD: result["likelihood"]} if result["likelihood"] else {})
     forms = {"correlation": ".3f", "bias": ".3g", "rmse": ".3g", "coverage": ".1%"}
-    rows = (
-        [name, *(number_text(row[key], form) for key, form in forms.items()), row["fault"] or "ok"]
-        for name, row in checked.items()
-    )
+    rows = ([name, *number_texts(row, forms), row["fault"] or "ok"] for name, row in checked.items())
     print_table(["", "correlation", "bias", "RMSE", "in 95% interval", "calibration"], rows, numeric=True)
     print()
     if wrong := [name for name, row in checked.items() if not row["ok"]]:
-        print(f"Calibration FAILS for {_listed(wrong)}: true values do not fall where the posteriors say.")
+        print(
+            f"Calibration FAILS for {some_of(wrong, 8, printable)}: true values do not fall where the posteriors say."
+        )
     elif result["ok"]:
         print("Calibration passes: true values fall where the posteriors say, within chance.")
     else:
         print("Calibration FAILS: too many replicates could not be simulated or fitted.")
     if poor := [name for name, row in result["parameters"].items() if row["correlation"] < _POOR_CORRELATION]:
-        print(f"This design recovers {_listed(poor)} poorly: the correlation is below {_POOR_CORRELATION}.")
+        print(
+            f"This design recovers {some_of(poor, 8, printable)} poorly: the correlation is below {_POOR_CORRELATION}."
+        )
 
 
-def _print_validation(result: dict[str, Any]) -> None:
+def _print_validation(result: Result) -> None:
     from specc.batch import label_of
 
     units = f"values of {result['unit']}" if result["unit"] else "rows"
@@ -164,11 +135,6 @@ def _print_validation(result: dict[str, Any]) -> None:
     print(f"\nHigher is better. ± is the standard error over splits of these data.{paired}")
 
 
-def _estimate(row: dict[str, Any], key: str) -> str:
+def _estimate(row: Result, key: str) -> str:
     mean = number_text(row[key], "+.4f" if key.endswith("difference") else ".4f")
     return " ± ".join(filter(None, [mean, number_text(row[f"{key}_se"], ".4f")]))
-
-
-def _listed(names: list[str]) -> str:
-    text = ", ".join(names[:_NAMED]) + f" and {len(names) - _NAMED} more" * (len(names) > _NAMED)
-    return "".join(letter if letter.isprintable() else " " for letter in text)

@@ -6,7 +6,10 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import typer
 
 from specc import limits
 from specc.errors import SpeccWarning
@@ -17,6 +20,8 @@ if TYPE_CHECKING:
 # A label in a data file must not steer the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 _UNWRAPPED = 10_000
+
+Result = dict[str, Any]
 
 
 @contextmanager
@@ -75,13 +80,31 @@ def number_text(value: float | None, form: str) -> str:
     return "" if value is None or math.isnan(value) else format(value, form)
 
 
-def print_warnings(messages: Iterable[str]) -> None:
-    for message in messages:
-        print(f"Warning: {message}", file=sys.stderr)
+def number_texts(row: Result, forms: dict[str, str]) -> list[str]:
+    return [number_text(row[key], form) for key, form in forms.items()]
 
 
-def print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(_finite(result), allow_nan=False))
+def finish(
+    as_json: bool,
+    result: Result,
+    print_text: Callable[[Result], None],
+    warnings: Iterable[str] = (),
+    notes: Iterable[str] = (),
+    ok: bool = True,
+) -> None:
+    """How every command ends: its result as JSON or as text, then warnings and notes, then the exit code."""
+    if as_json:
+        print(json.dumps(_finite(result), allow_nan=False))
+    else:
+        print_text(result)
+    for line in (*(f"Warning: {message}" for message in warnings), *notes):
+        print(line, file=sys.stderr)
+    if not ok:
+        raise typer.Exit(1)
+
+
+def saved(file: Path | None) -> list[str]:
+    return [f"Saved {file}."] if file else []
 
 
 def _finite(value: Any) -> Any:

@@ -2,7 +2,8 @@
 
 import json
 import math
-import sys
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,8 @@ import typer
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import number_text, print_json, print_table, print_warnings, working
+from specc.cli.output import Result, finish, number_text, number_texts, print_table, working
+from specc.files import check_destination
 
 _LISTED_CHARACTERS = 2000
 
@@ -28,17 +30,8 @@ def simulate(
 ) -> None:
     """Simulate one data set, from the prior or at given values."""
     with working() as warnings:
-        result = specc.load(spec).simulate(at, prior=prior, output=output, **inputs)
-    if as_json:
-        about = {"files": _texts(result.files), "seed": result.seed, "warnings": warnings}
-        print_json({"values": result.values, "latents": result.latents, **about})
-    else:
-        print(f"Simulated with seed {result.seed} at these values:")
-        for name, value in (result.values | result.latents).items():
-            text = json.dumps(_rounded(value))
-            print(f"  {name} = {text if len(text) < _LISTED_CHARACTERS else 'too many to list; --json has them'}")
-    print_warnings(warnings)
-    _print_saved(result.files)
+        made = specc.load(spec).simulate(at, prior=prior, output=output, **inputs)
+    _finish(as_json, {"values": made.values, "latents": made.latents}, made, _print_simulation, warnings)
 
 
 @command
@@ -53,39 +46,12 @@ def predict(
     as_json: flags.Json = False,
 ) -> None:
     """Predict new rows, new subjects or missing cells, and score the outcomes that are given."""
-    from specc.files import check_destination
-
     with working() as warnings:
         if output:
             check_destination(output, [file])
-        result = specc.load_fit(file).predict(**inputs, interval=interval, output=output)
-    if as_json:
-        scores = {"accuracy": result.accuracy, "log_score": result.log_score, "outcomes": result.outcomes}
-        about = {"unseen": result.unseen, "files": _texts(result.files), "seed": result.seed, "warnings": warnings}
-        print_json(scores | about)
-    else:
-        rows = (
-            [
-                name,
-                str(x["predicted"]),
-                str(x["scored"]),
-                number_text(x["accuracy"], ".3f"),
-                number_text(x["log_score"], ".3f"),
-            ]
-            for name, x in result.outcomes.items()
-        )
-        print_table(["outcome", "predicted", "scored", "accuracy", "log score"], rows, numeric=True)
-        print()
-        if result.unseen:
-            print(f"New to the fit: {', '.join(f'{count:,} of {dim!r}' for dim, count in result.unseen.items())}.")
-        if result.log_score is not None:
-            print(f"The mean log density of an observation is {result.log_score:.3f}; higher is better.")
-            if not inputs["data"]:
-                print("These are the fitted rows, so the scores flatter the model. --data or 'specc compare' is fair.")
-        if not output:
-            print("Add '-o OUT.csv' to save each row's prediction.")
-    print_warnings(warnings)
-    _print_saved(result.files)
+        made = specc.load_fit(file).predict(**inputs, interval=interval, output=output)
+    scores = {"accuracy": made.accuracy, "log_score": made.log_score, "outcomes": made.outcomes, "unseen": made.unseen}
+    _finish(as_json, scores, made, partial(_print_prediction, new_rows=bool(inputs["data"])), warnings)
 
 
 @command
@@ -103,29 +69,50 @@ def compare(
     """Compare fits by leave-one-out cross-validation, or by Bayes factors."""
     with working() as warnings:
         table = specc.compare(files, unit=unit, bayes_factor=bayes_factor, seed=seed)
-    models: list[Any] = table.to_dict("records")
-    if as_json:
-        print_json(
-            {"models": models, "unit": unit, **{str(k): v for k, v in table.attrs.items()}, "warnings": warnings}
-        )
-    else:
-        print(f"Leaving out one {unit or 'observation'} at a time, of {table.attrs['units']:,}. Higher is better.")
-        for label, names in table.attrs["integrated"].items():
-            print(f"In {label}, a left-out {unit}'s own {', '.join(names)} comes from the population, as a new one's.")
-        print()
-        _print_loo(sorted(models, key=lambda model: -model["elpd"]))
-        if bayes_factor:
-            print()
-            _print_bayes_factors(models)
-    print_warnings(warnings)
+    about = {str(key): value for key, value in table.attrs.items()}
+    result = {"models": table.to_dict("records"), "unit": unit, **about, "warnings": warnings}
+    finish(as_json, result, partial(_print_comparison, bayes_factor=bayes_factor), warnings)
 
 
-def _print_loo(models: list[dict[str, Any]]) -> None:
-    keys = ("elpd", "elpd_se", "elpd_difference", "elpd_difference_se")
-    rows = (
-        [m["file"], *(number_text(m[key], ".1f") for key in keys), number_text(m["max_pareto_k"], ".2f")]
-        for m in models
-    )
+def _finish(
+    as_json: bool, result: Result, made: Any, print_text: Callable[[Result], None], warnings: list[str]
+) -> None:
+    """`made` is a simulation or a prediction."""
+    files = {table: str(file) for table, file in made.files.items()}
+    notes = (f"Saved '{table}' as {file}." for table, file in files.items())
+    finish(as_json, result | {"files": files, "seed": made.seed, "warnings": warnings}, print_text, warnings, notes)
+
+
+def _print_simulation(result: Result) -> None:
+    print(f"Simulated with seed {result['seed']} at these values:")
+    for name, value in (result["values"] | result["latents"]).items():
+        text = json.dumps(_rounded(value))
+        print(f"  {name} = {text if len(text) < _LISTED_CHARACTERS else 'too many to list; --json has them'}")
+
+
+def _print_prediction(result: Result, new_rows: bool) -> None:
+    forms = {"predicted": "d", "scored": "d", "accuracy": ".3f", "log_score": ".3f"}
+    rows = ([name, *number_texts(outcome, forms)] for name, outcome in result["outcomes"].items())
+    print_table(["outcome", "predicted", "scored", "accuracy", "log score"], rows, numeric=True)
+    print()
+    if result["unseen"]:
+        print(f"New to the fit: {', '.join(f'{count:,} of {dim!r}' for dim, count in result['unseen'].items())}.")
+    if result["log_score"] is not None:
+        print(f"The mean log density of an observation is {result['log_score']:.3f}; higher is better.")
+        if not new_rows:
+            print("These are the fitted rows, so the scores flatter the model. --data or 'specc compare' is fair.")
+    if not result["files"]:
+        print("Add '-o OUT.csv' to save each row's prediction.")
+
+
+def _print_comparison(result: Result, bayes_factor: bool) -> None:
+    unit, models = result["unit"], sorted(result["models"], key=lambda model: -model["elpd"])
+    print(f"Leaving out one {unit or 'observation'} at a time, of {result['units']:,}. Higher is better.")
+    for label, names in result["integrated"].items():
+        print(f"In {label}, a left-out {unit}'s own {', '.join(names)} comes from the population, as a new one's.")
+    print()
+    forms = dict.fromkeys(["elpd", "elpd_se", "elpd_difference", "elpd_difference_se"], ".1f") | {"max_pareto_k": ".2f"}
+    rows = ([model["file"], *number_texts(model, forms)] for model in models)
     print_table(["", "elpd", "se", "difference", "se", "largest Pareto k"], rows, numeric=True)
     print()
     for model in models[1:]:
@@ -135,9 +122,12 @@ def _print_loo(models: list[dict[str, Any]]) -> None:
         else:
             reason = "less than 4" if gap > 2 * error else "within twice its standard error"
             print(f"{models[0]['file']} is ahead of {model['file']}, but not clearly: the difference is {reason}.")
+    if bayes_factor:
+        print()
+        _print_bayes_factors(result["models"])
 
 
-def _print_bayes_factors(models: list[dict[str, Any]]) -> None:
+def _print_bayes_factors(models: list[Result]) -> None:
     estimate, error = "log_marginal_likelihood", "log_marginal_likelihood_se"
     rows = ([model["file"], number_text(model[estimate], ".3f"), number_text(model[error], ".3f")] for model in models)
     print_table(["", "log marginal likelihood", "se"], rows, numeric=True)
@@ -152,12 +142,3 @@ def _rounded(value: Any) -> Any:
     if isinstance(value, list):
         return [_rounded(item) for item in value]
     return float(f"{value:.4g}") if isinstance(value, float) else value
-
-
-def _texts(files: dict[str, Path]) -> dict[str, str]:
-    return {table: str(file) for table, file in files.items()}
-
-
-def _print_saved(files: dict[str, Path]) -> None:
-    for table, file in files.items():
-        print(f"Saved '{table}' as {file}.", file=sys.stderr)

@@ -9,7 +9,7 @@ import typer
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import print_json, print_warnings, working
+from specc.cli.output import finish, working
 from specc.errors import SpeccError
 from specc.files import check_destination
 
@@ -42,21 +42,17 @@ def plot(
 ) -> None:
     """Draw priors, data, posteriors, traces, a forest or a predictive check."""
     check_destination(output, [file])
+    shared: flags.Arguments = {"var": var or (), "by": by or (), "output": output}
     with working() as warnings:
         if file.suffix.lower() == ".cog":
-            figure = specc.load(file).plot(kind or "prior", var=var or (), by=by or (), output=output, **inputs)
+            figure = specc.load(file).plot(kind or "prior", **shared, **inputs)
         elif inputs["data"] or inputs["constants"]:
             raise SpeccError("a fit holds its own data and constants, so --data and --set go with a spec only.")
         else:
-            figure = specc.load_fit(file).plot(
-                kind or "posterior", var=var or (), by=by or (), output=output, seed=inputs["seed"]
-            )
+            figure = specc.load_fit(file).plot(kind or "posterior", **shared, seed=inputs["seed"])
     caption = " ".join(figure.get_supxlabel().split())
-    if as_json:
-        print_json({"file": str(output), "caption": caption})
-    else:
-        print(f"Saved {output}. {caption}", file=sys.stderr)
-    print_warnings(warnings)
+    result = {"file": str(output), "caption": caption}
+    finish(as_json, result, lambda _: print(f"Saved {output}. {caption}", file=sys.stderr), warnings)
 
 
 @command
@@ -74,15 +70,8 @@ def report(
     """Write a fit up as one self-contained page, or its equations and table as LaTeX."""
     check_destination(output, [file])
     with working() as warnings:
-        result = specc.load_fit(file).report(
-            output, by=by or (), backends=backend or (), verify=not no_verify, seed=seed
-        )
-    if as_json:
-        print_json(result)
-    else:
-        print(f"Saved {output}.", file=sys.stderr)
-    failures = [
-        f"{name} fails its check: {each['failure']}" for name, each in result["backends"].items() if not each["ok"]
-    ]
-    print_warnings([*warnings, *failures])
-    raise typer.Exit(1 if failures else 0)
+        fitted = specc.load_fit(file)
+        result = fitted.report(output, by=by or (), backends=backend or (), verify=not no_verify, seed=seed)
+    verdicts = result["backends"].items()
+    failures = [f"{name} fails its check: {each['failure']}" for name, each in verdicts if not each["ok"]]
+    finish(as_json, result, lambda _: print(f"Saved {output}.", file=sys.stderr), warnings + failures, ok=not failures)

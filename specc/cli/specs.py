@@ -1,45 +1,35 @@
 """Commands that look at a spec without running it: check and compile."""
 
-import sys
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import print_json, print_table, print_warnings, working
+from specc.cli.output import Result, finish, print_table, working
 from specc.plugins import DEFAULT_BACKEND
-
-_LEVELS_SHOWN = 8
+from specc.words import first_of
 
 
 @command
-def check(
-    spec: flags.SpecFile,
-    *,
-    inputs: flags.Inputs,
-    as_json: flags.Json = False,
-) -> None:
+def check(spec: flags.SpecFile, inputs: flags.Inputs, as_json: flags.Json = False) -> None:
     """Validate a spec and its data, and show what specc made of them."""
     with working():
         found = specc.load(spec).check(data=inputs["data"], constants=inputs["constants"])
-    if as_json:
-        print_json(found)
-    else:
-        _print_check(found)
-    print_warnings(found["warnings"])
+    finish(as_json, found, _print_check, found["warnings"])
 
 
-def _print_check(found: dict[str, Any]) -> None:
+def _print_check(found: Result) -> None:
     for name, table in found["tables"].items():
         print(f"table {name}: {table['rows']} rows kept, {table['dropped']} dropped, from {table['file']}")
     for name, cells in found["observations"].items():
         print(f"observe {name}: {cells['used']} used, {cells['missing']} missing, {cells['masked']} masked by 'where'")
     if found["dimensions"]:
         print()
-        dims = ([name, str(dim["size"]), _levels(dim["levels"])] for name, dim in found["dimensions"].items())
+        dims = ([name, str(d["size"]), first_of(d["levels"] or [], 8)] for name, d in found["dimensions"].items())
         print_table(["dimension", "size", "levels"], dims)
     if found["names"]:
         print()
@@ -48,11 +38,7 @@ def _print_check(found: dict[str, Any]) -> None:
     print(f"\nThe model '{found['model']}' is valid.")
 
 
-def _levels(levels: list[str] | None) -> str:
-    return ", ".join(levels[:_LEVELS_SHOWN]) + (", …" if len(levels) > _LEVELS_SHOWN else "") if levels else ""
-
-
-def _kind(about: dict[str, Any]) -> str:
+def _kind(about: Result) -> str:
     return f"{about['kind']} = {about['value']:g}" if "value" in about else about["kind"]
 
 
@@ -64,20 +50,14 @@ def compile_(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a folder that runs without specc.")
     ] = None,
-    no_optimize: flags.NoOptimize = False,
-    inputs: flags.Inputs,
+    inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Print the model in Stan, PyMC or NumPyro."""
     with working() as warnings:
-        source = specc.load(spec).compile(backend, output=output, optimize=not no_optimize, **inputs)
-    if as_json:
-        print_json({"backend": backend, "source": source})
-    elif output is None:
-        print(source, end="")
-    print_warnings(warnings)
-    if output is not None:
-        print(f"Wrote {output}. 'python run.py' there samples the model.", file=sys.stderr)
+        source = specc.load(spec).compile(backend, output=output, **inputs)
+    text, notes = ("", [f"Wrote {output}. 'python run.py' there samples the model."]) if output else (source, [])
+    finish(as_json, {"backend": backend, "source": source}, lambda _: print(text, end=""), warnings, notes)
 
 
 @command
@@ -86,15 +66,16 @@ def explain(
     *,
     backend: flags.BackendName = DEFAULT_BACKEND,
     code: Annotated[bool, typer.Option("--code", help="Also print the program that a fit runs.")] = False,
-    no_optimize: flags.NoOptimize = False,
-    inputs: flags.Inputs,
+    inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Say what the optimiser does to a model for its data, and why."""
     with working():
-        found = specc.load(spec).explain(backend, optimize=not no_optimize, **inputs)
-    if as_json:
-        return print_json(found)
+        found = specc.load(spec).explain(backend, **inputs)
+    finish(as_json, found, partial(_print_explanation, code=code))
+
+
+def _print_explanation(found: Result, code: bool) -> None:
     for note in found["passes"]:
         print(f"line {note['line']}: {note['rewrite']} {'fired' if note['fired'] else 'declined'}: {note['reason']}")
     if not found["passes"]:
@@ -103,4 +84,3 @@ def explain(
         print(f"Computed once, before sampling: {', '.join(found['hoisted'])}")
     if code:
         print(f"\n{found['source']}", end="")
-    return None

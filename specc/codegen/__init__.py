@@ -1,9 +1,15 @@
 """What the backends' printers share."""
 
-from specc.codegen.array_model import ArrayModel
 from specc.codegen.arrays import Library, tuple_text
 from specc.codegen.names import Names
-from specc.codegen.preparation import emit_preparation, evaluate_numpy, model_dims
-from specc.codegen.python_model import PythonModel
-from specc.codegen.running import prepared_inputs, raw_data, run_module, to_json
+from specc.codegen.preparation import (
+    emit_preparation,
+    evaluate_numpy,
+    model_dims,
+    prepared_inputs,
+    raw_data,
+    run_module,
+    to_json,
+)
+from specc.codegen.python_model import ArrayModel, PythonModel
 from specc.codegen.writer import ATOM, WIDTH, Code, Writer

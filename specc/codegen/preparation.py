@@ -1,5 +1,6 @@
-"""The emitted `prepare.py`: NumPy code that turns the tables into exactly what a model reads."""
+"""The emitted `prepare.py`, which turns the tables into exactly what a model reads: writing it, and running it."""
 
+import json
 import re
 from collections.abc import Callable, Iterable, Mapping
 from importlib import import_module
@@ -9,7 +10,7 @@ from typing import Any
 from specc.codegen.arrays import ArrayPrinter, Library, assign
 from specc.codegen.names import PYTHON_RESERVED, Names
 from specc.codegen.writer import Writer, copied_functions, function_names, quoted
-from specc.ir import Define, Derive, Dim, Input, Program, Scan
+from specc.ir import Dataset, Define, Derive, Dim, Input, Program, Scan
 from specc.ir import expr as e
 from specc.lower import dims_in, expressions
 
@@ -135,3 +136,30 @@ def evaluate_numpy(program: Program, expr: e.Expr, values: Mapping[e.Ref, Any], 
     known = {names.of(ref): value for ref, value in values.items()} | {names.size(dim): n for dim, n in sizes.items()}
     code = ArrayPrinter(program, names, _NUMPY).number(expr).code.text
     return eval(code, {"np": import_module("numpy"), "special": import_module("scipy.special")} | known)
+
+
+def raw_data(program: Program, dataset: Dataset) -> dict[str, Any]:
+    """What the emitted `prepare` takes. A dimension whose labels are 1 to n has a size only."""
+    return {
+        "sizes": {dim: dataset.size(dim) for dim in dataset.labels},
+        "labels": {dim: list(labels) for dim, labels in dataset.labels.items() if not isinstance(labels, range)},
+        "constants": {ref.name: dataset.constants[ref.name] for ref in program.constants},
+        "columns": {ref.name: dataset.columns[ref.name] for ref in program.columns},
+    }
+
+
+def run_module(files: dict[str, str], file: str) -> dict[str, Any]:
+    """The names that an emitted file defines."""
+    names: dict[str, Any] = {"__name__": "specc_emitted"}
+    exec(compile(files[file], file, "exec"), names)
+    return names
+
+
+def prepared_inputs(files: dict[str, str], raw: dict[str, Any]) -> dict[str, Any]:
+    inputs: dict[str, Any] = run_module(files, "prepare.py")["prepare"](raw)
+    return inputs
+
+
+def to_json(values: object) -> str:
+    """Also of NumPy's arrays and numbers."""
+    return json.dumps(values, default=lambda array: array.tolist())

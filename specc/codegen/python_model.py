@@ -1,17 +1,18 @@
 """What the Python backends' model files have in common: one function, whose arguments are the prepared inputs."""
 
+import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from specc.codegen.arrays import ArrayPrinter, Library
 from specc.codegen.names import PYTHON_RESERVED, Names
 from specc.codegen.preparation import emit_preparation, model_dims, module_text
-from specc.codegen.running import to_json
-from specc.codegen.writer import Writer, function_names, one_line
+from specc.codegen.writer import Writer, function_names, one_line, quoted
 from specc.ir import Define, Parameter, Program, Require, Scan, Term
 from specc.ir import expr as e
+from specc.ir.expr import Ref
 
 
 class PythonModel(ABC):
@@ -68,13 +69,6 @@ class PythonModel(ABC):
         model = cls(program)
         return {"model.py": model.text(), "prepare.py": emit_preparation(program, model.names)}
 
-    @classmethod
-    def starts_file(cls, program: Program, starts: dict[str, Any]) -> dict[str, str]:
-        """`starts.json`: for each chain, a value of each sampled parameter."""
-        names = list(map(cls.identifiers(program).of, starts))
-        points = [dict(zip(names, chain, strict=True)) for chain in zip(*starts.values(), strict=True)]
-        return {"starts.json": to_json(points)}
-
     def signature(self, name: str, *leading: str) -> None:
         with self.out.block(f"def {name}(", "):"):
             for argument in (*leading, *map(self.names.size, model_dims(self.program))):
@@ -114,3 +108,43 @@ class PythonModel(ABC):
             with self.out.block(f"{head}(", ")"):
                 for argument in arguments:
                     self.out.wrapped(f"{argument},")
+
+
+class ArrayModel(PythonModel):
+    """For a program in the default dialect, whose parameters have neither priors nor bounds."""
+
+    helpers = Path(os.devnull)  # every function comes from the argument `xp`
+    reserved = ("PARAMETERS", "model", "xp", "flat", "used", "outputs", "log_density", "scan")
+    imports = ("import numpy as np",)
+    library = Library(
+        "xp", {"and": "xp.logical_and({}, {})", "or": "xp.logical_or({}, {})", "not": "xp.logical_not({})"}
+    )
+
+    def function(self) -> None:
+        self.out.comment("`flat` holds these end to end, each in row-major order.")
+        self.out.line(f"PARAMETERS = [{', '.join(quoted(each.ref.name) for each in self.program.parameters)}]")
+        self.out.line()
+        self.out.line()
+        self.signature("model", "xp", "flat")
+        self.out.depth += 1
+        self.out.line("used, log_density, outputs = 0, 0.0, {}")
+        self.steps()
+        self.out.line("return log_density, outputs")
+
+    def parameter(self, parameter: Parameter) -> None:
+        dims = parameter.ref.dims
+        count = " * ".join(map(self.names.size, dims)) or "1"
+        piece = f"flat[used : used + {count}].reshape({self.arrays.shape(dims)})" if dims else "flat[used]"
+        self.out.line(f"{self.names.of(parameter.ref)} = {piece}")
+        self.out.line(f"used += {count}")
+        self.record(parameter.ref)
+
+    def record(self, ref: Ref) -> None:
+        self.out.line(f"outputs[{quoted(ref.name)}] = {self.names.of(ref)}")
+
+    def factor(self, name: str, log_density: str) -> None:
+        self.call("log_density = log_density + xp.sum", log_density)
+
+    def scan(self, scan: Scan) -> None:
+        self.out.line("scan = xp.scan")
+        super().scan(scan)

@@ -1,7 +1,5 @@
 """The marginal likelihood by bridge sampling (Meng and Wong, 1996), with its error (Frühwirth-Schnatter, 2004)."""
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.random import Generator
 from scipy import linalg, optimize, special
@@ -10,25 +8,16 @@ from specc import limits
 from specc.arrays import Array, quietly
 from specc.errors import SpeccError
 from specc.frontend import escaping_priors
-from specc.ir import Model, Prior, Stochastic
-from specc.ir.expr import Dist
+from specc.ir import Model, Prior
 from specc.reference import Unconstrained
 from specc.results import Posterior, ess_and_r_hat
 
 
-def families(dist: Dist) -> Iterator[str]:
-    yield dist.family
-    for inner in dist.inner:
-        yield from families(inner)
-
-
 def require_normalised(model: Model, label: str) -> None:
-    terms: list[Stochastic] = [*model.priors.values(), *model.observations.values()]
-    for term in terms:
-        used = set(families(term.dist))
-        if "Flat" in used:
+    for term in (model.priors | model.observations).values():
+        if term.dist.core.family == "Flat":
             cause = "Flat is not normalised, even between bounds. Use a proper prior, such as Uniform or Normal"
-        elif "Density" in used:
+        elif not term.dist.proper:
             cause = "a Density need not integrate to 1. Name a distribution instead"
         elif isinstance(term, Prior) and term.ordered in (*term.dist.dims, *term.dist.event_dims):
             cause = "an 'ordered' prior whose elements differ is not normalised. Give all elements the same prior"

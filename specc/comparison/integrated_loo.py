@@ -16,9 +16,8 @@ import numpy as np
 from specc.arrays import Array, Points, quietly
 from specc.comparison.bridge import unconstrained_draws
 from specc.comparison.same_observations import ObservedOutcome
-from specc.ir import reads_latent
 from specc.ir.expr import Dims
-from specc.reference import DRAW, Named, Unconstrained, per_draw, reduce_groups, term_cells
+from specc.reference import Named, Unconstrained, per_draw, reduce_groups, term_cells
 from specc.results import Posterior
 
 _DRAWS_PER_COEFFICIENT = 20
@@ -37,7 +36,7 @@ class IntegratedLoo:
         self.coordinates = np.full(self.space.size, np.nan)
         for name, part in self.space.parts.items():
             dist = part.prior.dist
-            if not dist.proper or reads_latent(reference.model, dist):
+            if not dist.proper or reference.model.reads_latent(dist):
                 continue
             if owner := next(filter(None, (self._owner(outcomes, units, dim) for dim in part.cells)), None):
                 self.owners[name] = owner
@@ -58,17 +57,15 @@ class IntegratedLoo:
     def _joint(self, u: Array) -> Array:
         """The log density of each unit's data and own coordinates, given all else."""
         points, _ = self.space.constrain(u)
-        priors, chunks, start = self.reference.model.priors, [], 0
+        priors, total = self.reference.model.priors, np.zeros((len(u), self.count))
         for evaluator in self.reference.evaluators(points, (priors[name].density for name in self.owners)):
-            rows = u[start : (start := start + evaluator.size(DRAW))]
-            total = np.zeros((len(rows), self.count))
+            rows, own = u[evaluator.chunk], total[evaluator.chunk]
             for name in self.owners:
                 part, dims = self.space.parts[name], priors[name].density.dims
-                total += self._by_unit(per_draw(evaluator, term_cells(evaluator, priors[name]), dims), name, dims)
+                own += self._by_unit(per_draw(evaluator, term_cells(evaluator, priors[name]), dims), name, dims)
                 _, log_jacobian = part.constrain(evaluator, rows[:, part.slice].reshape(len(rows), *part.shape))
-                total += self._by_unit(log_jacobian, name, part.cells)
-            chunks.append(total)
-        return np.concatenate(chunks) + self.likelihood(points)
+                own += self._by_unit(log_jacobian, name, part.cells)
+        return total + self.likelihood(points)
 
     def _separate(self, first: Array, second: Array) -> bool:
         """Whether moving some units' coordinates leaves every other term alone; `u - mean(u, subject)` does not."""

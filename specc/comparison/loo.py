@@ -7,8 +7,7 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
-from specc import limits
-from specc.arrays import Array, Points, quietly
+from specc.arrays import Array, Points, chunks_of, quietly
 from specc.comparison.integrated_loo import IntegratedLoo
 from specc.comparison.same_observations import ObservedOutcome, observation_of_cells
 from specc.reference import reduce_groups
@@ -58,8 +57,7 @@ def _efficiency(posterior: Posterior) -> float:
 
 def _smoothed(logs: Array, efficiency: float) -> tuple[Array, Array]:
     """From [draw, unit] to each unit's elpd and Pareto k."""
-    step = max(1, limits.STORED_CELLS // len(logs))
-    blocks = (np.array(logs[:, start : start + step].T, order="C") for start in range(0, logs.shape[1], step))
+    blocks = (np.array(logs[:, chunk].T, order="C") for chunk in chunks_of(logs.shape[1], len(logs)))
     elpd, pareto_k = np.array([_one(column, efficiency) for block in blocks for column in block]).T
     return elpd, pareto_k
 

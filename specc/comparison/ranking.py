@@ -6,19 +6,17 @@ from math import prod
 import numpy as np
 import pandas as pd
 
-from specc.arrays import Array, quietly
-from specc.comparison.bridge import families, log_marginal_likelihood, require_normalised
+from specc.arrays import Array, numbered, quietly
+from specc.comparison.bridge import log_marginal_likelihood, require_normalised
 from specc.comparison.loo import Loo, leave_out
 from specc.comparison.same_observations import (
     ObservedOutcome,
     matched,
-    numbered,
     observation_of_cells,
     outcomes_of,
     units_of_cells,
 )
 from specc.errors import SpeccError
-from specc.ir import names_behind, outcome_columns
 from specc.rebind import carried_outcomes
 from specc.results import Posterior
 from specc.seeds import seed_or_new, stream
@@ -122,7 +120,7 @@ def _doubts(
             f"{label}: an outcome that is left out still feeds later rows through 'recur' or 'lag', so the elpd "
             "scores each row given the real history. '--unit' leaves out whole sequences, such as a subject's."
         )
-    if any("Density" in families(outcome.observe.dist) for outcome in outcomes):
+    if any(outcome.observe.dist.family == "Density" for outcome in outcomes):
         yield f"{label}: its elpd is comparable only if its Density includes all its constants."
     first, theirs = next(iter(fits.items()))
     if any(a.discrete != b.discrete for a, b in zip(outcomes, theirs, strict=True)):
@@ -140,7 +138,7 @@ def _bayes_factor_doubts(fits: dict[str, Posterior], errors: Array) -> Iterator[
     for (label, fit), error in zip(fits.items(), errors, strict=True):
         model = fit.problem.model
         for name, prior in model.parameters.items():
-            if read := sorted(outcome_columns(model).keys() & names_behind(model, prior.dist)):
+            if read := sorted(model.outcome_columns.keys() & model.names_behind(prior.dist)):
                 yield (
                     f"{label}: the prior of '{name}' is computed from '{read[0]}', so the marginal likelihood uses "
                     "those data twice. It is a fair rival only to fits that have the same prior."

@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from specc.arrays import Array, quietly, rows_of
+from specc.arrays import Array, numbered, quietly, rows_of
 from specc.errors import SpeccError
-from specc.ir import Observe, show
+from specc.ir import Observe, figure, show
 from specc.ir.expr import Dims, Expr, Stage, base, call
 from specc.predict import categories
 from specc.problem import Problem
-from specc.reference import Named, combine, figure, outcome_dims, place
+from specc.reference import Named, combine
 from specc.results import Posterior
 from specc.words import did_you_mean
 
@@ -53,7 +53,7 @@ class ObservedOutcome:
 
     def place(self, used_cell: int) -> str:
         cell = np.argwhere(self.observations >= 0)[used_cell].tolist()
-        return place(self.problem.dataset, dict(zip(self.dims, cell, strict=True)))
+        return self.problem.dataset.place(dict(zip(self.dims, cell, strict=True)))
 
     def lines(self) -> tuple[str, Array] | None:
         """The file of the used cells and their lines, if they come from a file."""
@@ -89,7 +89,7 @@ def outcomes_of(posterior: Posterior) -> list[ObservedOutcome]:
             observe, shape = problem.model.observations[member.name], problem.dataset.shape(member.dims)
             flat = np.full(prod(shape), -1)
             flat[member.cells] = count + member.observations
-            dims = tuple(sorted(outcome_dims(observe), key=lambda dim: base(dim) not in problem.model.tables))
+            dims = tuple(sorted(observe.dims, key=lambda dim: base(dim) not in problem.model.tables))
             ids = problem.reference.data.array(Named(member.dims, flat.reshape(shape)), dims)
             censored = (ids >= 0) & problem.reference.data.array(_censored(problem, observe), dims)
             for expr in observe.outcomes:
@@ -116,12 +116,6 @@ def _censored(problem: Problem, observe: Observe) -> Named:
 
 def observation_of_cells(outcomes: list[ObservedOutcome]) -> Array:
     return np.concatenate([outcome.used(Named(outcome.dims, outcome.observations)) for outcome in outcomes])
-
-
-def numbered(groups: Array) -> Array:
-    """The same grouping, counted in order of first appearance."""
-    _, firsts, inverse = np.unique(groups, return_index=True, return_inverse=True)
-    return np.asarray(firsts.argsort().argsort()[inverse])
 
 
 def matched(

@@ -3,8 +3,7 @@
 `pairs`, `published` and `starter` each serve one command. They are imported by name, so that a fit does not load them.
 """
 
-from specc.data.dataset import load_dataset
+from specc.data.dataset import Levels, Settings, Sources, load_dataset
 from specc.data.readers.sources import Source
-from specc.data.sheet import FileRows
 from specc.data.spelling import sorted_labels
 from specc.data.writing import table_frame, write_csv

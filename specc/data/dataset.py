@@ -15,14 +15,18 @@ from specc.errors import SpeccError
 from specc.ir import Constant, Dataset, Dim, LabelUse, Model, Table
 from specc.words import did_you_mean
 
+Sources = Mapping[str, Source]  # by table, what replaces its file
+Settings = Mapping[str, float]  # by constant, what replaces its value
+Levels = Mapping[str, Sequence[str]]
+
 
 def load_dataset(
     model: Model,
     folder: Path,
-    sources: Mapping[str, Source],
-    constants: Mapping[str, float],
+    sources: Sources,
+    constants: Settings,
     evaluate: Evaluate,
-    levels: Mapping[str, Sequence[str]] = MappingProxyType({}),
+    levels: Levels = MappingProxyType({}),
     spare: Collection[str] = (),
 ) -> Dataset:
     """The spec's paths are relative to `folder`, and those in `sources` to the working directory.
@@ -59,10 +63,8 @@ def _constant(constant: Constant, given: object) -> float:
         value = float(given)  # type: ignore[arg-type]
     except (TypeError, ValueError, OverflowError):
         value = math.nan
-    kind = constant.ref.type.kind
-    if math.isnan(value) or (kind == "bool" and value not in (0, 1)):
-        expected = "0 or 1" if kind == "bool" else "a number"
-        raise SpeccError(f"the constant '{constant.ref.name}' must be {expected}, not {given}", constant.span)
+    if math.isnan(value):
+        raise SpeccError(f"the constant '{constant.ref.name}' must be a number, not {given}", constant.span)
     return value
 
 

@@ -8,12 +8,10 @@ from typing import Any, Literal
 import numpy as np
 
 from specc.arrays import Array, is_missing
-from specc.data.columns import FileColumn, file_headers, joined, unknown_label
-from specc.data.factors import ABSENT, UNKNOWN
-from specc.data.sheet import FileRows
+from specc.data.columns import ABSENT, UNKNOWN, FileColumn, file_headers, joined, unknown_label
 from specc.data.spelling import loose, sorted_labels
 from specc.errors import SpeccError
-from specc.ir import Column, Dataset, Table, refs, walk
+from specc.ir import Column, Dataset, Rows, Table, refs, walk
 from specc.ir.expr import Call, Expr, Label, base
 
 Evaluate = Callable[[Dataset, Expr], Array]
@@ -24,7 +22,7 @@ class RowFilter:
     table: Table
     dataset: Dataset
     evaluate: Evaluate
-    rows: FileRows
+    rows: Rows
     read: Callable[[str], FileColumn]
     absent_labels: Literal["error", "warning", "expected"]
 

@@ -27,7 +27,6 @@ def make_pairs(
     criterion: str,
     cues: str,
     folder: Path,
-    *,
     median_split: bool = False,
     train_size: int | None = None,
     directions: str = "all",

@@ -12,7 +12,7 @@ from urllib.parse import quote
 import pooch
 
 from specc.errors import Span, SpeccError
-from specc.files import replacing
+from specc.files import explained, replacing
 from specc.words import did_you_mean
 
 _HOST = "https://raw.githubusercontent.com"
@@ -52,10 +52,8 @@ def _already_there(target: Path, checksum: str) -> bool:
 
 
 def _is_original(path: Path, checksum: str) -> bool:
-    try:
+    with explained(path, "read"):
         return bool(pooch.file_hash(str(path)) == checksum)
-    except OSError as problem:
-        raise SpeccError(f"cannot be read: {problem.strerror}", Span(str(path))) from None
 
 
 def _download(url: str, checksum: str, target: Path) -> None:

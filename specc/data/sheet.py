@@ -1,9 +1,8 @@
 """A table's cells before the spec's types are applied."""
 
 import os
-from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
@@ -83,28 +82,6 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class FileRows(Rows):
-    """Rows from one or more files: `files[i]` begins at row `starts[i]`."""
-
-    files: tuple[str, ...] = ()
-    starts: tuple[int, ...] = ()
-
-    def span(self, row: int) -> Span:
-        return Span(self.files[bisect_right(self.starts, row) - 1], int(self.lines[row]))
-
-    @property
-    def short_names(self) -> tuple[str, ...]:
-        """The files, without the folders that they share."""
-        paths = [Path(file).absolute() for file in self.files]
-        shared = os.path.commonpath([path.parent for path in paths])
-        return tuple(os.fsencode(path.relative_to(shared)).decode(errors="replace") for path in paths)
-
-    def kept(self, rows: Array) -> "FileRows":
-        starts = tuple(np.searchsorted(rows, self.starts).tolist())
-        return replace(self, lines=self.lines[rows], dropped=len(self.lines) - len(rows), starts=starts)
-
-
-@dataclass(frozen=True)
 class Stack:
     """The sheets of one table, one below the other."""
 
@@ -113,10 +90,10 @@ class Stack:
     wanted: Wanted
 
     @cached_property
-    def rows(self) -> FileRows:
+    def rows(self) -> Rows:
         starts = np.cumsum([0] + [len(sheet.lines) for sheet in self.sheets[:-1]])
         lines = np.concatenate([sheet.lines for sheet in self.sheets])
-        return FileRows(self.name, lines, 0, tuple(sheet.span.file for sheet in self.sheets), tuple(starts.tolist()))
+        return Rows(self.name, lines, 0, tuple(sheet.span.file for sheet in self.sheets), tuple(starts.tolist()))
 
     def tells_apart(self, header: str) -> bool:
         """Whether `file` or `folder` differs between the files."""

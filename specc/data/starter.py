@@ -7,8 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from specc.data.columns import FileColumn
-from specc.data.factors import ABSENT
+from specc.data.columns import ABSENT, FileColumn
 from specc.data.numbers import could_be_either, parse_numbers
 from specc.data.sheet import cell_text
 from specc.data.spelling import listed, loose, quoted, sorted_labels

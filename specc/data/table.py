@@ -9,14 +9,13 @@ from typing import Literal
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.columns import FileColumn, file_headers, infer_levels, joined
-from specc.data.factors import ABSENT
+from specc.data.columns import ABSENT, FileColumn, file_headers, infer_levels, joined
 from specc.data.filtering import Evaluate, RowFilter
 from specc.data.numbers import uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
-from specc.data.sheet import FileRows, Stack, Wanted
+from specc.data.sheet import Stack, Wanted
 from specc.errors import Span, SpeccError
-from specc.ir import Column, Dataset, Model, Table
+from specc.ir import Column, Dataset, Model, Rows, Table
 from specc.ir.expr import base
 
 
@@ -71,7 +70,7 @@ class TableLoader:
         numbers = (self.stack.column(header) for header in self.stack.wanted.headers if header not in factors)
         return self.stack.comma_file or uses_decimal_commas(numbers)
 
-    def _read(self, header: str, rows: FileRows, kept: Array | None = None) -> FileColumn:
+    def _read(self, header: str, rows: Rows, kept: Array | None = None) -> FileColumn:
         cells = self.stack.column(header)
         return FileColumn(header, cells if kept is None else cells.take(kept), rows, self.comma_file)
 

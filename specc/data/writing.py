@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import numpy as np
 from specc.arrays import Array
 from specc.data.columns import file_headers
 from specc.data.spelling import defused
+from specc.files import PathLike
 from specc.ir import Column, Dataset, Model
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def _decoded(column: Column, values: Array, dataset: Dataset) -> Any:
     return values.astype(np.int64) if len(given) == len(values) else pd.array(values, "Int64")
 
 
-def write_csv(frame: DataFrame, path: str | os.PathLike[str]) -> None:
+def write_csv(frame: DataFrame, path: PathLike) -> None:
     """Text that a spreadsheet would run gets an apostrophe, which specc drops on reading."""
     safe = frame.copy(deep=False)
     for at, (_, column) in enumerate(frame.items()):

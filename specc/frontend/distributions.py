@@ -3,7 +3,6 @@
 from dataclasses import replace
 from math import isfinite
 
-from specc.frontend.event_dimension import infer_over
 from specc.frontend.modifiers import require_cdf
 from specc.frontend.phrases import Arguments, Phrase, Site
 from specc.ir import FAMILIES, SUM_TOLERANCE, Coding, Domain, Event, Range, number, written_name
@@ -34,7 +33,7 @@ def distribution(arguments: Arguments, site: Site) -> Dist:
         if isinstance(low, Const) and isinstance(high, Const) and low.value >= high.value:
             raise owner.error(f"{name}'s {family.increasing[0]} must be below its {family.increasing[1]}.")
     if has_over:
-        over = over or infer_over(name, values, site, owner)
+        over = over or _infer_over(name, values, site, owner)
         over = base(over) if family.event is Event.MATRIX else over
         values = {key: _aligned(phrases.get(key, owner), value, name, key, over) for key, value in values.items()}
     return Dist(name, tuple(values.values()), over)
@@ -142,3 +141,35 @@ def _outcome_shape(arm: Dist) -> tuple[object, ...]:
     inner = arm.outcome
     choices = base(inner.over or "") if inner.traits.coding is Coding.CHOICE else None
     return arm.outcome.traits.event, arm.event_dims, choices, inner.traits.coding is Coding.RATING
+
+
+def _infer_over(name: str, values: dict[str, Expr], site: Site, owner: Phrase) -> str:
+    """A distribution's `over`, where the spec leaves it out and only one is possible."""
+    options = _possible_overs(name, values, site, owner)
+    if len(options) == 1:
+        return options[0]
+    if name.startswith("MvNormal") and not options:
+        raise owner.error("MvNormal's corr= or cov= must be a matrix, with a dimension and its twin: R[k, k'].")
+    if name == "LKJ" and not options:
+        raise owner.error("LKJ describes a matrix, with a dimension and its twin: R[k, k'] ~ LKJ(2).")
+    advice = " or ".join(f"over={dim}" for dim in options) or "over=, and give its arguments that dimension"
+    raise owner.error(f"cannot tell which dimension {written_name(name)} runs over. Add {advice}.")
+
+
+def _possible_overs(name: str, values: dict[str, Expr], site: Site, owner: Phrase) -> list[str]:
+    family = FAMILIES[name]
+    along = union(*(values[argument].dims for argument in family.along))
+    if family.uses_twin:
+        dims = list(values.values())[-1].dims if family.along else site.dims
+        return [dim for dim in dims if dim == base(dim) and twin(dim) in dims]
+    if family.event is Event.VECTOR:
+        options = without(site.dims, [site.mixed, *(values["n"].dims if "n" in values else ())])
+        if name == "Multinomial":
+            options = tuple(dim for dim in options if dim in along) or options
+        # One draw a row, along the only other dimension.
+        across = [dim for dim in options if owner.scope.dims[base(dim)].origin != "rows"]
+        return across if len(across) == 1 and across[0] in along else list(options)
+    spare = list(without(along, site.dims))
+    if site.choices and family.coding is not Coding.RATING:
+        return [dim for dim in spare if base(dim) == site.choices] or spare or [site.choices]
+    return spare

@@ -1,5 +1,6 @@
 """What may follow a distribution: bounds, and a parameter's options."""
 
+from functools import cache
 from math import isinf
 
 from specc.frontend.phrases import Context, Phrase
@@ -47,14 +48,9 @@ def check_interval(phrase: Phrase, lower: Expr, upper: Expr, may_meet: bool) -> 
 
 def _bound(phrase: Phrase) -> Expr:
     """A bound that parameters cannot switch between finite and infinite."""
-    known: dict[Expr, bool] = {}
 
+    @cache
     def may_be_infinite(expr: Expr) -> bool:
-        if expr not in known:
-            known[expr] = infinite(expr)
-        return known[expr]
-
-    def infinite(expr: Expr) -> bool:
         if isinstance(expr, Const):
             return isinf(expr.value)
         if isinstance(expr, Ref):

@@ -1,11 +1,13 @@
 """A spec's text with its checked model. Nothing here needs data or NumPy."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from specc.files import expanded
+from specc.files import PathLike, expanded
+from specc.frontend.analysis import analyse
+from specc.frontend.warnings import find_warnings
 from specc.ir import Model
+from specc.syntax import read_spec
 
 
 @dataclass(frozen=True)
@@ -19,19 +21,13 @@ class Spec:
 
     @property
     def warnings(self) -> list[str]:
-        from specc.frontend.warnings import find_warnings
-
         return [span.annotate(message) for span, message in find_warnings(self.model)]
 
 
-def parse_spec(text: str, file: str = "model.cog", folder: str | os.PathLike[str] = ".") -> Spec:
-    from specc.frontend.analysis import analyse
-
+def parse_spec(text: str, file: str = "model.cog", folder: PathLike = ".") -> Spec:
     return Spec(text, file, Path(folder), analyse(text, file, Path(file).stem))
 
 
-def load_spec(path: str | os.PathLike[str]) -> Spec:
-    from specc.syntax import read_spec
-
+def load_spec(path: PathLike) -> Spec:
     file = expanded(path)
     return parse_spec(read_spec(file), str(file), file.parent)

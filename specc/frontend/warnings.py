@@ -4,19 +4,7 @@ from collections.abc import Iterator
 from math import isinf
 
 from specc.errors import Span
-from specc.ir import (
-    FUNCTIONS,
-    OPERATORS,
-    Domain,
-    Model,
-    Range,
-    Ranges,
-    model_ranges,
-    names_behind,
-    priors_behind,
-    walk,
-    walk_through,
-)
+from specc.ir import FUNCTIONS, OPERATORS, Domain, Model, Range, Ranges, model_ranges, walk
 from specc.ir import expr as e
 
 Warnings = Iterator[tuple[Span, str]]
@@ -29,23 +17,23 @@ def find_warnings(model: Model) -> list[tuple[Span, str]]:
 
 
 def _parameter_behind(model: Model, expr: e.Expr) -> str | None:
-    names = (inner.name for inner in walk_through(model, expr) if isinstance(inner, e.Ref))
+    names = (inner.name for inner in model.walk_through(expr) if isinstance(inner, e.Ref))
     return next((name for name in names if name in model.parameters), None)
 
 
 def _unused(model: Model) -> Warnings:
     if not model.observations:
         return
-    informed = priors_behind(model, *(observe.dist for observe in model.observations.values()))
+    informed = model.priors_behind(*(observe.dist for observe in model.observations.values()))
     # A parameter that only a report reads is deliberate: a prediction for a new subject, say.
-    informed |= names_behind(model, *(define.value for define in model.reports.values()))
+    informed |= model.names_behind(*(define.value for define in model.reports.values()))
     for name, prior in model.priors.items():
         if name not in informed:
             yield prior.span, f"no observation depends on '{name}', so its posterior is just its prior."
 
 
 def _steps(model: Model) -> Warnings:
-    in_density = set(walk_through(model, *(term.dist for term in model.stochastics)))
+    in_density = set(model.walk_through(*(term.dist for term in model.stochastics)))
     places: list[tuple[Span, e.Expr]] = [(term.span, term.dist) for term in model.stochastics]
     places += [(define.span, define.value) for define in model.definitions.values() if define.ref in in_density]
     for _, state in model.states.values():
@@ -122,7 +110,7 @@ def _improper(model: Model) -> Warnings:
 
 def _partly_missing(model: Model) -> Warnings:
     for observe in model.observations.values():
-        columns = (model.columns.get(name) for name in sorted(names_behind(model, *observe.outcomes)))
+        columns = (model.columns.get(name) for name in sorted(model.names_behind(*observe.outcomes)))
         optional = next((column.ref.name for column in columns if column and column.optional), None)
         if optional and observe.dist.event_dims and observe.used != observe.mask:
             yield (

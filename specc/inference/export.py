@@ -1,13 +1,12 @@
 """A folder that samples a model without specc."""
 
 import os
-from contextlib import ExitStack
 from hashlib import sha256
 from pathlib import Path
 
 from specc.codegen import to_json
 from specc.errors import Span, SpeccError
-from specc.files import check_destination, replacing
+from specc.files import PathLike, check_destination, write_files
 from specc.inference.executable import Executable
 from specc.inference.starts import find_starts
 from specc.seeds import stream
@@ -16,7 +15,7 @@ _CHAINS = 4
 _MANIFEST = ".specc-files"  # the checksums of what was written, which tell specc's files from the user's
 
 
-def export_folder(executable: Executable, folder: str | os.PathLike[str], seed: int) -> None:
+def export_folder(executable: Executable, folder: PathLike, seed: int) -> None:
     """Replaces only files that an earlier export wrote and nobody has changed since."""
     problem, compiled = executable.problem, executable.compiled
     manifest = check_destination(Path(folder) / _MANIFEST, problem.inputs)
@@ -36,9 +35,7 @@ def export_folder(executable: Executable, folder: str | os.PathLike[str], seed: 
                 Span(str(path)),
             )
     files[manifest] = b"\n".join(_entry(path, content) for path, content in files.items()) + b"\n"
-    with ExitStack() as together:  # nothing moves into place until all is written
-        for path, content in files.items():
-            together.enter_context(replacing(path)).write_bytes(content)
+    write_files(files)
     for stale in ours - files.keys():
         stale.unlink()
 

@@ -6,7 +6,6 @@ from math import prod
 import numpy as np
 
 from specc.arrays import Array, is_missing, row_kinds
-from specc.ir import names_behind
 from specc.lower import Plan, open_choices
 from specc.problem import Problem
 
@@ -37,8 +36,6 @@ def plan_for(problem: Problem) -> Plan:
 
 def _by_amount_of_data(problem: Problem, name: str) -> tuple[bool, str]:
     model, shape = problem.model, problem.dataset.shape
-    informing = [
-        observe.density for observe in model.observations.values() if name in names_behind(model, observe.dist)
-    ]
+    informing = [observe.density for observe in model.observations.values() if name in model.names_behind(observe.dist)]
     each = sum(prod(shape(density.dims)) for density in informing) / prod(shape(model.priors[name].ref.dims))
     return each < _RICH, f"the data have {each:.3g} observations for each of its values"

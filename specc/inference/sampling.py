@@ -45,19 +45,15 @@ def usable_cores() -> int:
 
 def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
     """The draws of the spec's parameters, if at a few of them the engine has the reference's density."""
-    _check_engine(executable, draws, rng)
-    return Draws(executable.public(draws.values), draws.stats)
-
-
-def _check_engine(executable: Executable, draws: Draws, rng: Generator) -> None:
     shape = next(iter(draws.values.values())).shape[:2]
     chosen = np.unravel_index(np.linspace(0, prod(shape) - 1, _CHECKED_DRAWS).astype(int), shape)
     outputs = {name: values[chosen] for name, values in draws.values.items()}
     public = executable.public(outputs)
     sampled = {parameter.ref.name: outputs[parameter.ref.name] for parameter in executable.program.parameters}
     got = executable.without_adjustment(executable.runner.log_density(sampled), public)
+    result = Draws(executable.public(draws.values), draws.stats)
     if (relative_error(got, executable.problem.reference.log_density(public)) <= TOLERANCE).all():
-        return
+        return result
     expected = expect(executable, public, rng)  # it costs twenty densities, to learn how much is rounding
     wrong = relative_error(got, expected.log_density) > TOLERANCE + 4 * expected.noise
     if wrong.any():
@@ -68,3 +64,4 @@ def _check_engine(executable: Executable, draws: Draws, rng: Generator) -> None:
             "'specc verify' finds the statement; another backend or engine may fit it.",
             Span(executable.problem.spec.file),
         )
+    return result

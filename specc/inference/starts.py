@@ -5,7 +5,6 @@ from numpy.random import Generator
 
 from specc.arrays import Array, Points, quietly
 from specc.errors import SpeccError
-from specc.ir import reads_latent
 from specc.reference import (
     DRAW,
     Evaluator,
@@ -70,7 +69,7 @@ def _candidates(space: Unconstrained, count: int, radius: float, rng: Generator)
     evaluator = space.reference.data.at({}, {DRAW: count})
     for name, part in space.parts.items():
         own = u[:, part.slice].reshape(count, *part.shape)
-        if part.prior.dist.proper and not reads_latent(model, part.prior.dist):
+        if part.prior.dist.proper and not model.reads_latent(part.prior.dist):
             centre, spread = _prior_centre(evaluator, part, rng)
             at_centre, in_box = (_prior_density(evaluator, part, at) for at in (centre, own))
             keep = ~np.isfinite(at_centre) | (in_box >= at_centre - _TOLERATED * part.shape[-1])

@@ -12,6 +12,7 @@ from specc.ir.model import (
     Column,
     Constant,
     Define,
+    Dependence,
     Dim,
     LabelUse,
     Model,
@@ -22,9 +23,10 @@ from specc.ir.model import (
     Statement,
     Stochastic,
     Table,
+    added_header,
 )
 from specc.ir.names import FreshNames, fold_label
-from specc.ir.printer import label_at, number, show
+from specc.ir.printer import figure, label_at, number, quoted_expr, show
 from specc.ir.program import (
     Coordinates,
     Derive,
@@ -43,17 +45,4 @@ from specc.ir.program import (
 from specc.ir.ranges import Range, Ranges, model_ranges
 from specc.ir.simplify import bare, constant, reduce_all, simplify
 from specc.ir.supports import support
-from specc.ir.traverse import (
-    bottom_up,
-    map_children,
-    map_expressions,
-    names_behind,
-    operands,
-    outcome_columns,
-    priors_behind,
-    reads_latent,
-    refs,
-    substitute,
-    walk,
-    walk_through,
-)
+from specc.ir.traverse import bottom_up, map_children, map_expressions, refs, substitute, walk

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import os
+from bisect import bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import prod
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from specc.errors import Span
@@ -16,14 +19,27 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Rows:
-    """Where a table's kept rows came from."""
+    """Where a table's kept rows came from, so that a message can name a file and a line."""
 
-    file: str
+    file: str  # the table as a whole: a path, a pattern, or `<DataFrame name>`
     lines: Array  # the 1-based line of each kept row
-    dropped: int = 0  # by `where`
+    dropped: int  # by `where`
+    files: tuple[str, ...]
+    starts: tuple[int, ...]  # the row at which each of `files` begins
 
     def span(self, row: int) -> Span:
-        return Span(self.file, int(self.lines[row]))
+        return Span(self.files[bisect_right(self.starts, row) - 1], int(self.lines[row]))
+
+    @property
+    def short_names(self) -> tuple[str, ...]:
+        """The files, without the folders that they share."""
+        paths = [Path(file).absolute() for file in self.files]
+        shared = os.path.commonpath([path.parent for path in paths])
+        return tuple(os.fsencode(path.relative_to(shared)).decode(errors="replace") for path in paths)
+
+    def kept(self, rows: Array) -> Rows:
+        starts = tuple(rows.searchsorted(self.starts).tolist())
+        return replace(self, lines=self.lines[rows], dropped=len(self.lines) - len(rows), starts=starts)
 
 
 @dataclass(frozen=True)
@@ -39,6 +55,10 @@ class Dataset:
     constants: dict[str, float] = field(default_factory=dict)
     rows: dict[str, Rows] = field(default_factory=dict)
 
+    @property
+    def files(self) -> list[Path]:
+        return [Path(file).absolute() for rows in self.rows.values() for file in rows.files]
+
     def size(self, dim: str) -> int:
         return len(self.labels[base(dim)])
 
@@ -47,6 +67,13 @@ class Dataset:
 
     def cells(self, dims: Dims) -> int:
         return prod(self.shape(dims))
+
+    def place(self, cell: dict[str, int]) -> str:
+        """A cell in a message, such as ` at data.csv:12, rater 3`; nothing for a scalar."""
+        known = [(dim, base(dim), at) for dim, at in cell.items()]
+        rows = [str(self.rows[own].span(at)) for _, own, at in known if own in self.rows]
+        labels = [f"{dim} {self.labels[own][at]}" for dim, own, at in known if own in self.labels.keys() - self.rows]
+        return f" {'at' if rows else 'for'} {', '.join(rows + labels)}" if rows or labels else ""
 
     def texts(self, dim: str) -> list[str]:
         return [str(label) for label in self.labels[base(dim)]]

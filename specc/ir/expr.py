@@ -4,11 +4,11 @@ Operands broadcast by name. The order of `dims` carries no meaning, except on a 
 named value's axes. Factors hold 0-based positions. Nodes have no source position, so equal expressions are equal.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import fields
 from enum import IntEnum
 from functools import cached_property, reduce
-from typing import Any, Literal, NamedTuple, TypeVar, dataclass_transform
+from typing import Any, Literal, NamedTuple, Self, TypeVar, dataclass_transform
 
 from pydantic import ConfigDict
 from pydantic.dataclasses import dataclass
@@ -65,6 +65,10 @@ def node(cls: type[_T]) -> type[_T]:
     return dataclass(frozen=True, eq=False, config=config)(cls)  # type: ignore[return-value]
 
 
+def _operator(op: str, reflected: bool = False) -> Callable[["Expr", "Operand"], "Expr"]:
+    return lambda own, other: call(op, other, own) if reflected else call(op, own, other)
+
+
 class Expr:
     """Arithmetic operators and `<`, `>` build `Call` nodes; `==` compares structure."""
 
@@ -105,7 +109,7 @@ class Expr:
                 return dims
         return ()
 
-    def with_children(self, children: Iterable["Expr"]) -> "Expr":
+    def with_children(self, children: Iterable["Expr"]) -> Self:
         """The same node with other children, one for each that it has."""
         remaining = iter(children)
 
@@ -134,50 +138,15 @@ class Expr:
         # A cached hash of strings is wrong in another process.
         return type(self), self._key[1:]
 
-    def __add__(self, other: "Operand") -> "Expr":
-        return call("add", self, other)
-
-    def __radd__(self, other: float) -> "Expr":
-        return call("add", other, self)
-
-    def __sub__(self, other: "Operand") -> "Expr":
-        return call("sub", self, other)
-
-    def __rsub__(self, other: float) -> "Expr":
-        return call("sub", other, self)
-
-    def __mul__(self, other: "Operand") -> "Expr":
-        return call("mul", self, other)
-
-    def __rmul__(self, other: float) -> "Expr":
-        return call("mul", other, self)
-
-    def __truediv__(self, other: "Operand") -> "Expr":
-        return call("div", self, other)
-
-    def __rtruediv__(self, other: float) -> "Expr":
-        return call("div", other, self)
+    __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
+    __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
+    __mul__, __rmul__ = _operator("mul"), _operator("mul", reflected=True)
+    __truediv__, __rtruediv__ = _operator("div"), _operator("div", reflected=True)
+    __lt__, __le__, __gt__, __ge__ = _operator("lt"), _operator("le"), _operator("gt"), _operator("ge")
+    __and__, __or__ = _operator("and"), _operator("or")
 
     def __neg__(self) -> "Expr":
         return call("neg", self)
-
-    def __lt__(self, other: "Operand") -> "Expr":
-        return call("lt", self, other)
-
-    def __le__(self, other: "Operand") -> "Expr":
-        return call("le", self, other)
-
-    def __gt__(self, other: "Operand") -> "Expr":
-        return call("gt", self, other)
-
-    def __ge__(self, other: "Operand") -> "Expr":
-        return call("ge", self, other)
-
-    def __and__(self, other: "Operand") -> "Expr":
-        return call("and", self, other)
-
-    def __or__(self, other: "Operand") -> "Expr":
-        return call("or", self, other)
 
     def __invert__(self) -> "Expr":
         return call("not", self)
@@ -191,13 +160,9 @@ class Const(Expr):
     """A literal number, or (with a factor type) a position that is known without data."""
 
     value: float
-    of: Type = REAL
+    type: Type = REAL
 
     stage = Stage.CONSTANT
-
-    @cached_property
-    def type(self) -> Type:
-        return self.of
 
 
 @node
@@ -205,21 +170,9 @@ class Ref(Expr):
     """A named value: a constant, column, definition, parameter or state."""
 
     name: str
-    axes: Dims
-    of: Type
-    known: Stage
-
-    @cached_property
-    def dims(self) -> Dims:
-        return self.axes
-
-    @cached_property
-    def type(self) -> Type:
-        return self.of
-
-    @cached_property
-    def stage(self) -> Stage:
-        return self.known
+    dims: Dims
+    type: Type
+    stage: Stage
 
 
 @node

@@ -9,7 +9,7 @@ from specc.ir.expr import Dims, Expr, Position, Reduce, Ref, Stage, Take, take, 
 from specc.ir.model import Model, Prior, Stochastic
 from specc.ir.simplify import constant
 from specc.ir.supports import support
-from specc.ir.traverse import reads_latent, refs, walk_through
+from specc.ir.traverse import refs
 
 
 @dataclass(frozen=True)
@@ -114,9 +114,9 @@ class _Tracer:
     def _carried(self, ref: Ref, span: Span) -> Touch | None:
         """A state carries a latent from row to row, which is fine if all rows of a group read the same element."""
         block, _ = self.model.states[ref.name]
-        if not reads_latent(self.model, ref):
+        if not self.model.reads_latent(ref):
             return None
-        states = [s for s in block.states if s.ref in set(walk_through(self.model, ref))]
+        states = [s for s in block.states if s.ref in set(self.model.walk_through(ref))]
         inner = _Tracer(self.model, self.carried)
         inner.known = {state.ref: None for state in block.states}
         touch = _merge([inner.touch(part, span) for state in states for part in (state.start, state.next)], span)

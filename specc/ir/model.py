@@ -1,10 +1,13 @@
 """A checked spec: its dimensions and its statements in source order. Any prefix of the statements is a model too."""
 
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Literal
 
 from specc.errors import Span
-from specc.ir.expr import Dims, Dist, Expr, LogDensity, Ref, base, node
+from specc.ir.expr import Dims, Dist, Expr, LogDensity, Ref, base, node, union
+from specc.ir.names import FreshNames
+from specc.ir.traverse import walk
 
 
 @node
@@ -36,6 +39,11 @@ class Column:
     bounds: tuple[Expr, Expr] | None = None  # scalar data
     owns_levels: bool = False  # a factor that declares its dimension, unlike `factor of`
     exact: bool = False
+
+
+def added_header(ref: Ref) -> str:
+    """For a column that specc adds: its name, or such as `recalled_{position}` if it spreads over several."""
+    return ref.name + "".join(f"_{{{dim}}}" for dim in ref.dims[1:])
 
 
 @node
@@ -78,6 +86,7 @@ class Prior:
     ordered: str | None = None  # the dimension along which it increases
     coordinates: Literal["centered", "noncentered"] | None = None
     comment: str = ""
+    mask = used = None  # unlike an `Observe`, it leaves no cell out
 
     @cached_property
     def density(self) -> LogDensity:
@@ -103,6 +112,11 @@ class Observe:
     @cached_property
     def density(self) -> LogDensity:
         return LogDensity("pdf", self.dist, self.outcomes)
+
+    @cached_property
+    def dims(self) -> Dims:
+        """The first outcome's dimensions, in its order; the second's if the first is a single number."""
+        return union(*(outcome.dims for outcome in self.outcomes))
 
 
 @node
@@ -215,3 +229,68 @@ class Model:
     def in_declared_order(self, dims: Dims) -> Dims:
         order = list(self.dims)
         return tuple(sorted(dims, key=lambda dim: (order.index(base(dim)), dim)))
+
+    def fresh_names(self) -> FreshNames:
+        """A maker of names for new columns, which collide with none of the model's names or headers."""
+        return FreshNames({*self.names, *(column.header for column in self.columns.values())}, underscore=True)
+
+    def operands(self, expr: Expr) -> Sequence[Expr]:
+        """What a node is computed from: its children, or for a name what its definition or recurrence reads."""
+        if isinstance(expr, Ref) and expr.name in self.definitions:
+            return (self.definitions[expr.name].value,)
+        if isinstance(expr, Ref) and expr.name in self.states:
+            block, state = self.states[expr.name]
+            return (state.next, state.start, *block.by)
+        return expr.children
+
+    def walk_through(self, *roots: Expr) -> Iterator[Expr]:
+        """Like `walk`, but also through the definitions and recurrences that the roots name."""
+        return walk(*roots, into=self.operands)
+
+    def names_behind(self, *roots: Expr) -> set[str]:
+        """Every name that the roots depend on, directly or not."""
+        return {expr.name for expr in self.walk_through(*roots) if isinstance(expr, Ref)}
+
+    def priors_behind(self, *roots: Expr, through: dict[str, Prior] | None = None) -> set[str]:
+        """Like `names_behind`, but also through priors: all that must be known before the roots can be drawn."""
+        names = self.names_behind(*roots)
+        for name, prior in reversed(
+            (self.priors if through is None else through).items()
+        ):  # a prior reads only those above it
+            if name in names:
+                names |= self.names_behind(prior.dist)
+        return names
+
+    def reads_latent(self, *roots: Expr) -> bool:
+        return not self.names_behind(*roots).isdisjoint(self.latents)
+
+    def columns_behind(self, *roots: Expr) -> dict[str, Column]:
+        behind = self.names_behind(*roots)
+        return {name: column for name, column in self.columns.items() if name in behind}
+
+    @cached_property
+    def outcome_columns(self) -> dict[str, Column]:
+        """The columns from which the observed outcomes are computed."""
+        return self.columns_behind(*(outcome for each in self.observations.values() for outcome in each.outcomes))
+
+
+class Dependence:
+    """`expr in Dependence(definitions, test)` looks through definitions, but not into the steps behind a state."""
+
+    def __init__(self, definitions: dict[str, Define], test: Callable[[Expr], bool]) -> None:
+        self._definitions, self._test = definitions, test
+        self._known: dict[Expr, bool] = {}
+
+    def __contains__(self, root: Expr) -> bool:
+        if (found := self._known.get(root)) is not None:
+            return found
+        pending = [root]
+        while pending:
+            expr = pending.pop()
+            defined = self._definitions.get(expr.name) if isinstance(expr, Ref) else None
+            parts = (defined.value,) if defined else expr.children
+            if unknown := [part for part in parts if part not in self._known]:
+                pending += [expr, *unknown]
+            else:
+                self._known[expr] = self._test(expr) or any(self._known[part] for part in parts)
+        return self._known[root]

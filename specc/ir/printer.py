@@ -4,7 +4,7 @@ from math import pi
 
 from specc.ir import expr as e
 from specc.ir.functions import OPERATORS
-from specc.ir.model import Dim
+from specc.ir.model import Dim, Model
 
 _LEVELS = {"if": 0, "or": 1, "and": 2, "not": 3, "add": 5, "sub": 5, "mul": 6, "div": 6, "neg": 7, "pow": 8}
 _COMPARISON, _ATOM = 4, 9
@@ -91,3 +91,12 @@ def _operator(op: str, args: tuple[e.Expr, ...], dims: dict[str, Dim]) -> tuple[
         return ("-" if op == "neg" else "not ") + show(args[0], dims, level + 1), level
     left, right = (level + 1, level - 1) if op == "pow" else (level + (level == _COMPARISON), level + 1)
     return f"{show(args[0], dims, left)} {OPERATORS[op]} {show(args[1], dims, right)}", level
+
+
+def quoted_expr(model: Model, expr: e.Expr) -> str:
+    text = show(expr, model.dims)
+    return f"'{text}'" if len(text) <= 70 else f"'{text[:69]}…'"
+
+
+def figure(value: float) -> str:
+    return number(float(f"{value:.12g}"))

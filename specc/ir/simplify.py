@@ -8,23 +8,7 @@ import operator
 from collections.abc import Callable
 from functools import lru_cache
 
-from specc.ir.expr import (
-    BOOL,
-    Call,
-    Const,
-    Expand,
-    Expr,
-    Position,
-    Reduce,
-    Size,
-    Stack,
-    Stage,
-    Take,
-    call,
-    expand,
-    take,
-    without,
-)
+from specc.ir import expr as e
 from specc.ir.functions import FUNCTIONS
 from specc.ir.traverse import map_children
 
@@ -39,13 +23,13 @@ _ON_NUMBERS: dict[str, Callable[..., float]] = {
 _SHORT = 8  # a folded number with more characters than this reads worse than `log(2)`
 
 
-def constant(expr: Expr) -> float | None:
+def constant(expr: e.Expr) -> float | None:
     """The number that an expression of literals stands for."""
-    if isinstance(expr, Const):
+    if isinstance(expr, e.Const):
         return expr.value
-    if isinstance(expr, Expand):
+    if isinstance(expr, e.Expand):
         return constant(expr.value)
-    if not (isinstance(expr, Call) and expr.stage is Stage.CONSTANT and expr.op in _ON_NUMBERS):
+    if not (isinstance(expr, e.Call) and expr.stage is e.Stage.CONSTANT and expr.op in _ON_NUMBERS):
         return None
     args = [constant(arg) for arg in expr.args]
     if None in args:
@@ -62,45 +46,45 @@ def constant(expr: Expr) -> float | None:
         return math.inf if expr.op in ("pow", "lgamma") and args[0] == 0 else math.nan
 
 
-def bare(expr: Expr) -> Expr:
-    return expr.value if isinstance(expr, Expand) else expr
+def bare(expr: e.Expr) -> e.Expr:
+    return expr.value if isinstance(expr, e.Expand) else expr
 
 
 @lru_cache(maxsize=100_000)
-def simplify(expr: Expr) -> Expr:
+def simplify(expr: e.Expr) -> e.Expr:
     expr = map_children(expr, simplify)
     match expr:
-        case Call(op, args):
-            return expand(_call(op, tuple(map(bare, args))), expr.dims)
-        case Expand(value, along):
-            return expand(value, along)
-        case Take():
-            return expand(_take(expr), expr.dims)
-        case Reduce("sum", Expand(value, along), dim, None):
-            summed = simplify(Size(dim) * value) if dim in along else Reduce("sum", value, dim)
-            return expand(summed, expr.dims)
-        case Reduce("min" | "max" | "mean" | "unique" as op, Expand(value, along), dim, None):
-            return expand(value if dim in along else Reduce(op, value, dim), expr.dims)
-        case Stack(_, items) if len(set(items)) == 1:
-            return expand(items[0], expr.dims)
+        case e.Call(op, args):
+            return e.expand(_call(op, tuple(map(bare, args))), expr.dims)
+        case e.Expand(value, along):
+            return e.expand(value, along)
+        case e.Take():
+            return e.expand(_take(expr), expr.dims)
+        case e.Reduce("sum", e.Expand(value, along), dim, None):
+            summed = simplify(e.Size(dim) * value) if dim in along else e.Reduce("sum", value, dim)
+            return e.expand(summed, expr.dims)
+        case e.Reduce("min" | "max" | "mean" | "unique" as op, e.Expand(value, along), dim, None):
+            return e.expand(value if dim in along else e.Reduce(op, value, dim), expr.dims)
+        case e.Stack(_, items) if len(set(items)) == 1:
+            return e.expand(items[0], expr.dims)
     return expr
 
 
-def _take(expr: Take) -> Expr:
+def _take(expr: e.Take) -> e.Expr:
     value, mapping = bare(expr.value), {dim: bare(index) for dim, index in expr.mapping.items()}
-    if isinstance(value, Stack) and isinstance(index := mapping.get(value.dim), Const):
-        return simplify(take(value.items[int(index.value)], mapping))
-    if isinstance(value, Take):
-        inner = {dim: simplify(take(index, mapping)) for dim, index in value.mapping.items()}
-        return simplify(take(value.value, mapping | inner))
-    return take(value, mapping)
+    if isinstance(value, e.Stack) and isinstance(index := mapping.get(value.dim), e.Const):
+        return simplify(e.take(value.items[int(index.value)], mapping))
+    if isinstance(value, e.Take):
+        inner = {dim: simplify(e.take(index, mapping)) for dim, index in value.mapping.items()}
+        return simplify(e.take(value.value, mapping | inner))
+    return e.take(value, mapping)
 
 
-def _call(op: str, args: tuple[Expr, ...]) -> Expr:
-    whole = Call(op, args)
+def _call(op: str, args: tuple[e.Expr, ...]) -> e.Expr:
+    whole = e.Call(op, args)
     value = constant(whole)
     if value is not None and (len(repr(value).removesuffix(".0")) <= _SHORT or FUNCTIONS[op].step):
-        return Const(value, whole.type)
+        return e.Const(value, whole.type)
     first, last = args[0], args[-1]
     match op, constant(first), constant(last):
         case "if", None, _:
@@ -108,9 +92,9 @@ def _call(op: str, args: tuple[Expr, ...]) -> Expr:
         case "if", condition, _:
             return args[1] if condition else last
         case ("and", 0, _) | ("and", _, 0):
-            return Const(0, BOOL)
+            return e.Const(0, e.BOOL)
         case ("or", 1, _) | ("or", _, 1):
-            return Const(1, BOOL)
+            return e.Const(1, e.BOOL)
         case ("add" | "or", 0, _) | ("mul" | "and", 1, _):
             return last
         case ("add" | "sub" | "or", _, 0) | ("mul" | "div" | "pow" | "and", _, 1):
@@ -118,38 +102,38 @@ def _call(op: str, args: tuple[Expr, ...]) -> Expr:
         case ("sub", 0, _) | ("mul", -1, _):
             return _call("neg", (last,))
         case "pow", _, 2:
-            return call("square", first)
-        case "add" | "sub", _, float(number) if number < 0 and isinstance(last, Const):
-            return call("sub" if op == "add" else "add", first, -number)
+            return e.call("square", first)
+        case "add" | "sub", _, float(number) if number < 0 and isinstance(last, e.Const):
+            return e.call("sub" if op == "add" else "add", first, -number)
     match whole:
-        case Call("neg", (Call("neg", (inner,)),)) | Call("log", (Call("exp", (inner,)),)):
+        case e.Call("neg", (e.Call("neg", (inner,)),)) | e.Call("log", (e.Call("exp", (inner,)),)):
             return inner
-        case Call("add" | "sub", (_, Call("neg", (inner,)))):
-            return call("sub" if op == "add" else "add", first, inner)
-        case Call("add", (_, Call("mul", (Const(weight), inner)))) if weight < 0:
-            return call("sub", first, -weight * inner)
-        case Call("mul", (Const(0), Size())):
+        case e.Call("add" | "sub", (_, e.Call("neg", (inner,)))):
+            return e.call("sub" if op == "add" else "add", first, inner)
+        case e.Call("add", (_, e.Call("mul", (e.Const(weight), inner)))) if weight < 0:
+            return e.call("sub", first, -weight * inner)
+        case e.Call("mul", (e.Const(0), e.Size())):
             return first
-        case Call("sub", (Call("add", (inner, Const(added))), Const(taken))) if added == taken:
+        case e.Call("sub", (e.Call("add", (inner, e.Const(added))), e.Const(taken))) if added == taken:
             return inner
-        case Call("not", (Call("not", (inner,)),)) if inner.type == BOOL:
+        case e.Call("not", (e.Call("not", (inner,)),)) if inner.type == e.BOOL:
             return inner
-        case Call("and", _) if first == call("not", last) or last == call("not", first):
-            return Const(0, BOOL)
-        case Call("eq", (Position(one), Position(other))) if one == other:
-            return Const(1, BOOL)
+        case e.Call("and", _) if first == e.call("not", last) or last == e.call("not", first):
+            return e.Const(0, e.BOOL)
+        case e.Call("eq", (e.Position(one), e.Position(other))) if one == other:
+            return e.Const(1, e.BOOL)
     return whole
 
 
-def _choice(condition: Expr, then: Expr, otherwise: Expr) -> Expr:
-    if isinstance(otherwise, Call) and otherwise.op == "if" and otherwise.args[0] == call("not", condition):
+def _choice(condition: e.Expr, then: e.Expr, otherwise: e.Expr) -> e.Expr:
+    if isinstance(otherwise, e.Call) and otherwise.op == "if" and otherwise.args[0] == e.call("not", condition):
         otherwise = otherwise.args[1]
-    if condition.type == BOOL and {then, otherwise} == {Const(0, BOOL), Const(1, BOOL)}:
-        return condition if then == Const(1, BOOL) else _call("not", (condition,))
-    return otherwise if then == otherwise else call("if", condition, then, otherwise)
+    if condition.type == e.BOOL and {then, otherwise} == {e.Const(0, e.BOOL), e.Const(1, e.BOOL)}:
+        return condition if then == e.Const(1, e.BOOL) else _call("not", (condition,))
+    return otherwise if then == otherwise else e.call("if", condition, then, otherwise)
 
 
-def reduce_all(op: str, value: Expr, keep: tuple[str, ...] = ()) -> Expr:
-    for dim in reversed(without(value.dims, keep)):
-        value = Reduce(op, value, dim)  # type: ignore[arg-type]
+def reduce_all(op: str, value: e.Expr, keep: tuple[str, ...] = ()) -> e.Expr:
+    for dim in reversed(e.without(value.dims, keep)):
+        value = e.Reduce(op, value, dim)  # type: ignore[arg-type]
     return simplify(value)

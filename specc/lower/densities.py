@@ -1,14 +1,15 @@
 """Replace every density by a family that the backend spells, or else by its formula."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 from specc.ir import Term, bare, map_children, refs, simplify
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.branches import Branches, holds_density
 from specc.lower.distributions import Distributions, cholesky_form
 from specc.lower.draft import Draft
-from specc.lower.formulas import FormulaTools, LogScale, log
+from specc.lower.formulas import FormulaTools, LogScale
 from specc.lower.margins import Margin, closed_ends, domain_margins
 
 _LINKED = {("Bernoulli", "logistic"): "BernoulliLogit", ("Binomial", "logistic"): "BinomialLogit"}
@@ -17,9 +18,10 @@ _LINKED[("Poisson", "exp")] = "PoissonLog"
 
 class DensityLowering:
     def __init__(self, draft: Draft, factors: dict[str, e.Expr]) -> None:
-        self.draft, self.factors = draft, factors
+        self.draft = draft
         self.logs, self.branches = LogScale(draft), Branches(draft)
         self.nested = cache(self._nested)
+        self.tools = partial(FormulaTools, draft, self.logs, factors)
 
     def run(self) -> None:
         # A term's own density is decisive; all others are values like any other, and go first.
@@ -49,9 +51,6 @@ class DensityLowering:
         ends = (parameter.lower or e.Const(-float("inf")), parameter.upper or e.Const(float("inf")))
         return tuple(map(bare, ends)) == tuple(map(simplify, self.draft.support(dist)))
 
-    def _context(self, subject: str) -> FormulaTools:
-        return FormulaTools(self.draft, self.logs, self.factors, subject)
-
     def _nested(self, expr: e.Expr) -> e.Expr:
         if isinstance(expr, e.Call) and expr.op == "if" and expr.stage is e.Stage.PARAMETER:
             condition, *sides = self.nested(expr.args[0]), *expr.args[1:]
@@ -66,7 +65,7 @@ class DensityLowering:
         if not isinstance(expr, e.LogDensity):
             return expr
         subject = next((ref.name for ref in refs(*expr.values)), "value")
-        return self._formula(expr, Distributions(self._context(subject)))
+        return self._formula(expr, Distributions(self.tools(subject)))
 
     def _exact_log(self, p: e.Expr) -> e.Expr | None:
         # A product of any two numbers may be positive; only a known sign lets it split.
@@ -82,27 +81,22 @@ class DensityLowering:
 
     def _parts(self, value: e.Expr, subject: str) -> list[e.Expr]:
         """A term as a list of terms, of which the first may be a density that the backend spells."""
-        how = Distributions(self._context(subject), decisive=True, checked=True)
+        how = Distributions(self.tools(subject), decisive=True, checked=True)
         if isinstance(value, e.Call) and value.op == "mul" and isinstance(value.args[1], e.LogDensity):
-            return [value.args[0] * self._formula(self._opened(value.args[1]), how)]
+            return [value.args[0] * self._formula(map_children(value.args[1], self.nested), how)]
         if not isinstance(value, e.LogDensity):
             return [self.nested(value)]
-        density, rest = self._opened(value), e.as_expr(0)
+        density, rest = map_children(value, self.nested), e.as_expr(0)
         dist, y = density.dist, density.values[0]
         if isinstance(y, e.Ref) and y.stage is e.Stage.PARAMETER:
             how = _Constrained(how.context, decisive=True, checked=True)
         if density.kind == "pdf" and dist.family == "Truncated":
             dist, rest = dist.inner[0], how.truncation(dist, y)
         if density.kind == "pdf" and dist.traits.half_of and dist.family not in self.draft.dialect.families:
-            dist, rest = e.Dist(dist.traits.half_of, (e.Const(0), *dist.args)), rest + log(2)
+            dist, rest = e.Dist(dist.traits.half_of, (e.Const(0), *dist.args)), rest + m.log(2)
         spelled = self._spelled(dist, y, how) if density.kind == "pdf" else None
         first = spelled or self._formula(replace(density, dist=dist), how)
         return [first, e.expand(rest, density.dims)]
-
-    def _opened(self, density: e.LogDensity) -> e.LogDensity:
-        opened = map_children(density, self.nested)
-        assert isinstance(opened, e.LogDensity)
-        return opened
 
     def _spelled(self, dist: e.Dist, y: e.Expr, how: Distributions) -> e.LogDensity | None:
         dialect = self.draft.dialect

@@ -4,27 +4,11 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from math import inf
 
-from specc.ir import Event, Require, bare, constant, reduce_all, simplify
+from specc.ir import ALWAYS, Event, Require, bare, constant, reduce_all, simplify
 from specc.ir import expr as e
-from specc.lower.formulas import (
-    DENSITIES,
-    TAILS,
-    TRUE,
-    FormulaTools,
-    Tails,
-    all_of,
-    equal,
-    exp,
-    finite,
-    log,
-    log_difference,
-    log_indicator,
-    logaddexp,
-    maximum,
-    minimum,
-    where,
-)
-from specc.lower.margins import Margin, closed_ends, domain_margins, interior, is_simplex, off_one, settled
+from specc.ir import maths as m
+from specc.lower.formulas import DENSITIES, TAILS, FormulaTools, Tails
+from specc.lower.margins import Margin, closed_ends, domain_margins, finite, interior, is_simplex, off_one, settled
 from specc.lower.naming import describe
 from specc.lower.rows import at
 
@@ -52,12 +36,12 @@ class Distributions:
         """What the margins add to the log density, with the dimensions `keep` at most."""
         draft = self.context.draft
         if not self.decisive:
-            return log_indicator(all_of([m.holds(reduce_all("min", m.value, keep)) for m in margins]))
+            return m.log_indicator(m.all_of([each.holds(reduce_all("min", each.value, keep)) for each in margins]))
         for margin in margins:
             condition = simplify(margin.holds(reduce_all("min", margin.value)))
             if draft.may_be_empty(margin.value.dims) and not draft.dialect.lazy_branches:
                 # Array libraries have no minimum of nothing.
-                condition = simplify(equal(reduce_all("sum", ~margin.holds()), 0))
+                condition = simplify(m.equal(reduce_all("sum", ~margin.holds()), 0))
             if all(condition != other.condition for other in draft.requirements):
                 name = draft.fresh(f"{self.context.subject}_valid")
                 draft.requirements.append(Require(name, condition, margin.message, draft.span))
@@ -69,7 +53,7 @@ class Distributions:
         args = list(dist.args)
         for margin in () if self.decisive else margins:
             if margin.argument is not None and set(margin.value.dims) == set(dist.args[margin.argument].dims):
-                args[margin.argument] = where(margin.holds(), args[margin.argument], 0.5)
+                args[margin.argument] = m.where(margin.holds(), args[margin.argument], 0.5)
         return tuple(args), self.require(margins, dist.dims)
 
     def outside(self, dist: e.Dist, y: e.Expr, low: e.Expr, high: e.Expr) -> list[Margin]:
@@ -94,11 +78,13 @@ class Distributions:
                 checked = self.checked and shift.stage is not e.Stage.PARAMETER
                 return replace(self, checked=checked).density(inner, (moved, *values[1:]))
             case e.Dist("Race", (e.Dist() as inner,), str(over)):
-                winner = replace(self, checked=False).density(_dist_at(self.context, inner, {over: values[1]}), (y,))
-                lost = ~equal(e.Position(over), values[1])
+                fastest = at(draft, inner, {over: values[1]}, "winner")
+                assert isinstance(fastest, e.Dist)
+                winner = replace(self, checked=False).density(fastest, (y,))
+                lost = ~m.equal(e.Position(over), values[1])
                 survival = self.context.name("log_survival", self.tails(inner, y)[1])
                 bounded = constant(draft.support(inner)[1]) != inf
-                return winner + e.total(where(lost, survival, 0) if bounded else lost * survival, [over])
+                return winner + e.total(m.where(lost, survival, 0) if bounded else lost * survival, [over])
             case _ if dist.weights:
                 return self._mixed(dist, [self._nested().density(arm, values) for arm in dist.inner])
         args, penalty = self._valid(dist)
@@ -109,8 +95,8 @@ class Distributions:
                 margins.append(Margin(e.call("floor", y) - y, False, "a count must be whole"))
             penalty = penalty + self.require(margins, e.LogDensity("pdf", dist, values).dims)
             if margins and not self.decisive:
-                inside = all_of([margin.holds() for margin in margins])
-                y = self.context.name("inside", where(inside, y, interior(draft, low, high, dist.discrete)))
+                inside = m.all_of([margin.holds() for margin in margins])
+                y = self.context.name("inside", m.where(inside, y, interior(draft, low, high, dist.discrete)))
         context = replace(self.context, over=dist.over or "", decisive=self.decisive)
         if dist.family in ("MvNormal", "MvNormalCov"):
             dist = cholesky_form(context, replace(dist, args=args))
@@ -130,7 +116,7 @@ class Distributions:
             case e.Call("if", (one, low_a, low_b)), e.Call("if", (other, high_a, high_b)) if one == other:
                 if all(end.stage is e.Stage.CONSTANT for end in (low_a, low_b, high_a, high_b)):
                     cases = (self.log_mass(dist, low_a, high_a), self.log_mass(dist, low_b, high_b))
-                    return where(one, *(self.context.name("log_mass", case) for case in cases))
+                    return m.where(one, *(self.context.name("log_mass", case) for case in cases))
         low, high = draft.support(dist)
         open_below = draft.ranges.at_most(lower, low)
         open_above = draft.ranges.at_most(high, upper)
@@ -142,8 +128,8 @@ class Distributions:
             return self.tails(dist, upper, True)[0] if open_below else self.tails(dist, lower, True)[1]
         (below_lower, above_lower), (below_upper, above_upper) = (self.tails(dist, end, True) for end in (lower, upper))
         # F(b) - F(a) equals S(a) - S(b); the pair of smaller numbers is the one that does not cancel.
-        larger = self.context.name("log_outer_mass", minimum(below_upper, above_lower))
-        return log_difference(larger, minimum(below_lower, above_upper))
+        larger = self.context.name("log_outer_mass", m.minimum(below_upper, above_lower))
+        return m.log_difference(larger, m.minimum(below_lower, above_upper))
 
     def tails(self, dist: e.Dist, y: e.Expr, may_be_infinite: bool = False) -> Tails:
         """log P(Y ≤ y) and log P(Y > y), for any y."""
@@ -158,17 +144,17 @@ class Distributions:
                 return self._mixed(dist, list(lower)), self._mixed(dist, list(upper))
         symmetric = dist.traits.symmetric
         if symmetric and bare(dist.arguments[symmetric[0]]) == bare(y):
-            return -log(2), -log(2)
+            return -m.log(2), -m.log(2)
         if may_be_infinite and dist.family in _LIGHT_TAILS and y.stage is e.Stage.DATA:
-            finite_y = minimum(maximum(y, -_AS_GOOD_AS_INFINITE), _AS_GOOD_AS_INFINITE)
+            finite_y = m.minimum(m.maximum(y, -_AS_GOOD_AS_INFINITE), _AS_GOOD_AS_INFINITE)
             y, may_be_infinite = draft.name(f"{describe(y, draft)}_capped", finite_y), False
         low, high = draft.support(dist)
         if dist.discrete and y.type == e.REAL:
             y = simplify(e.call("floor", y))
-        infinite = simplify(~finite(draft, y)) if may_be_infinite else ~TRUE
+        infinite = simplify(~finite(draft, y)) if may_be_infinite else ~ALWAYS
         below = self._beyond(low, y, y < low if dist.discrete else y <= low, infinite & (y < 0))
         above = self._beyond(y, high, y >= high, infinite & (y > 0))
-        y = self.context.name("point", where(below | above, interior(draft, low, high, dist.discrete), y))
+        y = self.context.name("point", m.where(below | above, interior(draft, low, high, dist.discrete), y))
         if dist.family == "Truncated":
             inner = dist.inner[0]
             whole = self.context.name("log_mass", self.log_mass(inner, *dist.args[1:]))
@@ -183,8 +169,8 @@ class Distributions:
         if constant(simplify(below | above)) != 0:
             lower_tail, upper_tail = self.context.name("log_cdf", lower_tail), self.context.name("log_ccdf", upper_tail)
         return (
-            where(below, -inf, where(above, 0, lower_tail)) + penalty,
-            where(below, 0, where(above, -inf, upper_tail)) + penalty,
+            m.where(below, -inf, m.where(above, 0, lower_tail)) + penalty,
+            m.where(below, 0, m.where(above, -inf, upper_tail)) + penalty,
         )
 
     def _beyond(self, small: e.Expr, large: e.Expr, condition: e.Expr, at_infinity: e.Expr) -> e.Expr:
@@ -202,7 +188,9 @@ class Distributions:
         nested, name = self._nested(), self.context.name
         at_lower = name("log_below", nested.tails(inner, lower, True)[0])
         at_upper = name("log_above", nested.tails(inner, at_or_above(inner, upper), True)[1])
-        return where(y <= lower, at_lower, where(y >= upper, at_upper, name("log_seen", nested.density(inner, (y,)))))
+        return m.where(
+            y <= lower, at_lower, m.where(y >= upper, at_upper, name("log_seen", nested.density(inner, (y,))))
+        )
 
     def _mixed(self, dist: e.Dist, arms: list[e.Expr]) -> e.Expr:
         context, over, weights = self.context, dist.over, dist.weights
@@ -215,15 +203,15 @@ class Distributions:
         if margins and not _sum_to_one(context, weights, over):
             whole = reduce(e.Expr.__add__, (across("sum", weight, weight) for weight in weights))
             margins.append(Margin(off_one(whole), False, "Mixture: the weights must sum to 1"))
-        penalty = self.require([m for m in margins if not settled(context.draft, m)], dist.dims)
+        penalty = self.require([each for each in margins if not settled(context.draft, each)], dist.dims)
         if len(parts) == 1:
             return across("logsumexp", parts[0], weights[0]) + penalty
         if len(parts) == 2 and over is None:
-            return logaddexp(*parts) + penalty
+            return m.logaddexp(*parts) + penalty
         # One shift for all arms: a sum taken arm by arm would meet -inf twice, which has no gradient.
         pairs = list(zip(parts, weights, strict=True))
-        top = context.name("top_arm", reduce(maximum, (across("max", part, weight) for part, weight in pairs)))
-        return top + log(reduce(e.Expr.__add__, (across("sum", exp(p - top), w) for p, w in pairs))) + penalty
+        top = context.name("top_arm", reduce(m.maximum, (across("max", part, weight) for part, weight in pairs)))
+        return top + m.log(reduce(e.Expr.__add__, (across("sum", m.exp(p - top), w) for p, w in pairs))) + penalty
 
 
 def _sum_to_one(context: FormulaTools, weights: tuple[e.Expr, ...], over: str | None) -> bool:
@@ -232,12 +220,6 @@ def _sum_to_one(context: FormulaTools, weights: tuple[e.Expr, ...], over: str | 
     first, second = (context.draft.behind(weight) for weight in weights[:2])
     complement = any(a == simplify(1 - b) for a, b in ((first, weights[1]), (second, weights[0])))
     return over is None and len(weights) == 2 and complement
-
-
-def _dist_at(context: FormulaTools, dist: e.Dist, mapping: dict[str, e.Expr]) -> e.Dist:
-    moved = at(context.draft, dist, mapping, "winner")
-    assert isinstance(moved, e.Dist)
-    return moved
 
 
 def at_or_above(dist: e.Dist, bound: e.Expr) -> e.Expr:

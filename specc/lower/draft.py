@@ -1,7 +1,7 @@
 """A program while it is being rewritten. Nothing here is in order yet, and what no term needs is dropped at the end."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import isinf, prod
 from typing import Any
 
@@ -27,7 +27,20 @@ from specc.ir import (
     walk,
 )
 from specc.ir.expr import INT, Call, Const, Dims, Dist, Expand, Expr, Ref, Stage, Type, base, expand, factor
-from specc.lower.plan import Plan
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Counts from the data. Without any, the rewrites that pay only on large tables decline."""
+
+    sizes: Mapping[str, int] = field(default_factory=dict)
+    # How many distinct rows some columns of one table have. `x?` stands for whether x is missing.
+    distinct: Callable[[frozenset[str]], int] | None = None
+    # How many rows the commonest of those has.
+    longest_group: Callable[[frozenset[str]], int] | None = None
+    # For group-level parameters without a modifier: whether to non-centre, and why.
+    noncentre: Mapping[str, tuple[bool, str]] = field(default_factory=dict)
+
 
 # Guesses that order the axes when there is no data. Vectors run along the longest.
 ROWS, LANES, STEPS, _KEYS, _LEVELS, _COMPUTED = 10_000, 300, 200, 30, 40, 20

@@ -23,9 +23,9 @@ from specc.ir import (
     walk,
 )
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.branches import Branches
 from specc.lower.draft import Draft
-from specc.lower.formulas import where
 from specc.lower.naming import describe
 
 _TYPES = {"real": e.REAL, "count": e.INT, "condition": e.BOOL}
@@ -68,7 +68,7 @@ class Hoist:
             and self.draft.may_be_empty(term.along)
             and Branches(self.draft).risky(term.value)
         ):
-            return e.expand(where(e.count_cells(term.along) > 0, term.value, 0), term.along)
+            return e.expand(m.where(e.count_cells(term.along) > 0, term.value, 0), term.along)
         return term
 
     def _scan(self, scan: Scan) -> Scan:

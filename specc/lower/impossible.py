@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from specc.ir import NEVER, bottom_up, either
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.draft import Draft
-from specc.lower.formulas import equal, where
 
 
 class _Score(NamedTuple):
@@ -30,7 +30,7 @@ def set_aside_impossible_options(draft: Draft) -> None:
     def rule(expr: e.Expr) -> e.Expr:
         match expr:
             case e.Along("softmax", (x,)) | e.Reduce("logsumexp", x) if (score := split(x)).steep:
-                ruled_out = draft.name("ruled_out", where(score.out, -inf, 0))
+                ruled_out = draft.name("ruled_out", m.where(score.out, -inf, 0))
                 return expr.with_children((score.rest + ruled_out, *expr.children[1:]))
         return expr
 
@@ -45,12 +45,12 @@ class _Scores:
     def _split(self, x: e.Expr) -> _Score:
         draft = self.draft
         if x.stage is not e.Stage.PARAMETER:
-            return _Score(where(equal(x, -inf), 0, x), equal(x, -inf)) if draft.spells_infinity(x) else _Score(x)
+            return _Score(m.where(m.equal(x, -inf), 0, x), m.equal(x, -inf)) if draft.spells_infinity(x) else _Score(x)
         match x:
             case e.Ref(name) if (value := draft.behind(x)) is not x and (inner := self.split(value)).out != NEVER:
                 return inner._replace(rest=draft.define(f"{name}_if_possible", inner.rest))
             case e.Call("log", (p,)) if (out := self.zero(p)) != NEVER:
-                return _Score(where(out, 0, x), out, True)
+                return _Score(m.where(out, 0, x), out, True)
             case e.Call("add" | "sub" as op, (a, b)):
                 one, other = self.split(a), self.split(b) if op == "add" else _Score(b)
                 return _Score(e.call(op, one.rest, other.rest), either(one.out, other.out), one.steep or other.steep)
@@ -61,8 +61,8 @@ class _Scores:
             case e.Call("if", (condition, a, b)) if condition.stage is not e.Stage.PARAMETER:
                 one, other = self.split(a), self.split(b)
                 if either(one.out, other.out) != NEVER:
-                    out = where(condition, one.out, other.out)
-                    return _Score(where(condition, one.rest, other.rest), out, one.steep or other.steep)
+                    out = m.where(condition, one.out, other.out)
+                    return _Score(m.where(condition, one.rest, other.rest), out, one.steep or other.steep)
             case e.Take(value) | e.Expand(value) if _moved_by_data(x) and (inner := self.split(value)).out != NEVER:
                 return _Score(x.with_children((inner.rest, *x.children[1:])), _moved(x, inner.out), inner.steep)
         return _Score(x)
@@ -70,7 +70,7 @@ class _Scores:
     def _zero(self, p: e.Expr) -> e.Expr:
         """Where the data alone make `p` exactly 0."""
         if p.stage is not e.Stage.PARAMETER:
-            return NEVER if self.draft.ranges(p).positive else equal(p, 0)
+            return NEVER if self.draft.ranges(p).positive else m.equal(p, 0)
         match value := self.draft.behind(p):
             case e.Call("mul", (a, b)):
                 return either(self.zero(a), self.zero(b))

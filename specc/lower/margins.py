@@ -1,11 +1,13 @@
 """The conditions under which a density is not 0: arguments inside their domains, and a value inside the support."""
 
 from dataclasses import dataclass
+from math import inf
 
-from specc.ir import SUM_TOLERANCE, Domain, constant, simplify
+from specc.ir import ALWAYS, SUM_TOLERANCE, Domain, bare, constant, simplify
 from specc.ir import expr as e
+from specc.ir import maths as m
+from specc.ir.maths import all_of
 from specc.lower.draft import Draft
-from specc.lower.formulas import absolute, finite, maximum, position, where
 
 
 def closed_ends(dist: e.Dist) -> set[int]:
@@ -13,12 +15,40 @@ def closed_ends(dist: e.Dist) -> set[int]:
     return {end for end, shape in enumerate(dist.traits.end_shapes) if constant(dist.arguments[shape]) == 1}
 
 
+def finite(draft: Draft, bound: e.Expr) -> e.Expr:
+    """Where a bound is finite, as a condition on data alone."""
+    if (number := constant(bound)) is not None:
+        return e.Const(abs(number) != inf, e.BOOL)
+    known = draft.ranges(bound)
+    if known.low > -inf and known.high < inf:
+        return ALWAYS
+    value = bare(draft.behind(bound))
+    if bound.stage is not e.Stage.PARAMETER and not (isinstance(value, e.Call) and value.op == "if"):
+        return e.call("finite", bound)
+    match value:
+        case e.Call("if", (condition, then, otherwise)) if condition.stage is not e.Stage.PARAMETER:
+            return m.where(condition, finite(draft, then), finite(draft, otherwise))
+        case e.Call("minimum" | "maximum", (one, other)):
+            return simplify(finite(draft, one) | finite(draft, other))
+        case e.Call("add" | "sub" | "mul" | "neg", args):
+            return all_of([finite(draft, arg) for arg in args])
+        case e.Call("div", (numerator, _)):
+            return finite(draft, numerator)
+        case e.Take(inner):
+            return simplify(e.take(finite(draft, inner), value.mapping))
+        case e.Stack(dim, items):
+            return simplify(e.Stack(dim, tuple(finite(draft, item) for item in items)))
+        case e.Ref() if value != bound:
+            return finite(draft, value)
+    return ALWAYS
+
+
 def interior(draft: Draft, low: e.Expr, high: e.Expr, discrete: bool) -> e.Expr:
     """Some value of the support at which every formula is finite."""
     if discrete:
-        return where(finite(draft, low), low, 0)
+        return m.where(finite(draft, low), low, 0)
     has_low, has_high = finite(draft, low), finite(draft, high)
-    return where(has_low, where(has_high, (low + high) / 2, low + 1), where(has_high, high - 1, 0))
+    return m.where(has_low, m.where(has_high, (low + high) / 2, low + 1), m.where(has_high, high - 1, 0))
 
 
 @dataclass(frozen=True)
@@ -64,15 +94,15 @@ def _margins(draft: Draft, value: e.Expr, domain: Domain, over: str) -> list[tup
         case Domain.SIMPLEX if not is_simplex(draft, value, over):
             return [(value, False), (off_one(e.total(value, [over])), False)]
         case Domain.INCREASING if not _declared(draft, value, over, ordered=True):
-            before = e.take(value, {over: maximum(position(over) - 1, 0)})
-            return [(value - before + e.call("eq", position(over), 0), True)]
+            before = e.take(value, {over: m.maximum(m.position(over) - 1, 0)})
+            return [(value - before + e.call("eq", m.position(over), 0), True)]
         case Domain.CORRELATION if not _declared(draft, value, over, family="LKJ"):
             return [(off_one(e.take(value, {e.twin(over): e.Position(over)})), False)]
     return []
 
 
 def off_one(value: e.Expr) -> e.Expr:
-    return SUM_TOLERANCE - absolute(value - 1)
+    return SUM_TOLERANCE - m.absolute(value - 1)
 
 
 def _kept_along(draft: Draft, value: e.Expr, over: str) -> tuple[e.Expr, str]:

@@ -6,7 +6,7 @@ Before: `u[subject] ~ Normal(mu, tau)`        After: `u_z[subject] ~ Normal(0, 1
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from specc.ir import Model, Prior, Require, model_ranges, reads_latent, reduce_all
+from specc.ir import Model, Prior, Require, model_ranges, reduce_all
 from specc.ir import expr as e
 from specc.lower.draft import Draft
 
@@ -31,7 +31,7 @@ def spread(prior: Prior) -> e.Expr | None:
 
 
 def _can_rescale(model: Model, prior: Prior) -> bool:
-    return not prior.ordered and not reads_latent(model, prior.dist)
+    return not prior.ordered and not model.reads_latent(prior.dist)
 
 
 def open_choices(model: Model) -> list[Prior]:

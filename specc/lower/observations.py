@@ -5,22 +5,21 @@ from functools import cache, reduce
 from math import inf
 
 from specc.ir import (
+    ALWAYS,
     Define,
     LatentBlock,
     Observe,
-    Stochastic,
     constant,
     latent_blocks,
     map_children,
-    names_behind,
     reduce_all,
     simplify,
     state_values,
 )
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.distributions import at_or_above
 from specc.lower.draft import Draft
-from specc.lower.formulas import TRUE, all_of, equal, position, where
 from specc.lower.rows import at, cells_where
 
 _STATES = 3  # a guess at how many values a latent has
@@ -42,7 +41,7 @@ def add_observations(draft: Draft) -> None:
 
 def _parts(observe: Observe) -> list[tuple[str, e.Expr, e.Expr]]:
     """Censoring at fixed bounds splits the cells into those seen, those below and those above."""
-    dist, used = observe.dist, observe.used or TRUE
+    dist, used = observe.dist, observe.used or ALWAYS
     if dist.family != "Censored" or any(bound.stage is e.Stage.PARAMETER for bound in dist.args[1:]):
         return [("used", observe.density, used)]
     inner, (lower, upper), (y,) = dist.inner[0], dist.args[1:], observe.outcomes
@@ -51,7 +50,7 @@ def _parts(observe: Observe) -> list[tuple[str, e.Expr, e.Expr]]:
         ("above", e.LogDensity("ccdf", inner, (at_or_above(inner, upper),)), y >= upper),
     ]
     sides = [side for side, bound in zip(sides, (lower, upper), strict=True) if constant(bound) not in (-inf, inf)]
-    seen = ("seen", e.LogDensity("pdf", inner, (y,)), all_of([~beyond for _, _, beyond in sides]))
+    seen = ("seen", e.LogDensity("pdf", inner, (y,)), m.all_of([~beyond for _, _, beyond in sides]))
     return [
         (suffix, replace(density, values=(e.expand(density.values[0], y.dims),)), used & cells)
         for suffix, density, cells in (seen, *sides)
@@ -61,7 +60,7 @@ def _parts(observe: Observe) -> list[tuple[str, e.Expr, e.Expr]]:
 def _on_cells(draft: Draft, density: e.Expr, used: e.Expr, hint: str, suffix: str) -> e.Expr:
     used = simplify(used)
     if constant(used) == 1 or not used.dims:
-        return where(used, density, 0)
+        return m.where(used, density, 0)
     return at(draft, density, cells_where(draft, used, hint, suffix)[1], suffix)
 
 
@@ -72,15 +71,15 @@ def _sum_out(draft: Draft, block: LatentBlock) -> None:
     for latent in block.latents:
         lowest, count = state_values(latent)
         state = draft.new_dim(f"{latent.ref.name}_state", _STATES, simplify(count))
-        value = e.Position(state) if latent.ref.type.kind == "factor" else position(state) + lowest
+        value = e.Position(state) if latent.ref.type.kind == "factor" else m.position(state) + lowest
         values[latent.ref.name] = e.expand(value, latent.ref.dims)
     enumerated = _Enumeration(draft, values)
     states = enumerated.states(*(latent.ref for latent in block.latents))
     parts = []
     for statement, element in block.terms:
         draft.span = statement.span
-        used = statement.used if isinstance(statement, Observe) else None
-        parts.append(_by_element(draft, enumerated.of(statement.density), element, used, states, _name(statement)))
+        hint = statement.name if isinstance(statement, Observe) else statement.ref.name
+        parts.append(_by_element(draft, enumerated.of(statement.density), element, statement.used, states, hint))
     name = "_".join(values)
     joint = draft.define(f"{name}_log_joint", e.expand(reduce(e.Expr.__add__, parts), block.dims + states))
     comment = "\n".join(statement.comment for statement, _ in block.terms if statement.comment)
@@ -88,33 +87,31 @@ def _sum_out(draft: Draft, block: LatentBlock) -> None:
     draft.add_term(f"{name}_summed_out", summed, comment=comment)
 
 
-def _name(statement: Stochastic) -> str:
-    return statement.name if isinstance(statement, Observe) else statement.ref.name
-
-
 def _by_element(
     draft: Draft, term: e.Expr, element: dict[str, e.Expr], used: e.Expr | None, states: e.Dims, hint: str
 ) -> e.Expr:
     """A term's cells added up for each element of the latent."""
-    used = simplify(used or TRUE)
+    used = simplify(used or ALWAYS)
     fixed = {dim: index for dim, index in element.items() if not index.dims}
     moving = {dim: index for dim, index in element.items() if index.dims}
     spanned = e.union(used.dims, *(index.dims for index in moving.values()))
     if not used.dims:
-        term, used = where(used, term, 0), TRUE
-    if used == TRUE and all(isinstance(i, e.Position) for i in moving.values()) and len(spanned) == len(moving):
+        term, used = m.where(used, term, 0), ALWAYS
+    if used == ALWAYS and all(isinstance(i, e.Position) for i in moving.values()) and len(spanned) == len(moving):
         renaming: dict[str, e.Expr] = {index.dims[0]: e.Position(dim) for dim, index in moving.items()}
         summed = e.take(reduce_all("sum", term, spanned + states), renaming)
     else:
         cell = spanned[0]
-        if used != TRUE or len(spanned) > 1:
+        if used != ALWAYS or len(spanned) > 1:
             cell, places = cells_where(draft, used, hint, "used", spanned)
             term = at(draft, term, places, "used")
             moving = {dim: simplify(e.take(index, places)) for dim, index in moving.items()}
         summed = _scatter(draft, reduce_all("sum", term, (cell, *states)), cell, moving, hint)
     if not fixed:
         return summed
-    return where(all_of([equal(e.Position(dim), index) for dim, index in fixed.items()]), draft.name(hint, summed), 0)
+    return m.where(
+        m.all_of([m.equal(e.Position(dim), index) for dim, index in fixed.items()]), draft.name(hint, summed), 0
+    )
 
 
 def _scatter(draft: Draft, term: e.Expr, cell: str, element: dict[str, e.Expr], hint: str) -> e.Expr:
@@ -142,7 +139,7 @@ class _Enumeration:
         self.of = cache(self._of)
 
     def states(self, *roots: e.Expr) -> e.Dims:
-        behind = names_behind(self.draft.model, *roots)
+        behind = self.draft.model.names_behind(*roots)
         latents = self.draft.model.latents
         return e.union(*(e.without(v.dims, latents[n].ref.dims) for n, v in self.values.items() if n in behind))
 
@@ -170,7 +167,7 @@ class _Enumeration:
 
     def _copy_recurrence(self, ref: e.Ref) -> None:
         block, _ = self.draft.model.states[ref.name]
-        behind = names_behind(self.draft.model, ref)
+        behind = self.draft.model.names_behind(ref)
         changed = [s for s in block.states if s.ref.name in behind and self.states(s.ref) and s.ref not in self.copies]
         copies = [self._copy(state.ref, e.Stage.PARAMETER) for state in changed]
         states = tuple(

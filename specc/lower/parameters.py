@@ -3,11 +3,12 @@
 from dataclasses import replace
 from math import inf
 
-from specc.ir import FAMILIES, Define, Parameter, Prior, bare, constant, reads_latent, reduce_all, simplify, walk
+from specc.ir import ALWAYS, FAMILIES, Define, Parameter, Prior, bare, constant, reduce_all, simplify, walk
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower import transforms
 from specc.lower.draft import Draft
-from specc.lower.formulas import TRUE, diagonal, finite, lgamma, log, position, renamed
+from specc.lower.margins import finite
 from specc.lower.noncentre import noncentred
 
 _HALVES = {family.half_of: name for name, family in FAMILIES.items() if family.half_of}
@@ -36,7 +37,7 @@ class ParameterLowering:
             self._adjust(standard.log_jacobian)
         density: e.Expr = e.LogDensity("pdf", dist, (ref,))
         # A prior that depends on a latent is added where that is summed out.
-        self.own_term = not reads_latent(draft.model, dist)
+        self.own_term = not draft.model.reads_latent(dist)
         if dist.core.family == "LKJ":
             density = self._correlation(ref, dist)
         elif dist.core.family == "Dirichlet":
@@ -49,7 +50,7 @@ class ParameterLowering:
         if self.own_term:
             draft.add_term(ref.name, density, "prior", comment)
         if prior.ordered and prior.ordered not in dist.dims and dist.proper:
-            orderings = e.expand(lgamma(e.Size(prior.ordered) + 1), e.without(ref.dims, [prior.ordered]))
+            orderings = e.expand(m.lgamma(e.Size(prior.ordered) + 1), e.without(ref.dims, [prior.ordered]))
             draft.add_term(f"{ref.name}_orderings", orderings)
 
     def _spells(self, family: str) -> bool:
@@ -94,7 +95,7 @@ class ParameterLowering:
             )
             return self._sample(ref, source, lower=lower, upper=upper)
         if own:
-            has_low, has_high = (TRUE if end else ~TRUE for end in (lower, upper))
+            has_low, has_high = (ALWAYS if end else ~ALWAYS for end in (lower, upper))
         return self._transformed(ref, transforms.bounded(source, ref.dims, (low, has_low), (high, has_high)), ordered)
 
     def _declarable(self, bound: e.Expr) -> bool:
@@ -131,13 +132,13 @@ class ParameterLowering:
         else:
             self._transformed(factor, transforms.correlation_factor(draft, source, factor.dims))
         inner = draft.new_dim(f"{row}_inner", draft.lengths[e.base(row)], e.Size(row))
-        rows = renamed(factor, column, inner)
-        self._define(ref, e.total(rows * renamed(rows, row, column), [inner]))
-        powers = e.Size(row) - 1 - position(row)
-        self._adjust(powers * log(diagonal(source, row)))
+        rows = m.renamed(factor, column, inner)
+        self._define(ref, e.total(rows * m.renamed(rows, row, column), [inner]))
+        powers = e.Size(row) - 1 - m.position(row)
+        self._adjust(powers * m.log(m.diagonal(source, row)))
         if dist.family == "LKJ" and self._spells("LKJCholesky"):
             return e.LogDensity("pdf", replace(dist, family="LKJCholesky"), (factor,))
-        draft.add_term(f"{ref.name}_jacobian", powers * log(diagonal(factor, row)))
+        draft.add_term(f"{ref.name}_jacobian", powers * m.log(m.diagonal(factor, row)))
         return e.LogDensity("pdf", dist, (ref,))
 
 

@@ -4,16 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from specc.errors import SpeccError
-from specc.ir import Dialect, Model, Program, reads_latent, simplify
+from specc.ir import Dialect, Model, Program, simplify
 from specc.ir.expr import Ref, Stage
 from specc.lower.assemble import assemble
 from specc.lower.branches import Branches
 from specc.lower.densities import DensityLowering
-from specc.lower.draft import Draft
+from specc.lower.draft import Draft, Plan
 from specc.lower.impossible import set_aside_impossible_options
 from specc.lower.observations import add_observations
 from specc.lower.parameters import ParameterLowering
-from specc.lower.plan import Plan
 from specc.lower.primitives import inline_literals, lower_conveniences, lower_lags, mark_missing_groups
 from specc.lower.recurrences import lower_recurrences
 
@@ -73,4 +72,4 @@ def _run_steps(draft: Draft, passes: Passes) -> None:
 def _computable_reports(model: Model) -> list[Ref]:
     """A report of data alone is no draw, and one that reads a latent needs the reference to draw that latent."""
     refs = [define.ref for define in model.reports.values()]
-    return [ref for ref in refs if ref.stage is Stage.PARAMETER and not reads_latent(model, ref)]
+    return [ref for ref in refs if ref.stage is Stage.PARAMETER and not model.reads_latent(ref)]

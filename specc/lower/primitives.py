@@ -5,8 +5,8 @@ from math import inf
 
 from specc.ir import NEVER, Derive, MissingCells, bottom_up, constant
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.draft import Draft
-from specc.lower.formulas import equal, exp, log, logaddexp, maximum, position, sqrt, square, where
 
 
 def inline_literals(draft: Draft) -> None:
@@ -32,8 +32,8 @@ def mark_missing_groups(draft: Draft) -> None:
         if not isinstance(expr, e.Reduce | e.Lag) or (group := expr.group) is None or missing(group) == NEVER:
             return expr
         if isinstance(expr, e.Lag):
-            return replace(expr, group=where(missing(group), -1 - position(expr.dim), group))
-        return replace(expr, group=where(missing(group), e.Const(-1, group.type), group))
+            return replace(expr, group=m.where(missing(group), -1 - m.position(expr.dim), group))
+        return replace(expr, group=m.where(missing(group), e.Const(-1, group.type), group))
 
     draft.rewrite(bottom_up(rule))
 
@@ -52,7 +52,7 @@ def lower_lags(draft: Draft) -> None:
             groups = e.expand(expr.group or e.Const(0), [expr.dim])
             arguments = ((groups, (expr.dim,)), (e.expand(expr.steps, dims), dims))
             draft.derived.append(Derive("earlier_rows", arguments, (sources[key],), (), draft.span))
-        earlier = e.take(expr.value, {expr.dim: maximum(sources[key], 0)})
+        earlier = e.take(expr.value, {expr.dim: m.maximum(sources[key], 0)})
         if expr.stage is e.Stage.PARAMETER:
             return earlier  # The data check has shown that no used cell reads a row that is not there.
         absent = e.Const(-1, expr.type) if expr.type.kind == "factor" else e.Const(float("nan"))
@@ -66,7 +66,7 @@ def lower_conveniences(draft: Draft) -> None:
         match expr:
             case e.Along("softmax", (x,), dim):
                 x = x if isinstance(x, e.Ref) or x.nodes < 4 else draft.define("score", x)
-                return exp(x - rule(e.Reduce("logsumexp", x, dim)))
+                return m.exp(x - rule(e.Reduce("logsumexp", x, dim)))
             case _ if expr.stage is not e.Stage.PARAMETER:
                 return expr
             case e.Reduce():
@@ -74,14 +74,14 @@ def lower_conveniences(draft: Draft) -> None:
             case e.Take(value, axes, indices) if any(index.stage is e.Stage.PARAMETER for index in indices):
                 for axis, index in zip(axes, indices, strict=True):
                     option = draft.new_dim(f"{axis}_option", draft.lengths[e.base(axis)], e.Size(axis))
-                    value = where(equal(e.Position(option), index), e.take(value, {axis: e.Position(option)}), 0)
+                    value = m.where(m.equal(e.Position(option), index), e.take(value, {axis: e.Position(option)}), 0)
                     value = e.total(value, [option])
                 return value
             case e.Call("pow", (x, power)) if x.stage is e.Stage.PARAMETER and not draft.ranges(x).positive:
                 steep = (constant(power) or 0) < 1
-                return where(equal(x, 0), e.call("pow", 0, power), expr) if steep else expr
+                return m.where(m.equal(x, 0), e.call("pow", 0, power), expr) if steep else expr
             case e.Call("sqrt", (x,)) if draft.ranges(x).low == 0 and not draft.ranges(x).positive:
-                return where(equal(x, 0), 0, expr)
+                return m.where(m.equal(x, 0), 0, expr)
         return expr
 
     draft.rewrite(bottom_up(rule))
@@ -94,28 +94,28 @@ def _reduction(draft: Draft, expr: e.Reduce) -> e.Expr:
     def summed(part: e.Expr) -> e.Expr:
         match group:
             case e.Call("if", (absent, e.Const(-1), _)) if part.stage is e.Stage.PARAMETER:
-                part = where(absent, 0, part)  # the model reads a missing level as the first
+                part = m.where(absent, 0, part)  # the model reads a missing level as the first
         return e.Reduce("sum", e.expand(part, [dim]), dim, group)
 
     def by_row(result: e.Expr) -> e.Expr:
         return e.take(result, dict.fromkeys(expr.levels, group) if group is not None else {})
 
-    count = e.Size(dim) if group is None else maximum(summed(e.Const(1)), 1)
+    count = e.Size(dim) if group is None else m.maximum(summed(e.Const(1)), 1)
     match expr.op:
         case "sum" if group is not None:
             return summed(value)
         case "mean" | "unique":
             return summed(value) / count
         case "sd":
-            return sqrt(summed(square(value - by_row(summed(value) / count))) / maximum(count - 1, 1))
+            return m.sqrt(summed(m.square(value - by_row(summed(value) / count))) / m.maximum(count - 1, 1))
         case "min" | "max" if group is not None:
-            member = equal(group, e.Position(expr.levels[0]))
-            return e.Reduce(expr.op, where(member, value, inf if expr.op == "min" else -inf), dim)
+            member = m.equal(group, e.Position(expr.levels[0]))
+            return e.Reduce(expr.op, m.where(member, value, inf if expr.op == "min" else -inf), dim)
         case "logsumexp" if group is None and isinstance(value, e.Ref) and _has_two_labels(draft, dim):
-            return logaddexp(*(e.take(value, {dim: e.Const(at, e.factor(dim))}) for at in (0, 1)))
+            return m.logaddexp(*(e.take(value, {dim: e.Const(at, e.factor(dim))}) for at in (0, 1)))
         case "logsumexp" if group is not None:
             top = _reduction(draft, e.Reduce("max", value, dim, group))
-            return top + log(summed(exp(value - by_row(top))) + equal(summed(e.Const(1)), 0))
+            return top + m.log(summed(m.exp(value - by_row(top))) + m.equal(summed(e.Const(1)), 0))
     return expr
 
 

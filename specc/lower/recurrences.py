@@ -7,7 +7,7 @@ computes nothing that the model itself does not.
 
 from functools import cache
 
-from specc.ir import Define, Derive, Recur, Scan, ScanState, State, bare, map_children, refs, simplify
+from specc.ir import Define, Dependence, Derive, Recur, Scan, ScanState, State, bare, map_children, refs, simplify
 from specc.ir import expr as e
 from specc.lower.branches import Branches
 from specc.lower.draft import LANES, STEPS, Draft
@@ -34,7 +34,7 @@ class _Loop:
         self.current: dict[e.Expr, e.Expr] = {}
         self.stage = block.states[0].ref.stage
         self.inside = cache(self._inside)
-        self.carries = cache(self._carries)
+        self.carrying = Dependence(draft.definitions, self.states.__contains__)
         self._lay_out()
 
     def _side_by_side(self) -> bool:
@@ -72,12 +72,6 @@ class _Loop:
         outputs = (self.rows[row], self.goes_on, self.back[self.step], *extra)
         draft.derived.append(Derive(helper, keys, outputs, (*self.lane, self.step), draft.span))  # type: ignore[arg-type]
 
-    def _carries(self, expr: e.Expr) -> bool:
-        if isinstance(expr, e.Ref):
-            define = self.draft.definitions.get(expr.name)
-            return expr in self.states or (define is not None and self.carries(define.value))
-        return any(map(self.carries, expr.children))
-
     def _local(self, hint: str, dims: e.Dims, of: e.Type) -> e.Ref:
         axes = self.draft.longest_first(e.without(dims, [self.row, self.step]))
         return e.Ref(self.draft.fresh(hint), axes, of, self.stage)
@@ -113,7 +107,7 @@ class _Loop:
             return self.current[expr]
         # What a branch guards must stay inside it.
         guarded = in_branch and expr.stage is e.Stage.PARAMETER and isinstance(expr, e.Call)
-        if not (self.carries(expr) or guarded or self._scales_by_group(expr)):
+        if not (expr in self.carrying or guarded or self._scales_by_group(expr)):
             return self._slice(
                 self._by_step(expr), describe(expr, self.draft), e.REAL if expr.stage is e.Stage.PARAMETER else of
             )

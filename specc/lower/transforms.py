@@ -5,20 +5,8 @@ from dataclasses import dataclass
 
 from specc.ir import constant, simplify
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.draft import Draft
-from specc.lower.formulas import (
-    equal,
-    exp,
-    log,
-    log_logistic,
-    maximum,
-    minimum,
-    position,
-    softplus,
-    sqrt,
-    square,
-    where,
-)
 
 Name = Callable[[str, e.Expr], e.Expr]
 End = tuple[e.Expr, e.Expr]  # a bound, and where it is finite
@@ -40,30 +28,30 @@ def bounded(source: e.Expr, dims: e.Dims, lower: End, upper: End) -> Transform:
     both, free, side = map(simplify, (has_low & has_high, ~has_low & ~has_high, has_low - has_high))
 
     def forward(raw: e.Expr, name: Name) -> tuple[e.Expr, e.Expr]:
-        value, log_jacobian = name("anchor", where(has_low, low, where(has_high, high, 0))), e.as_expr(0)
+        value, log_jacobian = name("anchor", m.where(has_low, low, m.where(has_high, high, 0))), e.as_expr(0)
         if constant(side) != 0:
             sign = name("side", side)
-            value, log_jacobian = value + sign * exp(sign * raw), sign * raw
+            value, log_jacobian = value + sign * m.exp(sign * raw), sign * raw
         if constant(both) != 0:
-            width = name("width", where(both, high - low, 1))
+            width = name("width", m.where(both, high - low, 1))
             value = value + both * width * e.call("logistic", raw)
-            log_jacobian = log_jacobian + both * (log(width) + log_logistic(raw) + log_logistic(-raw))
+            log_jacobian = log_jacobian + both * (m.log(width) + m.log_logistic(raw) + m.log_logistic(-raw))
         return value if constant(free) == 0 else value + free * raw, e.expand(log_jacobian, dims)
 
     # A value on its bound is as far out as a logarithm can say.
-    above, below = (maximum(log(distance), -700) for distance in (source - low, high - source))
-    inverse = where(has_low, where(has_high, above - below, above), where(has_high, -below, source))
+    above, below = (m.maximum(m.log(distance), -700) for distance in (source - low, high - source))
+    inverse = m.where(has_low, m.where(has_high, above - below, above), m.where(has_high, -below, source))
     return Transform("raw", dims, inverse, forward)
 
 
 def increasing(source: e.Expr, dims: e.Dims, along: str) -> Transform:
-    first = equal(position(along), 0)
+    first = m.equal(m.position(along), 0)
 
     def forward(steps: e.Expr, name: Name) -> tuple[e.Expr, e.Expr]:
         is_first, is_later = name("first", first), name("later", ~first)
-        return e.Along("cumsum", (is_first * steps + is_later * exp(is_later * steps),), along), is_later * steps
+        return e.Along("cumsum", (is_first * steps + is_later * m.exp(is_later * steps),), along), is_later * steps
 
-    inverse = where(first, source, log(source - e.take(source, {along: maximum(position(along) - 1, 0)})))
+    inverse = m.where(first, source, m.log(source - e.take(source, {along: m.maximum(m.position(along) - 1, 0)})))
     return Transform("steps", dims, inverse, forward)
 
 
@@ -72,10 +60,10 @@ def simplex(draft: Draft, source: e.Expr, dims: e.Dims, along: str) -> Transform
     free = draft.new_dim(f"{along}_free", draft.lengths[e.base(along)], e.Size(along) - 1)
 
     def forward(ratios: e.Expr, name: Name) -> tuple[e.Expr, e.Expr]:
-        scores = name("score", (position(along) > 0) * e.take(ratios, {free: maximum(position(along) - 1, 0)}))
+        scores = name("score", (m.position(along) > 0) * e.take(ratios, {free: m.maximum(m.position(along) - 1, 0)}))
         return e.Along("softmax", (scores,), along), scores - e.Reduce("logsumexp", scores, along)
 
-    inverse = log(e.take(source, {along: position(free) + 1})) - log(
+    inverse = m.log(e.take(source, {along: m.position(free) + 1})) - m.log(
         e.take(source, {along: e.Const(0, e.factor(along))})
     )
     return Transform("log_ratio", (*e.without(dims, [along]), free), inverse, forward)
@@ -84,23 +72,23 @@ def simplex(draft: Draft, source: e.Expr, dims: e.Dims, along: str) -> Transform
 def correlation_factor(draft: Draft, source: e.Expr, dims: e.Dims) -> Transform:
     """A Cholesky factor from the inverse tanh of the partial correlations below its diagonal, in row order."""
     *batch, row, column = dims
-    size, i, j = e.Size(row), position(row), position(column)
+    size, i, j = e.Size(row), m.position(row), m.position(column)
     pair = draft.new_dim(f"{row}_pair", draft.lengths[e.base(row)], size * (size - 1) / 2)
 
     def forward(raw: e.Expr, name: Name) -> tuple[e.Expr, e.Expr]:
         below = name("below", j < i)
-        angle = name("angle", below * e.take(raw, {pair: name("place", where(j < i, i * (i - 1) / 2 + j, 0))}))
-        log_sech = name("log_sech", log(2) + angle - softplus(2 * angle))
+        angle = name("angle", below * e.take(raw, {pair: name("place", m.where(j < i, i * (i - 1) / 2 + j, 0))}))
+        log_sech = name("log_sech", m.log(2) + angle - m.softplus(2 * angle))
         log_left = name("log_left", e.Along("cumsum", (log_sech,), column) - log_sech)
-        return (e.call("tanh", angle) + name("diagonal", equal(i, j))) * exp(log_left), below * (
+        return (e.call("tanh", angle) + name("diagonal", m.equal(i, j))) * m.exp(log_left), below * (
             2 * log_sech + log_left
         )
 
     # Summing a row's squares from its far end loses nothing when little of the row is left.
     backwards = {column: size - 1 - j}
-    left = e.take(e.Along("cumsum", (e.take(square(source), backwards),), column), backwards)
-    beyond = e.take(left, {column: minimum(j + 1, size - 1)})
-    angles = e.call("sign", source) * log((e.call("abs", source) + sqrt(left)) / sqrt(beyond))
-    pair_row = e.call("floor", (1 + sqrt(1 + 8 * position(pair))) / 2)
-    inverse = e.take(angles, {row: pair_row, column: position(pair) - pair_row * (pair_row - 1) / 2})
+    left = e.take(e.Along("cumsum", (e.take(m.square(source), backwards),), column), backwards)
+    beyond = e.take(left, {column: m.minimum(j + 1, size - 1)})
+    angles = e.call("sign", source) * m.log((e.call("abs", source) + m.sqrt(left)) / m.sqrt(beyond))
+    pair_row = e.call("floor", (1 + m.sqrt(1 + 8 * m.position(pair))) / 2)
+    inverse = e.take(angles, {row: pair_row, column: m.position(pair) - pair_row * (pair_row - 1) / 2})
     return Transform("raw", (*batch, pair), inverse, forward)

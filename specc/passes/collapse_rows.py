@@ -9,8 +9,8 @@ row, outcome included, occurs.
 from dataclasses import dataclass
 
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower import Draft, at, count_distinct, distinct_rows, row_data
-from specc.lower.formulas import LOG_ROOT_TWO_PI, log, log_choose, square
 from specc.passes.likelihoods import on_normal_scale, rewrite_likelihoods
 
 _MOST_KEPT = 0.5  # of the rows
@@ -67,7 +67,7 @@ def _collapse(draft: Draft, density: e.LogDensity, row: str, subject: str) -> li
 
 
 def _log_orderings(n: e.Expr, k: e.Expr) -> e.Expr:
-    value = log_choose(n, k)
+    value = m.log_choose(n, k)
     return e.total(value, value.dims)
 
 
@@ -89,12 +89,12 @@ def _moments(cells: _Cells, density: e.LogDensity) -> list[e.Expr]:
     # Measuring from a cell's first value keeps every digit when the data lie far from 0.
     origin = cells.named("first", e.take(y, {cells.row: cells.first}))
     gap = cells.named("mean_from_first", cells.summed(y - by_row(origin)) / cells.count)
-    squares = cells.named("squares", cells.summed(square(y - by_row(origin) - by_row(gap))))
+    squares = cells.named("squares", cells.summed(m.square(y - by_row(origin) - by_row(gap))))
     spare = e.expand(cells.count - 1, gap.dims)
     within = [
         cells.named(hint, e.total(value, e.without(gap.dims, sd.dims)))
         for hint, value in (("df", spare), ("within", squares))
     ]
-    constant = log_jacobian - e.total(0.5 * log(cells.count) + spare * LOG_ROOT_TWO_PI, gap.dims)
+    constant = log_jacobian - e.total(0.5 * m.log(cells.count) + spare * m.LOG_ROOT_TWO_PI, gap.dims)
     of_means = e.Dist("Normal", (mean - origin, sd / cells.named("root_count", e.call("sqrt", cells.count))))
-    return [e.LogDensity("pdf", of_means, (gap,)), -(within[0] * log(sd)) - within[1] / (2 * square(sd)), constant]
+    return [e.LogDensity("pdf", of_means, (gap,)), -(within[0] * m.log(sd)) - within[1] / (2 * m.square(sd)), constant]

@@ -9,8 +9,8 @@ from functools import reduce
 
 from specc.ir import Derive, bare, simplify
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower import ROWS, Draft, count_distinct, describe, row_data
-from specc.lower.formulas import LOG_ROOT_TWO_PI
 from specc.passes.likelihoods import on_normal_scale, rewrite_likelihoods
 from specc.passes.linear import LinearPart, coefficients, count_columns, linear_parts
 
@@ -42,7 +42,7 @@ def _rotate(draft: Draft, density: e.LogDensity, row: str, subject: str) -> list
     y, log_jacobian = normal
     rotated_y, rotated_mean = _factorise(draft, y, parts, row, subject)
     zeros = e.Size(row) - e.Size(rotated_y.dims[0])
-    rest = -zeros * (e.call("log", sd) + LOG_ROOT_TWO_PI)
+    rest = -zeros * (e.call("log", sd) + m.LOG_ROOT_TWO_PI)
     return [e.LogDensity("pdf", e.Dist("Normal", (rotated_mean, sd)), (rotated_y,)), rest, log_jacobian]
 
 

@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 from specc.arrays import Array
 from specc.plots.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
 from specc.plots.groups import Groups
-from specc.plots.labels import label
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.style import BLUE, GREY, INK
+from specc.plots.style import BLUE, GREY, INK, label
 
 _NAMED_GROUPS = 50
 _POINTS = 3000  # single observations in one panel

@@ -11,11 +11,11 @@ from specc.ir import Observe
 from specc.plots.averages import draw_averages, measures
 from specc.plots.distributions import draw_distribution
 from specc.plots.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
-from specc.plots.labels import add_caption, label, listed
-from specc.plots.outcomes import PlottedOutcome, choose_observations, outcome_of, reads_history, replicate
-from specc.plots.style import PAGE_WIDTH, new_figure
+from specc.plots.outcomes import PlottedOutcome, choose_observations, outcome_of, replicate
+from specc.plots.style import PAGE_WIDTH, add_caption, label, listed, new_figure
 from specc.problem import Problem
-from specc.reference import outcome_dims, require_draws
+from specc.rebind import reads_history
+from specc.reference import require_draws
 from specc.results import Posterior
 
 Panel = Callable[[Axes], str]  # draws itself, and returns a sentence that explains its marks
@@ -50,7 +50,7 @@ def predictive_figure(
         outcome = outcome_of(problem, observe, simulated[observe.name])
         panels += _panels(problem, observe, outcome, by, from_prior=posterior is None)
     notes = []
-    if learners := [observe.name for observe in observations if reads_history(problem, observe)]:
+    if learners := [observe.name for observe in observations if reads_history(problem.model, observe)]:
         notes.append(f"Each simulated {listed(learners)} follows the real earlier rows, not simulated ones.")
     if skipped := [observe.name for observe in chosen if observe not in observations]:
         notes.append(f"Not shown, because it cannot be simulated: {listed(skipped)}.")
@@ -63,7 +63,7 @@ def _panels(
     by = [name for name in dict.fromkeys(by) if name in splitters(problem, observe)]
     if not by:
         few = outcome.values.shape[1] < _ENOUGH and not outcome.categories
-        by = outcome_dims(observe) if few else observe.dist.event_dims
+        by = observe.dims if few else observe.dist.event_dims
     if not by:
         return [partial(draw_distribution, outcome=outcome, whole=outcome, from_prior=from_prior)]
     groups = split(problem, observe, by)

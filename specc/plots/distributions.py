@@ -8,9 +8,8 @@ from matplotlib.axes import Axes
 
 from specc.arrays import Array
 from specc.plots.curves import curve, finite, window
-from specc.plots.labels import label
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.style import BLUE, COLOURS, INK, SKY
+from specc.plots.style import BLUE, COLOURS, INK, SKY, label
 
 OBSERVED = "#C8C8C8"
 CUT_SHORT = " Simulated values that lie very far from the data are drawn at the edge."

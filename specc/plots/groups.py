@@ -7,14 +7,13 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import SpeccError
-from specc.ir import Observe, names_behind
+from specc.ir import Observe
 from specc.ir.expr import Expr, Position, Stage
-from specc.plots.outcomes import at_observations
 from specc.problem import Problem
-from specc.reference import group_order, outcome_dims
+from specc.reference import group_order
 from specc.words import did_you_mean
 
-Levels = tuple[Array, list[str], Array | None]
+_Coded = tuple[Array, list[str], Array | None]
 
 FEW_GROUPS = 6
 _DISTINCT_NUMBERS = 30  # a column of numbers with more is cut into bins of equal counts
@@ -33,7 +32,7 @@ class Groups:
 
 def splitters(problem: Problem, observe: Observe) -> dict[str, Expr]:
     """What has one value for each observation: columns, definitions made from data, and dimensions."""
-    model, dims = problem.model, outcome_dims(observe)
+    model, dims = problem.model, observe.dims
     named = (each.ref for each in (model.columns | model.definitions).values())
     fitting = {ref.name: ref for ref in named if ref.stage is Stage.DATA and ref.dims and set(ref.dims) <= set(dims)}
     return {**{dim: Position(dim) for dim in dims}, **fitting}
@@ -52,8 +51,8 @@ def check_splitters(problem: Problem, observations: Sequence[Observe], by: Seque
 def conditions(problem: Problem, observe: Observe) -> list[str]:
     """The first factor with few levels that the outcome is modelled on, if there is one; declared levels go first."""
     model = problem.model
-    outcomes = names_behind(model, *(x for each in model.observations.values() for x in each.outcomes))
-    read = names_behind(model, observe.dist) - outcomes
+    outcomes = model.names_behind(*(x for each in model.observations.values() for x in each.outcomes))
+    read = model.names_behind(observe.dist) - outcomes
     levels = {name: expr.type.dim for name, expr in splitters(problem, observe).items() if name in read}
     few = {name: dim for name, dim in levels.items() if dim and 1 < problem.dataset.size(dim) <= FEW_GROUPS}
     return sorted(few, key=lambda name: model.dim(few[name]).labels is None)[:1]
@@ -68,10 +67,10 @@ def split(problem: Problem, observe: Observe, by: Sequence[str]) -> Groups:
     return Groups(", ".join(names), labels, members, None if places is None else places[found[:, 0]])
 
 
-def _column(problem: Problem, observe: Observe, name: str) -> tuple[str, Levels]:
+def _column(problem: Problem, observe: Observe, name: str) -> tuple[str, _Coded]:
     """Many numbered rows are split by their place in a learner's sequence, or else in the file."""
     model, expr = problem.model, splitters(problem, observe)[name]
-    values = at_observations(problem, observe, expr)
+    values = problem.at_used_cells(observe, expr)
     if expr == Position(name) and model.dim(name).origin == "rows" and problem.dataset.size(name) > _DISTINCT_NUMBERS:
         within = next((block.by for block in model.recurrences if block.table == name), ())
         order, depth = group_order([problem.dataset.columns[each.name] for each in within], problem.dataset.size(name))
@@ -80,7 +79,7 @@ def _column(problem: Problem, observe: Observe, name: str) -> tuple[str, Levels]
     return name, _levels(values, problem.dataset.texts(expr.type.dim) if expr.type.dim else None)
 
 
-def _levels(values: Array, labels: list[str] | None) -> Levels:
+def _levels(values: Array, labels: list[str] | None) -> _Coded:
     """Each observation's code, each code's label, and each code's number. Missing values come last."""
     present = np.isfinite(values)
     places: Array | None = None

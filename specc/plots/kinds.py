@@ -1,12 +1,11 @@
 """The `plot` command: one figure of a fit, or of a spec before any fit."""
 
-import os
 from collections.abc import Sequence
 
 from matplotlib.figure import Figure
-from numpy.random import Generator
 
 from specc.errors import SpeccError
+from specc.files import PathLike
 from specc.plots.checks import data_figure, predictive_figure
 from specc.plots.parameters import forest_figure, posterior_figure, prior_figure, trace_figure
 from specc.plots.style import check_figure_path, paper_style, save_figure
@@ -25,7 +24,7 @@ def plot(
     variables: Sequence[str] = (),
     by: Sequence[str] = (),
     seed: int | None = None,
-    output: str | os.PathLike[str] | None = None,
+    output: PathLike | None = None,
 ) -> Figure:
     """Without a seed, a fit's own is used, so that a figure comes out the same each time."""
     if output is not None:
@@ -38,32 +37,23 @@ def plot(
         raise SpeccError(f"--by splits observations, so it goes with the kinds ppc and data. For '{kind}', use --var.")
     if seed is None:
         seed = posterior.run.seed if posterior else 0
+    rng = stream(seed, "plot")
     with paper_style():
-        figure = _figure(problem, posterior, kind, variables, by, stream(seed, "plot"))
+        if kind == "prior":
+            figure = prior_figure(problem, variables, rng)
+        elif kind == "data":
+            figure = data_figure(problem, variables, by)
+        elif kind == "ppc":
+            figure = predictive_figure(problem, posterior, variables, by, rng)
+        elif posterior is None:
+            raise SpeccError(
+                f"a {kind} plot needs a fit, which 'specc fit SPEC -o FIT.nc' makes. "
+                "A spec alone has the kinds prior, data and ppc."
+            )
+        elif kind == "posterior":
+            figure = posterior_figure(posterior, variables, rng)
+        else:
+            figure = (trace_figure if kind == "trace" else forest_figure)(posterior, variables)
     if output is not None:
         save_figure(figure, output)
     return figure
-
-
-def _figure(
-    problem: Problem,
-    posterior: Posterior | None,
-    kind: str,
-    variables: Sequence[str],
-    by: Sequence[str],
-    rng: Generator,
-) -> Figure:
-    if kind == "prior":
-        return prior_figure(problem, variables, rng)
-    if kind == "data":
-        return data_figure(problem, variables, by)
-    if kind == "ppc":
-        return predictive_figure(problem, posterior, variables, by, rng)
-    if posterior is None:
-        raise SpeccError(
-            f"a {kind} plot needs a fit, which 'specc fit SPEC -o FIT.nc' makes. "
-            "A spec alone has the kinds prior, data and ppc."
-        )
-    if kind == "posterior":
-        return posterior_figure(posterior, variables, rng)
-    return (trace_figure if kind == "trace" else forest_figure)(posterior, variables)

@@ -11,10 +11,10 @@ import numpy as np
 from specc import limits
 from specc.arrays import Array
 from specc.errors import Span, SpeccError
-from specc.ir import Observe, names_behind, show, walk_through
+from specc.ir import Coding, Observe, show
 from specc.ir import expr as e
 from specc.problem import Problem
-from specc.reference import draw_prior, evaluate_data, outcome_dims, simulate_outcomes, used_cells
+from specc.reference import DrawnOutcomes, draw_prior, simulate_outcomes
 from specc.results import Posterior
 from specc.words import did_you_mean
 
@@ -50,16 +50,16 @@ def choose_observations(problem: Problem, asked: Sequence[str]) -> list[Observe]
         if name not in known:
             raise SpeccError(f"'{name}' is not an outcome.{did_you_mean(name, known)} There are: {', '.join(known)}.")
     chosen = [known[name] for name in dict.fromkeys(asked or known)]
-    if not (used := [each for each in chosen if _used(problem, each).any()]):
+    if not (used := [each for each in chosen if problem.reference.used(each, each.dims).any()]):
         raise SpeccError("every outcome is missing or masked, so there is nothing to draw.", chosen[0].span)
     return used
 
 
 def replicate(
     problem: Problem, posterior: Posterior | None, observations: Sequence[Observe], rng: np.random.Generator
-) -> dict[str, tuple[Array, ...]]:
+) -> DrawnOutcomes:
     """New outcomes of these observations, from the posterior or, without one, from the prior."""
-    cells = sum(problem.dataset.cells(outcome_dims(each)) for each in observations)
+    cells = sum(problem.dataset.cells(each.dims) for each in observations)
     count = int(np.clip(limits.STORED_CELLS // cells, *_REPLICATES))
     if posterior is None:
         points = draw_prior(problem.reference, count, rng)
@@ -68,16 +68,15 @@ def replicate(
         picked = np.unravel_index(rng.choice(total, count, replace=total < count), posterior.shape)
         points = {name: values[picked] for name, values in posterior.values.items()}
         points |= problem.reference.draw_latents(points, rng)
-    kept = [s for s in problem.model.statements if not isinstance(s, Observe) or s in observations]
-    return simulate_outcomes(problem.with_statements(kept).reference, points, rng)
+    return simulate_outcomes(problem.observing(observations).reference, points, rng)
 
 
 def outcome_of(problem: Problem, observe: Observe, simulated: Sequence[Array] = ()) -> PlottedOutcome:
-    used = _used(problem, observe)
-    parts = [at_observations(problem, observe, outcome)[None] for outcome in observe.outcomes]
+    used = problem.reference.used(observe, observe.dims)
+    parts = [problem.at_used_cells(observe, outcome)[None] for outcome in observe.outcomes]
     if simulated and observe.dist.family == "Censored":  # beyond a bound, the model says only "beyond"
         bounds = zip(observe.dist.args[1:], (-np.inf, np.inf), strict=True)
-        ends = (side if x.stage is e.Stage.PARAMETER else at_observations(problem, observe, x) for x, side in bounds)
+        ends = (side if x.stage is e.Stage.PARAMETER else problem.at_used_cells(observe, x) for x, side in bounds)
         parts[0] = np.clip(parts[0], next(ends), next(ends))
     for position, new in enumerate(simulated):
         parts[position] = np.concatenate([parts[position], new[:, used]])
@@ -87,49 +86,19 @@ def outcome_of(problem: Problem, observe: Observe, simulated: Sequence[Array] = 
         return PlottedOutcome(
             show(observe.outcomes[0], problem.model.dims), parts[1], True, categories, False, parts[0], name
         )
-    if observe.dist.core.family == "VonMises":  # simulated angles lie in one turn, and the data may use another
+    if observe.dist.core.traits.circular:  # simulated angles lie in one turn, and the data may use another
         parts[-1] = (parts[-1] + np.pi) % (2 * np.pi) - np.pi
     return PlottedOutcome(name, parts[-1], observe.dist.discrete or bool(categories), categories, ordered)
 
 
-def at_observations(problem: Problem, observe: Observe, expr: e.Expr) -> Array:
-    """A data expression's value at each cell that the likelihood uses."""
-    dims = outcome_dims(observe)
-    spread = e.expand(expr, dims)
-    values = evaluate_data(problem.model, problem.dataset, spread)
-    return values.transpose([spread.dims.index(dim) for dim in dims])[_used(problem, observe)]
-
-
-def reads_history(problem: Problem, observe: Observe) -> bool:
-    """Whether a `recur` or a `lag` carries earlier outcomes into this one."""
-    model = problem.model
-    outcomes = names_behind(model, *(x for each in model.observations.values() for x in each.outcomes))
-    carriers = [
-        node
-        for node in walk_through(model, observe.dist, *(latent.dist for latent in model.latents.values()))
-        if isinstance(node, e.Lag) or (isinstance(node, e.Ref) and node.name in model.states)
-    ]
-    return bool(names_behind(model, *carriers) & outcomes & model.columns.keys())
-
-
-def _used(problem: Problem, observe: Observe) -> Array:
-    data = problem.reference.data
-    return np.asarray(data.array(used_cells(data, observe), outcome_dims(observe)), bool)
-
-
 def _coding(problem: Problem, observe: Observe) -> tuple[e.Expr, dict[int, str], bool]:
     """The last outcome as the spec writes it, the labels of its codes, and whether they have an order."""
-    outcome, dist = observe.outcomes[-1], observe.dist
-    while dist.inner and dist.family != "Race":
-        dist = dist.inner[0]
+    outcome, dist = observe.outcomes[-1], observe.dist.outcome
     match outcome:
-        case _ if dist.family in ("Categorical", "Race", "LBA"):
-            written = outcome.args[0] if isinstance(outcome, e.Call) and outcome.op == "sub" else outcome
-            return written, dict(enumerate(problem.dataset.texts(dist.over or ""))), False
+        case _ if dist.traits.coding is Coding.CHOICE:
+            return e.as_written(dist, outcome), dict(enumerate(problem.dataset.texts(dist.over or ""))), False
         case e.Call("add", (e.Call("position", (rating,)), e.Const(1))) if rating.type.dim:
             return rating, dict(enumerate(problem.dataset.texts(rating.type.dim), 1)), True
-        case _ if dist.family == "Wiener":
-            return outcome, {0: "lower", 1: "upper"}, False
-        case _ if dist.family == "Bernoulli":
-            return outcome, {0: "0", 1: "1"}, True
+        case _ if dist.traits.coding is Coding.BINARY:
+            return outcome, {0: "0", 1: "1"} if dist.discrete else {0: "lower", 1: "upper"}, dist.discrete
     return outcome, {}, True

@@ -12,10 +12,9 @@ from specc.arrays import Array, varies
 from specc.errors import SpeccError
 from specc.ir.expr import BOOL
 from specc.plots.curves import curve, finite, window
-from specc.plots.labels import add_caption, label, listed
 from specc.plots.priors import PriorDraws, PriorOf
 from specc.plots.quantities import Quantity, choose
-from specc.plots.style import BLUE, COLOURS, GREY, INK, new_figure, new_stack
+from specc.plots.style import BLUE, COLOURS, GREY, INK, add_caption, label, listed, new_figure, new_stack
 from specc.problem import Problem
 from specc.results import Posterior
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from specc import limits
 from specc.arrays import Array
-from specc.ir import Observe, Prior, names_behind
+from specc.ir import Prior
 from specc.ir.expr import Ref, Stage
 from specc.plots.curves import curve
 from specc.plots.quantities import Quantity
@@ -23,29 +23,18 @@ class PriorDraws:
     """Joint draws of the priors that the quantities need, less the improper ones and all that depend on those."""
 
     def __init__(self, problem: Problem, quantities: Sequence[Quantity], rng: np.random.Generator) -> None:
-        model = self.model = problem.model
-        self.improper: set[str] = set()
-        for name, prior in model.priors.items():
-            if not prior.dist.proper or names_behind(model, prior.dist) & self.improper:
-                self.improper.add(name)
-        needed = names_behind(model, *(each.expr for each in quantities if self.is_proper(each)))
-        for name, prior in reversed(model.priors.items()):
-            if name in needed:
-                needed |= names_behind(model, prior.dist)
-        self.problem = problem.with_statements(
-            [
-                s
-                for s in model.statements
-                if (s.ref.name in needed if isinstance(s, Prior) else not isinstance(s, Observe))
-            ]
-        )
+        model = self.model = problem.observing([]).model
+        self.improper = {name for name, prior in model.priors.items() if not prior.dist.proper}
+        needed = model.priors_behind(*(each.expr for each in quantities if self.is_proper(each)))
+        statements = [s for s in model.statements if not isinstance(s, Prior) or s.ref.name in needed]
+        self.problem = problem.with_statements(statements)
         shapes = [each.ref.dims for each in self.problem.model.priors.values()] + [each.dims for each in quantities]
         cells = sum(problem.dataset.cells(dims) for dims in shapes)
         self.count = int(np.clip(limits.STORED_CELLS // cells, *_DRAWS))
         self.points = draw_prior(self.problem.reference, self.count, rng)
 
     def is_proper(self, quantity: Quantity) -> bool:
-        return not names_behind(self.model, quantity.expr) & self.improper
+        return not self.model.priors_behind(quantity.expr) & self.improper
 
     def of(self, quantity: Quantity) -> list[PriorOf | None]:
         """One for each cell."""

@@ -8,10 +8,10 @@ import numpy as np
 from specc.arrays import Array
 from specc.errors import SpeccError
 from specc.frontend import analyse_with
-from specc.ir.expr import Const, Dims, Expr, Position, Ref, call, factor, take, twin
-from specc.plots.labels import listed
+from specc.ir.expr import Const, Dims, Expr, factor, take
+from specc.plots.style import listed
 from specc.problem import Problem
-from specc.results import is_per_row
+from specc.results import as_numbers, is_per_row
 
 
 @dataclass(frozen=True)
@@ -61,10 +61,7 @@ def choose(problem: Problem, asked: Sequence[str], room: int) -> tuple[list[Quan
 
 def _whole(problem: Problem, name: str, expr: Expr) -> Quantity:
     model = problem.model
-    dims = expr.dims if isinstance(expr, Ref) else model.in_declared_order(expr.dims)
-    if levels := expr.type.dim:  # a factor has no scale, so each label gets its probability
-        levels = twin(levels) if levels in dims else levels
-        expr, dims = call("eq", expr, Position(levels)), (*dims, levels)
+    expr, dims = as_numbers(model, expr)
     shape = problem.dataset.shape(dims)
     wanted = np.ones(shape, bool)
     if name in model.priors and len(matrix := model.priors[name].dist.event_dims) == 2:

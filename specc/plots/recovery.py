@@ -5,8 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specc.batch import QUANTILES, Variable, band, counts_below, p_values
-from specc.plots.labels import add_caption, label, listed
-from specc.plots.style import BLUE, GREY, RED, new_figure, paper_style
+from specc.plots.style import BLUE, GREY, RED, add_caption, label, listed, new_figure, paper_style
 
 _VARIABLES = 12
 _ELEMENTS = 60

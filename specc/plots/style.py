@@ -6,12 +6,12 @@ with paper_style():
 save_figure(figure, "figure.pdf")
 """
 
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from math import ceil
 from pathlib import Path
+from textwrap import fill
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -19,7 +19,8 @@ from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
 from specc.errors import Span, SpeccError
-from specc.files import check_destination, replacing
+from specc.files import PathLike, check_destination, write_files
+from specc.words import printable, some_of
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
 COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
@@ -88,16 +89,37 @@ def figure_bytes(figure: Figure, form: str, dpi: int | None = None) -> bytes:
     return content.getvalue()
 
 
-def check_figure_path(path: str | os.PathLike[str], inputs: Iterable[Path] = ()) -> Path:
+def check_figure_path(path: PathLike, inputs: Iterable[Path] = ()) -> Path:
     """Call it before long work, so that a bad name is refused at once."""
     if Path(path).suffix[1:].lower() not in _METADATA:
         raise SpeccError("a figure's name must end in .png, .svg or .pdf.", Span(str(path)))
     return check_destination(path, inputs)
 
 
-def save_figure(figure: Figure, path: str | os.PathLike[str]) -> None:
+def save_figure(figure: Figure, path: PathLike) -> None:
     """As PNG, SVG or PDF, by the name's ending; whole or not at all."""
     target = check_figure_path(path)
-    content = figure_bytes(figure, target.suffix[1:].lower())
-    with replacing(target) as scratch:
-        scratch.write_bytes(content)
+    write_files({target: figure_bytes(figure, target.suffix[1:].lower())})
+
+
+_LONGEST = 36
+_LISTED = 8
+_CHARACTERS_PER_INCH = 17
+
+
+def label(text: str, longest: int = _LONGEST) -> str:
+    """The middle goes, because the ends tell `u[subject_1]` from `u[subject_2]`. SVG cannot hold control characters."""
+    text = printable(text)
+    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+
+
+def listed(names: Iterable[str]) -> str:
+    return some_of(list(names), _LISTED, label)
+
+
+def add_caption(figure: Figure, sentences: Iterable[str]) -> None:
+    text = fill(
+        " ".join(dict.fromkeys(sentences)), int(figure.get_figwidth() * _CHARACTERS_PER_INCH), break_on_hyphens=False
+    )
+    figure.set_figheight(figure.get_figheight() + 0.12 * text.count("\n"))
+    figure.supxlabel(text, x=0.01, ha="left", color="#555555")

@@ -8,14 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from specc.plots.labels import add_caption, label
-from specc.plots.style import BLUE, COLOURS, GREY, new_figure, paper_style
+from specc.plots.style import BLUE, COLOURS, GREY, add_caption, label, new_figure, paper_style
 
 _TITLES = {"accuracy": "held-out accuracy", "log_score": "held-out log score"}
 _LOG_RANGE = 20
 _MOST_TICKS = 8
 
-Rows = list[dict[str, Any]]
+_Records = list[dict[str, Any]]
 
 
 def validation_figure(result: dict[str, Any]) -> Figure:
@@ -50,12 +49,12 @@ def validation_figure(result: dict[str, Any]) -> Figure:
     return figure
 
 
-def _scores(rows: Rows, measure: str) -> np.ndarray:
+def _scores(rows: _Records, measure: str) -> np.ndarray:
     values = np.array([[row[measure], row[f"{measure}_se"]] for row in rows]).T
     return np.where(np.isfinite(values), values, np.nan)
 
 
-def _strips(axes: Axes, rows: Rows, splits: Rows, measure: str) -> None:
+def _strips(axes: Axes, rows: _Records, splits: _Records, measure: str) -> None:
     for at, row in enumerate(rows):
         values = [split[measure] for split in splits if split["spec"] == row["spec"]]
         axes.scatter(values, at + np.linspace(0.12, 0.32, len(values)), s=4, color=GREY, alpha=0.6, lw=0)
@@ -64,7 +63,7 @@ def _strips(axes: Axes, rows: Rows, splits: Rows, measure: str) -> None:
     axes.set(xlabel=_TITLES[measure], ylim=(len(rows) - 0.4, -0.5))
 
 
-def _curves(axes: Axes, rows: Rows, measure: str, names: dict[str, str]) -> None:
+def _curves(axes: Axes, rows: _Records, measure: str, names: dict[str, str]) -> None:
     """A spec without the constant is a level line."""
     [constant] = {name for row in rows for name in row["constants"]}
     values = np.unique([row["constants"][constant] for row in rows if row["constants"]])

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from specc import limits
 from specc.arrays import Array
-from specc.ir import Observe, walk
+from specc.ir import Coding, Event, Observe, walk
 from specc.ir import expr as e
 from specc.reference import Evaluator, Named, draw, framed, law_of
 
@@ -30,18 +30,14 @@ class PossibleValues:
 
 def categories(data: Evaluator, observe: Observe) -> Array | None:
     """The codes of the last outcome, if they are labels and not amounts."""
-    leaves = [node for node in walk(observe.dist) if isinstance(node, e.Dist) and node.family != "Mixture"]
+    leaves = [node for node in walk(observe.dist) if isinstance(node, e.Dist) and not node.weights]
     if len(observe.outcomes) > 1:
-        leaves = [leaf for leaf in leaves if leaf.family in ("Wiener", "Race", "LBA")][:1]
-    if len({(leaf.family, leaf.over) for leaf in leaves}) == 1:
-        match leaves[0]:
-            case e.Dist("Bernoulli" | "Wiener"):
-                return np.arange(2)
-            case e.Dist("Categorical" | "Race" | "LBA", _, str(over)):
-                return np.arange(data.size(over))
-            case e.Dist("OrderedLogistic" | "OrderedProbit", _, str(over)):
-                return np.arange(1, data.size(over) + 2)
-    return None
+        leaves = [leaf for leaf in leaves if leaf.traits.event is Event.TIMED_CHOICE][:1]
+    if len({(leaf.family, leaf.over) for leaf in leaves}) != 1 or not (coding := leaves[0].traits.coding):
+        return None
+    if (over := leaves[0].over) is None:
+        return np.arange(2)
+    return np.arange(1, data.size(over) + 2) if coding is Coding.RATING else np.arange(data.size(over))
 
 
 def options(sample: Evaluator, observe: Observe, observed: Array, rng: Generator) -> PossibleValues | None:
@@ -70,9 +66,8 @@ def options(sample: Evaluator, observe: Observe, observed: Array, rng: Generator
             yield Named(drawn.dims, np.where(np.isnan(drawn.array), np.nan, drawn.array == value))
 
     def signs(evaluator: Evaluator, rng: Generator) -> Iterator[Named]:
-        family = dist.traits
-        if family.symmetric:
-            mean = evaluator.value(dist.args[list(family.arguments).index(family.symmetric[0])])
+        if symmetric := dist.traits.symmetric:
+            mean = evaluator.value(dist.arguments[symmetric[0]])
         else:
             mean = draw(evaluator, dist, dims, rng)[0]
         yield from (mean.map(np.negative), mean)

@@ -6,19 +6,17 @@ import numpy as np
 
 from specc.arrays import is_missing
 from specc.data import sorted_labels
-from specc.ir import Model, Observe, Prior, Stochastic, names_behind, outcome_columns, walk_through
+from specc.ir import Model, Observe, Prior, Stochastic
 from specc.ir import expr as e
 from specc.predict.scoring import Scores
 from specc.rebind import Rebound
-from specc.reference import place
 from specc.words import first_of
 
 
 def caveats(rebound: Rebound, wanted: dict[str, Observe], scores: Scores) -> Iterator[str]:
     model, dataset = rebound.problem.model, rebound.problem.dataset
-    outcomes = names_behind(model, *(outcome for observe in wanted.values() for outcome in observe.outcomes))
-    for name, column in outcome_columns(model).items():
-        if name in outcomes and is_missing(dataset.columns[name]).all():
+    for name, column in model.columns_behind(*(x for observe in wanted.values() for x in observe.outcomes)).items():
+        if is_missing(dataset.columns[name]).all():
             yield f"the column '{column.header}' is absent or empty, so it is predicted and not scored."
     for observe in wanted.values():
         if not observe.dist.proper:
@@ -30,7 +28,7 @@ def caveats(rebound: Rebound, wanted: dict[str, Observe], scores: Scores) -> Ite
     yield from _about_rows(rebound)
     yield from _partly_given(rebound, wanted)
     terms: list[Stochastic] = [*wanted.values()]
-    needed = names_behind(model, *(term.dist for term in [*terms, *rebound.unseen.values()]))
+    needed = model.names_behind(*(term.dist for term in [*terms, *rebound.unseen.values()]))
     priors = [prior for name, prior in rebound.unseen.items() if name in needed]
     yield from _restarted(rebound, needed)
     yield from _reordered(rebound, [term.dist for term in [*terms, *priors]])
@@ -50,13 +48,13 @@ def _about_rows(rebound: Rebound) -> Iterator[str]:
     model, dataset = rebound.problem.model, rebound.problem.dataset
     for name, rows in dataset.rows.items():
         if rows is not rebound.fitted.dataset.rows[name] and rows.dropped and (where := model.tables[name].where):
-            own = any(isinstance(node, e.Reduce) and node.dim == name for node in walk_through(model, where))
+            own = any(isinstance(node, e.Reduce) and node.dim == name for node in model.walk_through(where))
             yield (
                 f"the 'where' of '{name}' drops {rows.dropped:,} of the {rows.dropped + len(rows.lines):,} new rows"
                 f"{', by their own statistics and not the fitted ones' * own}."
             )
     for name, cell in rebound.overruled.items():
-        yield f"the new rows change '{name}'{place(dataset, cell)}, but it keeps its fitted value."
+        yield f"the new rows change '{name}'{dataset.place(cell)}, but it keeps its fitted value."
 
 
 def _partly_given(rebound: Rebound, wanted: dict[str, Observe]) -> Iterator[str]:
@@ -90,7 +88,7 @@ def _reordered(rebound: Rebound, roots: list[e.Dist]) -> Iterator[str]:
     """New levels follow the fitted ones, and new keys come in any order, which `index`, `cumsum` and `lag` can see."""
     model, dataset = rebound.problem.model, rebound.problem.dataset
     counted = set()
-    for node in walk_through(model, *roots):
+    for node in model.walk_through(*roots):
         match node:
             case e.Call("position", (factor,)) if factor.type.dim:
                 counted.add(e.base(factor.type.dim))
@@ -122,10 +120,10 @@ def _without_population(rebound: Rebound, prior: Prior) -> Iterator[str]:
 
 def _scaled(model: Model, prior: Prior, dim: str) -> bool:
     """Whether it is the standard part of a population that is written out by hand, as in `tau * z`."""
-    for node in walk_through(model, *(term.dist for term in (model.priors | model.observations).values())):
+    for node in model.walk_through(*(term.dist for term in model.stochastics)):
         if isinstance(node, e.Call) and node.op == "mul":
             for own, other in (node.args, node.args[::-1]):
-                scales = [model.parameters[name] for name in names_behind(model, other) & model.parameters.keys()]
-                if scales and prior.ref.name in names_behind(model, own) and all(dim not in s.ref.dims for s in scales):
+                scales = [model.parameters[name] for name in model.names_behind(other) & model.parameters.keys()]
+                if scales and prior.ref.name in model.names_behind(own) and all(dim not in s.ref.dims for s in scales):
                     return True
     return False

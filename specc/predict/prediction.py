@@ -1,7 +1,6 @@
 """Draws of the outcomes of new or fitted rows, from the posterior predictive distribution."""
 
-import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -12,23 +11,24 @@ from pandas import DataFrame
 from xarray import DataArray
 
 from specc.arrays import Array, Points, batch_size, pooled_chains, quietly, rows_of
-from specc.data import Source
+from specc.data import Settings, Sources
 from specc.errors import Span, SpeccError, check_interval_mass
-from specc.ir import ALWAYS, NEVER, Model, Observe, anywhere, either
+from specc.files import PathLike
+from specc.ir import ALWAYS, NEVER, Observe, anywhere, either
 from specc.ir import expr as e
 from specc.predict.caveats import caveats
-from specc.predict.scoring import Scores, rebound_chunks, score, thinned, weighed
-from specc.predict.tables import DrawnOutcomes, labelled_draws, prediction_tables
-from specc.problem import Problem, files_behind, unobserved_outcomes, why_undrawn
+from specc.predict.scoring import Scores, score, thinned, weighed
+from specc.predict.tables import labelled_draws, prediction_tables
+from specc.problem import Problem, unobserved_outcomes, why_undrawn
 from specc.rebind import Rebound, carried_outcomes, new_rows
-from specc.reference import DRAW, Named, draw_position, outcome_dims, simulate_outcomes, unmasked
+from specc.reference import DRAW, DrawnOutcomes, Named, blank_outcomes, simulate_outcomes
 from specc.results import Posterior
 from specc.seeds import seed_or_new, stream
-from specc.simulate import simulate_histories, write_tables
+from specc.simulate import OutputTables, simulate_histories, write_tables
 
 
 @dataclass(frozen=True)
-class Prediction:
+class Prediction(OutputTables):
     """`tables` has the rows with their predictions, and `draws` each outcome's draws along `draw`.
 
     `log_score` is the mean over the observations that are given. `outcomes` has the counts and scores of each
@@ -44,20 +44,15 @@ class Prediction:
     seed: int
     files: dict[str, Path]
 
-    @property
-    def table(self) -> DataFrame:
-        """The first of `tables`, and usually the only one."""
-        return next(iter(self.tables.values()))
-
 
 @quietly
 def predict(
     posterior: Posterior,
-    sources: Mapping[str, Source],
-    constants: Mapping[str, float],
+    sources: Sources,
+    constants: Settings,
     interval: float,
     seed: int | None,
-    output: str | os.PathLike[str] | None,
+    output: PathLike | None,
 ) -> tuple[Prediction, list[str]]:
     """Also returns warnings."""
     check_interval_mass(interval)
@@ -74,7 +69,7 @@ def predict(
     # Without the real history, only the simulated histories tell how likely each category is.
     exact = {} if _lacks_history(rebound) else scores.probabilities
     tables = prediction_tables(problem, wanted, draws, replace(scores, probabilities=exact), interval)
-    inputs = (*fitted.inputs, *files_behind(problem.dataset), *files_behind(fitted.dataset))
+    inputs = (*fitted.inputs, *problem.dataset.files, *fitted.dataset.files)
     prediction = Prediction(
         tables,
         labelled_draws(problem, draws),
@@ -90,18 +85,13 @@ def predict(
 
 def _wanted(problem: Problem, observe: Observe) -> Array:
     data = problem.reference.data
-    return data.array(unmasked(data, observe), outcome_dims(observe))
+    return data.array(data.unmasked(observe), observe.dims)
 
 
 def _lacks_history(rebound: Rebound) -> bool:
     """Judged by the fitted model: a gap that the spec provides for is part of the real history."""
     model = rebound.fitted.model
     return not carried_outcomes(model).isdisjoint(unobserved_outcomes(model, rebound.problem.dataset))
-
-
-def _only(model: Model, observations: Mapping[str, Observe]) -> list[Any]:
-    kept = (s for s in model.statements if not isinstance(s, Observe) or s.name in observations)
-    return [observations[s.name] if isinstance(s, Observe) else s for s in kept]
 
 
 def _absent(observe: Observe) -> e.Expr:
@@ -113,42 +103,28 @@ def _draws(
 ) -> tuple[DrawnOutcomes, list[str]]:
     """Each outcome as [draw, *dims]. Rows are conditional on the real history as far as it is given."""
     problem, data = rebound.problem, rebound.problem.reference.data
-    real = problem.with_statements(_only(problem.model, observations)).reference
+    real = problem.observing(observations.values()).reference
     gaps = {name: replace(o, mask=(o.mask or ALWAYS) & _absent(o), used=NEVER) for name, o in observations.items()}
-    imagined = problem.with_statements(_only(problem.model, gaps)).reference if _lacks_history(rebound) else None
-    shapes = {name: (batch_size(points), *problem.dataset.shape(outcome_dims(o))) for name, o in observations.items()}
-    draws = {name: tuple(np.empty(shapes[name]) for _ in o.outcomes) for name, o in observations.items()}
-    start, warnings = 0, list[str]()
-    for fitted, new in rebound_chunks(rebound, points, rng):
-        new |= _latents(rebound, fitted, new, rng)
-        rows = slice(start, start := start + batch_size(fitted))
+    imagined = problem.observing(gaps.values()).reference if _lacks_history(rebound) else None
+    draws, warnings = blank_outcomes(real, batch_size(points)), list[str]()
+    for chunk, fitted, new in rebound.chunks(points, rng):
+        new |= problem.reference.draw_latents(new, rng, (weights for _, weights in weighed(rebound, fitted, new)))
         outcomes = simulate_outcomes(real, new, rng)
         for name, parts in simulate_histories(imagined, new, rng).items() if imagined else ():
-            empty = data.array(unmasked(data, gaps[name]), outcome_dims(gaps[name]))
+            empty = data.array(data.unmasked(gaps[name]), gaps[name].dims)
             outcomes[name] = tuple(np.where(empty, a, b) for a, b in zip(parts, outcomes[name], strict=True))
         for name, parts in outcomes.items():
             for whole, part in zip(draws[name], parts, strict=True):
-                whole[rows] = part
+                whole[chunk] = part
         warnings = warnings or list(_undrawn(problem, observations, outcomes, new))
     return draws, warnings
-
-
-def _latents(rebound: Rebound, fitted: Points, points: Points, rng: Generator) -> Points:
-    model, dataset = rebound.problem.model, rebound.problem.dataset
-    chunks: dict[str, list[Array]] = {name: [] for name in model.latents}
-    for _, weights in weighed(rebound, fitted, points) if model.latents else ():
-        for each, logs in weights.items():
-            states = draw_position(rng, logs.shape[:-1], logs).reshape(-1, *dataset.shape(each.block.dims))
-            for name, values in each.values(states).items():
-                chunks[name].append(Named((DRAW, *each.block.dims), values).on((DRAW, *model.latents[name].ref.dims)))
-    return {name: np.concatenate(parts) for name, parts in chunks.items()}
 
 
 def _undrawn(problem: Problem, observations: dict[str, Observe], draws: DrawnOutcomes, points: Points) -> Iterator[str]:
     for name, observe in observations.items():
         wanted = _wanted(problem, observe)
         gaps = np.isnan(draws[name][0]) & wanted
-        if (cell := Named((DRAW, *outcome_dims(observe)), gaps).first()) is not None:
+        if (cell := Named((DRAW, *observe.dims), gaps).first()) is not None:
             point = rows_of(points, [cell.pop(DRAW)])
             cause = why_undrawn(problem, observe, cell, point)
             if (gaps == wanted).all():
@@ -161,7 +137,7 @@ def _outcomes(problem: Problem, wanted: dict[str, Observe], scores: Scores) -> d
     described = {}
     for name, observe in wanted.items():
         logs, hits = scores.log_scores.get(name), scores.hits.get(name)
-        cells = Named(outcome_dims(observe), _wanted(problem, observe)).collapse(np.any, observe.dist.event_dims)
+        cells = Named(observe.dims, _wanted(problem, observe)).collapse(np.any, observe.dist.event_dims)
         described[name] = {
             "predicted": int(cells.array.sum()),
             "scored": int(scores.scored[name].sum()),

@@ -17,7 +17,7 @@ from specc.ir import Observe
 from specc.predict.accuracy import PossibleValues, categories, options
 from specc.problem import Problem
 from specc.rebind import Rebound
-from specc.reference import DRAW, Enumeration, Evaluator, Named, Pointwise, logsumexp, per_draw, term_cells, used_cells
+from specc.reference import DRAW, Evaluator, Named, Pointwise, Weights, logsumexp, normalised, per_draw, term_cells
 
 _FEWEST_DRAWS, _ENOUGH_DRAWS = 100, 1000
 
@@ -62,23 +62,13 @@ def _spaced(points: Points, most: int) -> Points:
     return points if count <= most else rows_of(points, np.arange(most) * count // most)
 
 
-def rebound_chunks(rebound: Rebound, points: Points, rng: Generator) -> Iterator[tuple[Points, Points]]:
-    """Some of the fitted points at a time, with the same points rebound over."""
-    dataset, priors = rebound.problem.dataset, rebound.problem.model.priors
-    step = max(1, limits.STORED_CELLS // max(1, sum(dataset.cells(p.ref.dims) for p in priors.values())))
-    for start in range(0, batch_size(points), step):
-        fitted = rows_of(points, slice(start, start + step))
-        yield fitted, rebound.points(fitted, rng)
-
-
-def weighed(rebound: Rebound, fitted: Points, points: Points) -> Iterator[tuple[Evaluator, dict[Enumeration, Array]]]:
+def weighed(rebound: Rebound, fitted: Points, points: Points) -> Iterator[tuple[Evaluator, Weights]]:
     """Evaluators that run through the latents' states, with the log probability of each as [draw, element, state].
 
     The probabilities are the fit's for an element that it has seen, and the prior's for any other.
     """
-    reference, old, start = rebound.problem.reference, rebound.fitted.reference, 0
+    reference, old = rebound.problem.reference, rebound.fitted.reference
     for evaluator in reference.summing(points):
-        rows = slice(start, start := start + evaluator.size(DRAW))
         weights = {}
         for each, before in zip(reference.enumerations, old.enumerations, strict=True):
             logs, sources = each.joint(evaluator, True), rebound.sources(each.block.dims).ravel()
@@ -88,9 +78,9 @@ def weighed(rebound: Rebound, fitted: Points, points: Points) -> Iterator[tuple[
                         f"the new rows change the values that '{each.name}' can take, so the fit does not apply.",
                         each.block.latents[0].span,
                     )
-                known = [before.joint(part)[:, sources[seen]] for part in old.summing(rows_of(fitted, rows))]
+                known = [before.joint(part)[:, sources[seen]] for part in old.summing(rows_of(fitted, evaluator.chunk))]
                 logs[:, seen] = np.concatenate(known)
-            weights[each] = logs - logsumexp(logs)[..., None]
+            weights[each] = normalised(logs)
         yield evaluator, weights
 
 
@@ -101,7 +91,7 @@ class _Tally:
         self.observe, self.options, self.stride = observe, choices, stride
         self.total, self.draws = np.zeros((len(choices.values), cells)), 0
 
-    def add(self, evaluator: Evaluator, weights: dict[Enumeration, Array], rng: Generator) -> None:
+    def add(self, evaluator: Evaluator, weights: Weights, rng: Generator) -> None:
         if self.stride > 1:
             some = slice(None, None, self.stride)
             given = {name: value.pick(DRAW, some) for name, value in evaluator.given.items()}
@@ -137,7 +127,7 @@ def score(rebound: Rebound, points: Points, rng: Generator) -> Scores:
     sample, used, observed, tallies = next(reference.summing(few)), {}, {}, {}
     for name, observe in reference.model.observations.items():
         dims = observe.density.dims
-        used[name] = data.array(used_cells(data, observe), dims).ravel()
+        used[name] = reference.used(observe).ravel()
         if not observe.dist.event_dims:
             observed[name] = data.array(data.value(observe.outcomes[-1]), dims).ravel()[used[name]]
             if choices := options(sample, observe, observed[name], rng):
@@ -146,7 +136,7 @@ def score(rebound: Rebound, points: Points, rng: Generator) -> Scores:
                 tallies[name] = _Tally(observe, choices, len(used[name]), max(1, stride))
 
     totals = {key: np.full(len(part.cells), -np.inf) for key, part in layout.items()}
-    for fitted, new in rebound_chunks(rebound, points, rng):
+    for _, fitted, new in rebound.chunks(points, rng):
         for evaluator, weights in weighed(rebound, fitted, new):
             for key, part in layout.items():
                 logs = _likelihood(evaluator, reference.model.observations[part.members[0].name], weights)
@@ -168,7 +158,7 @@ def _by_observe(key: str, part: Pointwise, logs: Array) -> tuple[str, Array]:
     return (key, logs) if others or len(member.cells) > len(logs) else (member.name, logs[member.observations])
 
 
-def _likelihood(evaluator: Evaluator, observe: Observe, weights: dict[Enumeration, Array]) -> Array:
+def _likelihood(evaluator: Evaluator, observe: Observe, weights: Weights) -> Array:
     """As [draw, cell], or [draw, element] for the block of latents that `observe` belongs to."""
     for each, logs in weights.items():
         if observe in dict(each.block.terms):

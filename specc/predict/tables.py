@@ -7,16 +7,14 @@ import pandas as pd
 import xarray as xr
 
 from specc.arrays import Array
-from specc.data import FileRows, table_frame
-from specc.ir import FreshNames, Model, Observe, Rows, walk
+from specc.data import table_frame
+from specc.ir import Coding, FreshNames, Model, Observe, Rows, walk
 from specc.ir.expr import Dist, Ref
 from specc.predict.accuracy import categories
 from specc.predict.scoring import Scores
 from specc.problem import Problem
-from specc.reference import Named, outcome_dims
+from specc.reference import DrawnOutcomes, Named
 from specc.simulate import label_frame, spread
-
-DrawnOutcomes = dict[str, tuple[Array, ...]]  # for each `observe`, each of its outcomes as [draw, *dims]
 
 
 def _names(model: Model, observe: Observe) -> list[str]:
@@ -31,8 +29,8 @@ def labelled_draws(problem: Problem, draws: DrawnOutcomes) -> dict[str, xr.DataA
     found: dict[str, xr.DataArray] = {}
     for name, parts in draws.items():
         observe = problem.model.observations[name]
-        dims = [f"{dim}.dim" if dim == "draw" else dim for dim in outcome_dims(observe)]
-        labels = [np.array(problem.dataset.labels[dim.rstrip("'")]) for dim in outcome_dims(observe)]
+        dims = [f"{dim}.dim" if dim == "draw" else dim for dim in observe.dims]
+        labels = [np.array(problem.dataset.labels[dim.rstrip("'")]) for dim in observe.dims]
         for outcome, part in zip(_names(problem.model, observe), parts, strict=True):
             array = xr.DataArray(part, dict(zip(dims, labels, strict=True)), ["draw", *dims], outcome)
             found[outcome] = found[outcome].fillna(array) if outcome in found else array
@@ -45,7 +43,7 @@ def prediction_tables(
     model, dataset = problem.model, problem.dataset
     tables, added = {}, {}
     for name, observe in wanted.items():
-        rows = tuple(sorted(outcome_dims(observe), key=lambda dim: dim not in model.tables))[:1]
+        rows = tuple(sorted(observe.dims, key=lambda dim: dim not in model.tables))[:1]
         home = rows[0] if rows else name
         if home not in tables:
             tables[home] = table_frame(model, dataset, home) if home in model.tables else label_frame(dataset, rows)
@@ -61,7 +59,7 @@ def prediction_tables(
 
 
 def _origins(rows: Rows) -> dict[str, Array]:
-    if not (isinstance(rows, FileRows) and len(rows.files) > 1):
+    if len(rows.files) == 1:
         return {"line": rows.lines}
     return {"source": np.repeat(rows.short_names, np.diff([*rows.starts, len(rows.lines)])), "line": rows.lines}
 
@@ -69,9 +67,9 @@ def _origins(rows: Rows) -> dict[str, Array]:
 def _columns(
     problem: Problem, observe: Observe, parts: tuple[Array, ...], scores: Scores, interval: float
 ) -> Iterator[tuple[str, str, Named]]:
-    names, dims, cells = _names(problem.model, observe), outcome_dims(observe), observe.density.dims
+    names, dims, cells = _names(problem.model, observe), observe.dims, observe.density.dims
     shape, codes = problem.dataset.shape(cells), categories(problem.reference.data, observe)
-    angles = any(isinstance(node, Dist) and node.family == "VonMises" for node in walk(observe.dist))
+    angles = any(isinstance(node, Dist) and node.traits.circular for node in walk(observe.dist))
     for name, part in zip(names, parts[: None if codes is None else -1], strict=False):
         summary = _summary(_unwrapped(part) if angles else part, interval)
         yield from ((name, suffix, Named(dims, values)) for suffix, values in summary.items())
@@ -104,8 +102,10 @@ def _unwrapped(angles: Array) -> Array:
 
 
 def _labels(problem: Problem, observe: Observe, codes: Array) -> list[str]:
-    dims = (node.type.dim for node in walk(observe.outcomes[-1]) if node.type.dim)
-    family, over = next((n.family, n.over) for n in walk(observe.dist) if isinstance(n, Dist) and n.family != "Mixture")
-    dim = None if family == "Bernoulli" else next(dims, None) if codes[0] else observe.outcomes[-1].type.dim or over
+    """A name for each code: the labels of the factor that was observed, or of the options that were chosen from."""
+    dist, outcome = observe.dist.outcome, observe.outcomes[-1]
+    dim = outcome.type.dim or dist.over
+    if dist.traits.coding is Coding.RATING:
+        dim = next((node.type.dim for node in walk(outcome) if node.type.dim), None)
     labels = problem.dataset.texts(dim) if dim else []
     return labels if len(labels) == len(codes) else [str(code) for code in codes]

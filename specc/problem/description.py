@@ -2,12 +2,8 @@
 
 from typing import Any
 
-import numpy as np
-
-from specc.ir import Observe
-from specc.ir.expr import Expr, without
+from specc.arrays import quietly
 from specc.problem.binding import Problem
-from specc.reference import evaluate_data
 
 
 def describe(problem: Problem) -> dict[str, Any]:
@@ -42,17 +38,14 @@ def describe(problem: Problem) -> dict[str, Any]:
     }
 
 
+@quietly
 def count_observations(problem: Problem) -> dict[str, dict[str, int]]:
     """For each `observe`: the cells in the likelihood, those with no outcome, and those that its `where` leaves out."""
-    counts = {}
+    counts, data = {}, problem.reference.data
     for name, observe in problem.model.observations.items():
-        every, wanted, used = (_cells(problem, observe, only) for only in (None, observe.mask, observe.used))
-        counts[name] = {"used": used, "missing": wanted - used, "masked": every - wanted}
+        wanted, used = (
+            data.array(data.unmasked(observe), observe.density.dims),
+            int(problem.reference.used(observe).sum()),
+        )
+        counts[name] = {"used": used, "missing": int(wanted.sum()) - used, "masked": int((~wanted).sum())}
     return counts
-
-
-def _cells(problem: Problem, observe: Observe, condition: Expr | None) -> int:
-    if condition is None:
-        return problem.dataset.cells(observe.density.dims)
-    repeats = problem.dataset.cells(without(observe.density.dims, condition.dims))
-    return repeats * int(np.sum(evaluate_data(problem.model, problem.dataset, condition) == 1))

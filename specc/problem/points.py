@@ -1,7 +1,6 @@
 """Values that a user gives for the parameters, from a JSON file or a dictionary."""
 
 import json
-import os
 from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,12 +10,13 @@ import numpy as np
 
 from specc.arrays import Array, Points
 from specc.errors import Span, SpeccError
+from specc.files import PathLike, explained
 from specc.ir.expr import Ref
 from specc.problem.binding import Problem
 from specc.words import did_you_mean
 
 
-def read_point(problem: Problem, at: Mapping[str, Any] | str | os.PathLike[str], partial: bool = False) -> Points:
+def read_point(problem: Problem, at: Mapping[str, Any] | PathLike, partial: bool = False) -> Points:
     """A batch of one point, with continuous parameters and nothing else: every one, unless it may be `partial`."""
     given, place = (at, None) if isinstance(at, Mapping) else (_read_object(Path(at)), Span(str(at)))
     model = problem.model
@@ -42,9 +42,8 @@ def _read_object(path: Path) -> dict[str, Any]:
         return dict(pairs)
 
     try:
-        content = json.loads(path.read_bytes(), object_pairs_hook=without_repeats, parse_int=float)
-    except OSError as problem:
-        raise SpeccError(f"cannot be read: {problem.strerror}", Span(str(path))) from None
+        with explained(path, "read"):
+            content = json.loads(path.read_bytes(), object_pairs_hook=without_repeats, parse_int=float)
     except json.JSONDecodeError as problem:
         line = problem.doc.split("\n")[problem.lineno - 1].rstrip()
         place = Span(str(path), problem.lineno, problem.colno, text=line)

@@ -1,10 +1,13 @@
 """Outcomes that nobody has measured yet, in a design or in rows to predict."""
 
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
 from specc.arrays import is_missing
+from specc.data import Levels, Settings, Sources, load_dataset
 from specc.ir import (
     ALWAYS,
     NEVER,
@@ -19,20 +22,18 @@ from specc.ir import (
     anywhere,
     branch,
     either,
-    names_behind,
-    outcome_columns,
     refs,
     substitute,
 )
 from specc.ir import expr as e
-from specc.reference import check_data
+from specc.reference import check_data, evaluate_data
 
 
 def unobserved_outcomes(model: Model, dataset: Dataset) -> dict[str, Column]:
     """The outcome columns that are wholly empty, or have gaps which the spec does not provide for."""
     return {
         name: column
-        for name, column in outcome_columns(model).items()
+        for name, column in model.outcome_columns.items()
         if (np.all if column.optional else np.any)(is_missing(dataset.columns[name]))
     }
 
@@ -60,6 +61,13 @@ def open_table(table: Table, outcomes: dict[str, Column]) -> Table:
     return with_optional(table, outcomes)
 
 
+def read_design(model: Model, folder: Path, sources: Sources, constants: Settings, levels: Levels) -> Dataset:
+    outcomes = model.outcome_columns
+    statements = (open_table(s, outcomes) if isinstance(s, Table) else s for s in model.statements)
+    model = replace(model, statements=tuple(statements))
+    return load_dataset(model, folder, sources, constants, partial(evaluate_data, model), levels, outcomes)
+
+
 def allow_unobserved(model: Model, dataset: Dataset) -> Model:
     """Unmeasured outcomes become missing ones: left out of the likelihood, and open to be drawn."""
     awaited = unobserved_outcomes(model, dataset)
@@ -75,7 +83,7 @@ def allow_unobserved(model: Model, dataset: Dataset) -> Model:
         if not isinstance(statement, Observe):
             return statement
         mask = statement.mask
-        if mask and (read := [c for name, c in awaited.items() if name in names_behind(model, mask)]):
+        if mask and (read := [c for name, c in awaited.items() if name in model.names_behind(mask)]):
             mask = lenient(mask, read)
         absent = anywhere(either(*map(MissingCells(lookup), statement.outcomes)), statement.dist.event_dims)
         return replace(statement, mask=mask, used=branch(absent, NEVER, mask or ALWAYS))
@@ -88,7 +96,7 @@ def check_design(model: Model, dataset: Dataset) -> None:
     awaited = unobserved_outcomes(model, dataset).keys()
 
     def checkable(statement: Statement) -> Statement:
-        if isinstance(statement, Prior) and awaited & names_behind(model, statement.dist):
+        if isinstance(statement, Prior) and awaited & model.names_behind(statement.dist):
             return Prior(statement.ref, e.Dist("Flat", ()), statement.span)
         return statement
 

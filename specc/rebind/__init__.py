@@ -3,9 +3,8 @@
 `predict` brings new rows, `crossval` holds some out, `compare` leaves one out, and `simulate` replaces the outcomes.
 """
 
-from specc.rebind.added_columns import fresh_names, header
 from specc.rebind.given_outcomes import OutcomeSplitter
 from specc.rebind.holdout import HeldOutRows, Holdout, is_scored, observed_table, plan_holdout
-from specc.rebind.leaks import carried_inputs, carried_outcomes
+from specc.rebind.leaks import carried_inputs, carried_outcomes, reads_history
 from specc.rebind.new_rows import new_rows
 from specc.rebind.rebound import Rebound

@@ -22,15 +22,13 @@ from specc.ir import (
     Prior,
     Statement,
     Table,
+    added_header,
     map_children,
     map_expressions,
-    names_behind,
-    reads_latent,
     show,
 )
 from specc.ir import expr as e
 from specc.problem import Problem
-from specc.rebind.added_columns import fresh_names, header
 from specc.reference import Named, evaluate_data
 
 
@@ -64,7 +62,7 @@ def freeze_statistics(
     statistics too if they are computed from one. With `as_inputs`, the new names are declared as data, so that one
     compiled program serves any rows. Otherwise each is named by its own text, which is what messages should show.
     """
-    fresh, statistics, statements = fresh_names(model), list[Statistic](), list[Statement]()
+    fresh, statistics, statements = model.fresh_names(), list[Statistic](), list[Statement]()
 
     @cache
     def rewrite(expr: e.Expr) -> e.Expr:
@@ -85,7 +83,7 @@ def freeze_statistics(
         span = statement.span
         if isinstance(statement, Constant) and statement.ref.name in following:
             value = rewrite(statement.value)
-            if any(statistic.ref.name in names_behind(model, value) for statistic in statistics):
+            if any(statistic.ref.name in model.names_behind(value) for statistic in statistics):
                 statistics.append(Statistic(statement.ref, statement.value, value, span))
         # Tables, sizes and constants are settled when the data is read.
         rewritten = statement if isinstance(statement, Table | Dim | Constant) else map_expressions(statement, rewrite)
@@ -100,14 +98,14 @@ def _is_frozen(model: Model, expr: e.Expr, tables: Collection[str], changed: set
     if expr.stage < e.Stage.PARAMETER:
         return e.base(expr.dim) in tables or same_cells
     # `u - mean(u, subject)` must not move the fitted subjects when a new one joins them.
-    return model.dim(expr.dim).origin != "rows" and same_cells and not reads_latent(model, expr)
+    return model.dim(expr.dim).origin != "rows" and same_cells and not model.reads_latent(expr)
 
 
 def _as_input(ref: e.Ref, value: e.Expr, span: Span) -> tuple[e.Ref, Statement]:
     """A single number is a constant. Anything else is the one column of a table that has no file."""
     if ref.dims or ref.type.dim:
-        return ref, Table(ref.name, "", (Column(ref, header(ref), span, optional=True),), span)
-    ref = replace(ref, of=e.REAL)
+        return ref, Table(ref.name, "", (Column(ref, added_header(ref), span, optional=True),), span)
+    ref = replace(ref, type=e.REAL)
     return ref, Constant(ref, value, span)
 
 

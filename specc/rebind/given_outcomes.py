@@ -7,8 +7,10 @@ above it: a task's reward answers the simulated choice.
 """
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 from specc.ir import (
     Column,
@@ -22,14 +24,13 @@ from specc.ir import (
     State,
     Statement,
     Table,
+    added_header,
     anywhere,
     counted,
     either,
     map_children,
-    walk_through,
 )
 from specc.ir import expr as e
-from specc.rebind.added_columns import header
 from specc.rebind.leaks import carried_inputs
 
 
@@ -60,12 +61,12 @@ class OutcomeSplitter:
         self._stand_ins = {outcome: column for column, outcome in reversed(own.items()) if _computed(model, outcome)}
         self._copies: dict[object, list[Statement]] = defaultdict(list)  # by the statement that they follow
         self._renamed: dict[tuple[e.Ref, e.Expr | None], e.Ref] = {}
-        self._known: dict[tuple[e.Expr, _View], e.Expr] = {}
+        self._read: Callable[[Any, _View], Any] = cache(self._rewrite)
         self._blocks = {d.ref.name: block for block in model.recurrences for d in block.definitions}
         self._blocks |= {name: block for name, (block, _) in model.states.items()}
 
     def rewritten(self) -> Model:
-        carried = set(walk_through(self.model, *carried_inputs(self.model)))
+        carried = set(self.model.walk_through(*carried_inputs(self.model)))
         earlier: frozenset[e.Ref] = frozenset()
         rewritten: list[Statement] = []
         for statement in self.model.statements:
@@ -97,7 +98,7 @@ class OutcomeSplitter:
             case Prior():
                 # A continuous parameter is drawn before any outcome; a latent can be drawn row by row.
                 return replace(
-                    statement, dist=self._dist(statement.dist, _ORDINARY if statement.dist.discrete else _GIVEN)
+                    statement, dist=self._read(statement.dist, _ORDINARY if statement.dist.discrete else _GIVEN)
                 )
             case Recur():
                 return self._recur(statement, self.simulated)
@@ -116,7 +117,7 @@ class OutcomeSplitter:
             for d in block.definitions
         ]
         by = [self._read(column, _GIVEN) for column in block.by]
-        return replace(block, by=tuple(by), states=tuple(states), definitions=tuple(definitions))  # type: ignore[arg-type]
+        return replace(block, by=tuple(by), states=tuple(states), definitions=tuple(definitions))
 
     def _observe(self, observe: Observe, view: _View) -> Observe:
         columns = self.targets[observe.name]
@@ -128,15 +129,7 @@ class OutcomeSplitter:
         optional = [e.call("missing", column) for column in columns if self.model.columns[column.name].optional]
         absent = anywhere(either(*optional), observe.dist.event_dims)
         used = counted(absent, mask)
-        return replace(observe, outcomes=outcomes, dist=self._dist(observe.dist, view), mask=mask, used=used)
-
-    def _dist(self, dist: e.Dist, view: _View) -> e.Dist:
-        return replace(dist, args=tuple(self._read(argument, view) for argument in dist.args))
-
-    def _read(self, expr: e.Expr, view: _View) -> e.Expr:
-        if (expr, view) not in self._known:
-            self._known[expr, view] = self._rewrite(expr, view)
-        return self._known[expr, view]
+        return replace(observe, outcomes=outcomes, dist=self._read(observe.dist, view), mask=mask, used=used)
 
     def _rewrite(self, expr: e.Expr, view: _View) -> e.Expr:
         if self._stand_ins.get(expr) in view.direct:
@@ -171,7 +164,7 @@ class OutcomeSplitter:
         """A second copy of a recurrence, which runs on the given data."""
         members = [*(state.ref for state in block.states), *(define.ref for define in block.definitions)]
         sources = {self.own.get(column, column) for column in self.simulated.direct}
-        if (ref, None) not in self._renamed and not sources.isdisjoint(walk_through(self.model, *members)):
+        if (ref, None) not in self._renamed and not sources.isdisjoint(self.model.walk_through(*members)):
             self._renamed |= {(member, None): self._fresh(member, "given") for member in members}
             self._copies[block].append(self._recur(block, _GIVEN))
         return self._renamed.get((ref, None), ref)
@@ -185,4 +178,4 @@ def _computed(model: Model, outcome: e.Expr) -> bool:
 
 
 def _copy_column(column: Column, ref: e.Ref) -> Column:
-    return replace(column, ref=ref, header=header(ref), owns_levels=False)
+    return replace(column, ref=ref, header=added_header(ref), owns_levels=False)

@@ -11,15 +11,13 @@ from functools import partial
 import numpy as np
 
 from specc.arrays import Array, row_kinds
-from specc.data import FileRows
 from specc.errors import Span, SpeccError
-from specc.ir import NEVER, Column, Dataset, Model, Observe, Statement, Table, branch, names_behind, walk_through
+from specc.ir import ALWAYS, NEVER, Column, Dataset, Model, Observe, Statement, Table, branch
 from specc.ir import expr as e
 from specc.problem import Problem
-from specc.rebind.added_columns import fresh_names
 from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics
-from specc.rebind.leaks import refuse_leaks, refuse_untrained_group, term_roots
-from specc.reference import Named, check_data, evaluate_data, used_cells
+from specc.rebind.leaks import refuse_leaks, refuse_untrained_group
+from specc.reference import Named, check_data, evaluate_data
 
 
 def is_scored(observe: Observe, table: str) -> bool:
@@ -31,7 +29,7 @@ def observed_table(problem: Problem) -> str:
     """The table whose rows are split."""
     model, found = problem.model, {}
     for observe in model.observations.values():
-        columns = [model.columns[n].ref for n in names_behind(model, *observe.outcomes) if n in model.columns]
+        columns = [model.columns[n].ref for n in model.names_behind(*observe.outcomes) if n in model.columns]
         for table in sorted({column.dims[0] for column in columns}):
             if table in map(e.base, observe.dist.event_dims):
                 raise SpeccError(
@@ -56,9 +54,8 @@ class HeldOutRows:
 
     def weights(self, name: str, table: str) -> Array:
         """The count of each used cell of an `observe`."""
-        data, observe = self.problem.reference.data, self.problem.model.observations[name]
-        dims = observe.density.dims
-        return data.array(Named((table,), self.counts), dims)[data.array(used_cells(data, observe), dims)]
+        reference, observe = self.problem.reference, self.problem.model.observations[name]
+        return reference.data.array(Named((table,), self.counts), observe.density.dims)[reference.used(observe)]
 
 
 @dataclass(frozen=True)
@@ -128,19 +125,21 @@ def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[s
     if not (model.latents or any(_binds_rows(model, table, node) for node in nodes)):
         read = [whole.dataset.columns[c.ref.name] for c in model.tables[table].columns if c.ref in nodes]
         return Holdout(whole, table, statistics, kinds=row_kinds(read, len(units)))
-    mask = e.Ref(fresh_names(model)("in_part"), (table,), e.BOOL, e.Stage.DATA)
+    mask = e.Ref(model.fresh_names()("in_part"), (table,), e.BOOL, e.Stage.DATA)
     masked = whole.with_statements([_masked(statement, table, mask) for statement in model.statements])
     return Holdout(masked, table, statistics, mask.name)
 
 
 def _needed_nodes(model: Model) -> set[e.Expr]:
     """Everything behind the density, which leaves out what only reports read."""
-    return set(walk_through(model, *(root for term in model.stochastics for root in term_roots(term))))
+    return set(
+        model.walk_through(*(root for term in model.stochastics for root in (term.density, term.used or ALWAYS)))
+    )
 
 
 def _frozen(model: Model, table: str, given: Collection[str]) -> tuple[Model, list[Statistic]]:
     computed = {name: constant.value for name, constant in model.constants.items() if name not in given}
-    needed = {*_needed_nodes(model), *walk_through(model, *computed.values())}
+    needed = {*_needed_nodes(model), *model.walk_through(*computed.values())}
     if e.Position(table) in needed:  # rows keep their numbers, so `index(row) / size(row)` must keep its divisor
         needed.discard(e.Size(table))
     # A split that masks rows still has them all, so what has a value for each row or each draw is left as it is.
@@ -205,7 +204,6 @@ def _masked(statement: Statement, table: str, mask: e.Ref) -> Statement:
 def _with_rows(model: Model, dataset: Dataset, table: str, rows: Array) -> Dataset:
     """`rows` are increasing positions. All levels stay."""
     labels, origin = dataset.labels[table], dataset.rows[table]
-    assert isinstance(origin, FileRows)
     kept = range(1, len(rows) + 1) if isinstance(labels, range) else [labels[row] for row in rows]
     columns = {column.ref.name: dataset.columns[column.ref.name][rows] for column in model.tables[table].columns}
     return replace(

@@ -4,27 +4,30 @@ from typing import NamedTuple
 
 from specc.arrays import Array, row_kinds
 from specc.errors import Span, SpeccError
-from specc.ir import Model, Observe, Stochastic, names_behind, outcome_columns, show, walk_through
+from specc.ir import ALWAYS, Model, Observe, quoted_expr, show
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.rebind.frozen_statistics import Statistic
-from specc.reference import Cell, evaluate_data, place, quoted_expr
+from specc.reference import Cell, evaluate_data
 
 
 def carried_inputs(model: Model) -> list[e.Expr]:
     """What the recurrences and lags behind any distribution hand on to later rows."""
-    nodes = list(walk_through(model, *(term.dist for term in model.stochastics)))
+    nodes = list(model.walk_through(*(term.dist for term in model.stochastics)))
     states = [state.next for _, state in model.states.values() if state.ref in nodes]
     return states + [node.value for node in nodes if isinstance(node, e.Lag)]
 
 
 def carried_outcomes(model: Model) -> set[str]:
     """The outcome columns that later rows read, as a learner reads its own choices."""
-    return outcome_columns(model).keys() & names_behind(model, *carried_inputs(model))
+    return model.outcome_columns.keys() & model.names_behind(*carried_inputs(model))
 
 
-def term_roots(term: Stochastic) -> list[e.Expr]:
-    return [term.density, term.used] if isinstance(term, Observe) and term.used else [term.density]
+def reads_history(model: Model, observe: Observe) -> bool:
+    """Whether a `recur` or a `lag` carries earlier outcomes into this one, be it only as a state's start."""
+    nodes = model.walk_through(observe.dist, *(latent.dist for latent in model.latents.values()))
+    carriers = [x for x in nodes if isinstance(x, e.Lag) or (isinstance(x, e.Ref) and x.name in model.states)]
+    return not model.names_behind(*carriers).isdisjoint(model.outcome_columns)
 
 
 class _Passage(NamedTuple):
@@ -48,15 +51,15 @@ def _passage(model: Model, table: str, node: e.Expr, span: Span) -> _Passage | N
 
 def _outcomes_behind(model: Model, table: str, *roots: e.Expr) -> set[str]:
     own = {column.ref.name for column in model.tables[table].columns}
-    return names_behind(model, *roots) & own & outcome_columns(model).keys()
+    return model.names_behind(*roots) & own & model.outcome_columns.keys()
 
 
 def refuse_leaks(problem: Problem, table: str, units: Array, statistics: list[Statistic]) -> None:
     """An outcome may reach other rows only within a group that is held out as a whole."""
     model = problem.model
-    roots = [(term.span, term_roots(term)) for term in (model.priors | model.observations).values()]
+    roots = [(term.span, [term.density, term.used or ALWAYS]) for term in (model.priors | model.observations).values()]
     roots += [(statistic.span, list(statistic.value.children)) for statistic in statistics]
-    passages = (_passage(model, table, node, span) for span, parts in roots for node in walk_through(model, *parts))
+    passages = (_passage(model, table, node, span) for span, parts in roots for node in model.walk_through(*parts))
     for passage in filter(None, passages):
         if not (read := _outcomes_behind(model, table, *passage.values)):
             continue
@@ -76,7 +79,7 @@ def refuse_untrained_group(problem: Problem, table: str, node: e.Reduce, cell: C
     """A group without training rows takes its statistic from its held-out rows. That is fine for a predictor only."""
     if read := _outcomes_behind(problem.model, table, node.value):
         raise SpeccError(
-            f"{quoted_expr(problem.model, node)} has no training rows{place(problem.dataset, cell)}, and its held-out "
+            f"{quoted_expr(problem.model, node)} has no training rows{problem.dataset.place(cell)}, and its held-out "
             f"rows would give away the outcome '{min(read)}'. Split so that every group has training rows, or take it "
             "over all groups.",
             span,

@@ -1,23 +1,23 @@
 """Carrying a fit over to rows that it has not seen."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
 
 from specc.arrays import Array
-from specc.data import Source, table_frame
+from specc.data import Settings, Sources, table_frame
 from specc.errors import SpeccError
-from specc.ir import NEVER, Dataset, Dim, Model, Observe, Prior, Statement, Table, names_behind, walk_through
+from specc.ir import NEVER, Dataset, Dim, Model, Observe, Prior, Statement, Table
 from specc.ir import expr as e
 from specc.problem import Problem, allow_unobserved, check_design, read_design
 from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics, has_rows
 from specc.rebind.rebound import Rebound
-from specc.reference import Named, evaluate_data, place
+from specc.reference import Named, evaluate_data
 
 
-def new_rows(fitted: Problem, sources: Mapping[str, Source], constants: Mapping[str, float]) -> Rebound:
+def new_rows(fitted: Problem, sources: Sources, constants: Settings) -> Rebound:
     """Tables that `sources` do not replace stay as they were fitted."""
     model, old = fitted.model, fitted.dataset
 
@@ -41,11 +41,11 @@ def new_rows(fitted: Problem, sources: Mapping[str, Source], constants: Mapping[
     return carry_over(fitted, dataset, list(sources))
 
 
-def _settings(fitted: Problem, constants: Mapping[str, float]) -> dict[str, float]:
+def _settings(fitted: Problem, constants: Settings) -> dict[str, float]:
     """The fitted constants, less those that follow from one which is set anew and were not set themselves."""
     model, settings, moved = fitted.model, {**fitted.dataset.constants, **constants}, set(constants)
     for name, constant in model.constants.items():
-        follows = name not in moved and moved & names_behind(model, constant.value)
+        follows = name not in moved and moved & model.names_behind(constant.value)
         if follows and evaluate_data(model, fitted.dataset, constant.value) == settings[name]:
             moved.add(name)
             del settings[name]
@@ -53,7 +53,7 @@ def _settings(fitted: Problem, constants: Mapping[str, float]) -> dict[str, floa
 
 
 def carry_over(fitted: Problem, dataset: Dataset, tables: Collection[str]) -> Rebound:
-    """`dataset` has new rows in `tables`. It lists a factor's fitted levels first, as `bind(levels=)` does.
+    """`dataset` has new rows in `tables`. It lists a factor's fitted levels first, as `read_design` gives them.
 
     Levels and keys are matched by label. A numbered row is never the fitted row of the same number.
     """
@@ -78,12 +78,12 @@ def carry_over(fitted: Problem, dataset: Dataset, tables: Collection[str]) -> Re
 
 def _frozen(model: Model, tables: set[str], changed: set[str]) -> tuple[Model, list[Statistic]]:
     masks = [observe.mask for observe in model.observations.values() if observe.mask]
-    needed = set(walk_through(model, *(term.density for term in model.stochastics), *masks))
+    needed = set(model.walk_through(*(term.density for term in model.stochastics), *masks))
     # The options of a choice are weighed against each other, however many there are now.
     options = {e.base(node.over) for node in needed if isinstance(node, e.Dist) and node.over}
     for observe in model.observations.values():
         groupings = [set(total.levels) for total in _totals(model, observe, tables)]
-        behind = walk_through(model, observe.density)
+        behind = model.walk_through(observe.density)
         needed -= {node for node in behind if isinstance(node, e.Reduce) and set(node.levels) in groupings}
     frozen, statistics = freeze_statistics(model, tables, changed - options, needed)
     statements = [_narrowed(model, s, tables) if isinstance(s, Observe) else s for s in frozen.statements]
@@ -94,9 +94,7 @@ def _totals(model: Model, observe: Observe, tables: set[str]) -> list[e.Reduce]:
     """An outcome that sums rows up, such as each subject's number correct, is new along with its rows."""
     if tables & set(observe.density.dims):
         return []
-    return [
-        node for node in walk_through(model, *observe.outcomes) if isinstance(node, e.Reduce) and node.dim in tables
-    ]
+    return [node for node in model.walk_through(*observe.outcomes) if isinstance(node, e.Reduce) and node.dim in tables]
 
 
 def _narrowed(model: Model, frozen: Observe, tables: set[str]) -> Observe:
@@ -106,7 +104,7 @@ def _narrowed(model: Model, frozen: Observe, tables: set[str]) -> Observe:
     needs = [
         has_rows(total) for total in _totals(model, observe, tables) if total.levels and cells >= set(total.levels)
     ]
-    touched = {e.base(dim) for node in walk_through(model, observe.density) for dim in node.dims}
+    touched = {e.base(dim) for node in model.walk_through(observe.density) for dim in node.dims}
     if tables and touched.isdisjoint(tables):
         needs.append(NEVER)
 
@@ -142,7 +140,7 @@ def _check_unique(rebound: Rebound, ref: e.Ref, unique: e.Reduce, fitted: Array,
     low, high = (evaluate_data(model, dataset, replace(unique, op=op)) for op in ("min", "max"))
     low, high = (Named(unique.dims, end).on(ref.dims) for end in (low, high))
     if (cell := Named(ref.dims, np.asarray(low < high)).first()) is not None:
-        raise SpeccError(f"'{ref.name}' needs one value{place(dataset, cell)}, but the new rows have several.")
+        raise SpeccError(f"'{ref.name}' needs one value{dataset.place(cell)}, but the new rows have several.")
     if (cell := Named(ref.dims, np.asarray(seen & (low == high) & ~np.isclose(low, fitted))).first()) is not None:
         rebound.overruled[ref.name] = cell
 
@@ -150,7 +148,7 @@ def _check_unique(rebound: Rebound, ref: e.Ref, unique: e.Reduce, fitted: Array,
 def _require_population(rebound: Rebound, prior: Prior, statistics: list[Statistic]) -> None:
     dataset, name = rebound.problem.dataset, prior.ref.name
     unseen = Named(prior.ref.dims, rebound.sources(prior.ref.dims) < 0)
-    start = f"the fit has no '{name}'{place(dataset, unseen.first() or {})}"
+    start = f"the fit has no '{name}'{dataset.place(unseen.first() or {})}"
     if not prior.dist.proper:
         raise SpeccError(
             f"{start}, and a Flat prior is no population to draw one from. Leave those rows out, or refit with a "
@@ -164,12 +162,12 @@ def _require_population(rebound: Rebound, prior: Prior, statistics: list[Statist
                 "rows included and their outcomes missing, then predict those cells.",
                 prior.span,
             )
-    behind = names_behind(rebound.problem.model, prior.dist)
+    behind = rebound.problem.model.names_behind(prior.dist)
     for ref in (statistic.ref for statistic in statistics):
         gaps = np.isnan(dataset.columns.get(ref.name, 0)) & (ref.name in behind)
         if (cell := Named(ref.dims, np.asarray(gaps)).first()) is not None:
             raise SpeccError(
-                f"{start}. Its prior needs '{ref.name}', which the new rows do not give{place(dataset, cell)}. "
+                f"{start}. Its prior needs '{ref.name}', which the new rows do not give{dataset.place(cell)}. "
                 "Fill in the columns that it reads, or refit with a prior that does not read them.",
                 prior.span,
             )

@@ -1,13 +1,14 @@
 """A fit seen from other rows: what it has seen keeps its value, and the rest comes from the population."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 from numpy.random import Generator
 
-from specc.arrays import Array, Points, batch_size
-from specc.ir import Prior, Statement, names_behind
+from specc.arrays import Array, Points, batch_size, chunks_of, rows_of
+from specc.ir import Prior, Statement
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.reference import Cell, Reference, draw_prior
@@ -52,11 +53,8 @@ class Rebound:
 
     @cached_property
     def _needed_latents(self) -> set[str]:
-        model = self.problem.model
-        behind = names_behind(model, *(p.dist for p in self.unseen.values() if not p.dist.discrete))
-        for name in reversed(model.latents):
-            behind |= names_behind(model, model.latents[name].dist) if name in behind else set()
-        return behind & model.latents.keys()
+        model, drawn = self.problem.model, (p.dist for p in self.unseen.values() if not p.dist.discrete)
+        return model.priors_behind(*drawn, through=model.latents) & model.latents.keys()
 
     def points(self, fitted: Points, rng: Generator) -> Points:
         """The continuous parameters for the new rows. Each unseen cell is drawn once for each point."""
@@ -76,3 +74,9 @@ class Rebound:
                     known = np.where(np.isnan(known), draw_prior(so_far, batch_size(fitted), rng, points)[name], known)
                 points[name] = known
         return {name: points[name] for name in model.parameters}
+
+    def chunks(self, fitted: Points, rng: Generator) -> Iterator[tuple[slice, Points, Points]]:
+        """Some of the fitted points at a time: which they are, their values, and their `points` for the new rows."""
+        cells = sum(self.problem.dataset.cells(prior.ref.dims) for prior in self.problem.model.priors.values())
+        for chunk in chunks_of(batch_size(fitted), cells):
+            yield chunk, rows_of(fitted, chunk), self.points(rows_of(fitted, chunk), rng)

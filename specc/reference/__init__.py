@@ -6,17 +6,13 @@ It has formulas of its own and shares nothing with lowering, so every backend ca
 from specc.reference.check.data import check_data
 from specc.reference.check.faults import explain_term, explain_zero
 from specc.reference.check.missing import Reach
-from specc.reference.check.places import figure, place, quoted_expr
-from specc.reference.draws import draw_prior, outcome_dims, require_draws, simulate_outcomes, unmasked
+from specc.reference.draws import DrawnOutcomes, blank_outcomes, draw_prior, require_draws, simulate_outcomes
 from specc.reference.evaluate.density import Reference, evaluate_data
-from specc.reference.evaluate.dependence import Dependence
 from specc.reference.evaluate.distributions import draw, law_of
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import DRAW, Cell, Named, combine, framed, look_up
 from specc.reference.evaluate.operations import group_order, reduce_groups
-from specc.reference.evaluate.pointwise import Pointwise
 from specc.reference.evaluate.recurrence import previous_rows
-from specc.reference.evaluate.terms import Enumeration, per_draw, term_cells, used_cells
-from specc.reference.families.discrete import draw_position
+from specc.reference.evaluate.terms import Pointwise, Weights, normalised, per_draw, term_cells
 from specc.reference.families.special import logsumexp
 from specc.reference.space.unconstrained import ParameterSlice, Unconstrained

@@ -5,8 +5,7 @@ from numpy.random import Generator
 
 from specc.arrays import Array, Points, batch_size, quietly
 from specc.errors import SpeccError
-from specc.ir import Observe, Prior, Stochastic
-from specc.ir.expr import Dims, union
+from specc.ir import Prior, Stochastic
 from specc.reference.check.faults import explain_term
 from specc.reference.evaluate.density import Reference
 from specc.reference.evaluate.distributions import draw, law_of
@@ -16,6 +15,8 @@ from specc.reference.evaluate.named import DRAW, Named
 _REDRAWS = 200
 _ORDERINGS = 5000
 
+DrawnOutcomes = dict[str, tuple[Array, ...]]  # for each `observe`, each of its outcomes as [draw, *dims]
+
 
 def require_draws(term: Stochastic) -> None:
     if not term.dist.proper:
@@ -24,12 +25,6 @@ def require_draws(term: Stochastic) -> None:
             f"{term.dist.core.family} cannot be simulated, because it is not a distribution with draws. {advice}",
             term.span,
         )
-
-
-def unmasked(evaluator: Evaluator, term: Stochastic) -> Named:
-    if isinstance(term, Prior) or term.mask is None:
-        return Named((), np.asarray(True))
-    return evaluator.value(term.mask).map(lambda holds: holds == 1)
 
 
 @quietly
@@ -51,10 +46,9 @@ def draw_prior(reference: Reference, count: int, rng: Generator, given: Points |
     for attempt in range(_REDRAWS):
         if not pending.size:
             break
-        start, failed = 0, np.zeros(count, dtype=bool)
+        failed = np.zeros(count, dtype=bool)
         for evaluator in reference.evaluators({n: x[pending] for n, x in points.items()}, (p.density for p in drawn)):
-            rows = pending[start : start + evaluator.size(DRAW)]
-            start += len(rows)
+            rows = pending[evaluator.chunk]
             for prior in drawn:
                 value = evaluator.given[prior.ref.name] = _draw_parameter(evaluator, prior, rng)
                 points[prior.ref.name][rows] = value.on((DRAW, *prior.ref.dims))
@@ -90,9 +84,14 @@ def _draw_parameter(evaluator: Evaluator, prior: Prior, rng: Generator) -> Named
     )
 
 
+def blank_outcomes(reference: Reference, count: int) -> DrawnOutcomes:
+    observations, shape = reference.model.observations, reference.dataset.shape
+    return {name: tuple(np.empty((count, *shape(o.dims))) for _ in o.outcomes) for name, o in observations.items()}
+
+
 @quietly
-def simulate_outcomes(reference: Reference, points: Points, rng: Generator) -> dict[str, tuple[Array, ...]]:
-    """New values of each `observe`'s outcomes, coded as the outcomes are, each as [batch, *outcome_dims(observe)].
+def simulate_outcomes(reference: Reference, points: Points, rng: Generator) -> DrawnOutcomes:
+    """New values of each `observe`'s outcomes, coded as the outcomes are, each as [batch, *observe.dims].
 
     Masked cells, and those that a missing predictor or an argument outside its domain reaches, are NaN. Latents that
     `points` lacks are drawn from their posterior.
@@ -102,21 +101,10 @@ def simulate_outcomes(reference: Reference, points: Points, rng: Generator) -> d
         require_draws(observe)
     if reference.model.latents.keys() - points.keys():
         points = reference.draw_latents(points, rng) | points
-    results = {
-        name: tuple(np.empty((batch_size(points), *reference.dataset.shape(outcome_dims(o)))) for _ in o.outcomes)
-        for name, o in observations.items()
-    }
-    start = 0
+    results = blank_outcomes(reference, batch_size(points))
     for evaluator in reference.evaluators(points, (observe.density for observe in observations.values())):
         for name, observe in observations.items():
-            dims = outcome_dims(observe)
-            parts = draw(evaluator, observe.dist, dims, rng, unmasked(evaluator, observe))
+            parts = draw(evaluator, observe.dist, observe.dims, rng, evaluator.unmasked(observe))
             for result, part in zip(results[name], parts, strict=True):
-                result[start : start + evaluator.size(DRAW)] = part.on((DRAW, *dims))
-        start += evaluator.size(DRAW)
+                result[evaluator.chunk] = part.on((DRAW, *observe.dims))
     return results
-
-
-def outcome_dims(observe: Observe) -> Dims:
-    """The first outcome's dimensions, in its order; the second's if the first is a single number."""
-    return union(*(outcome.dims for outcome in observe.outcomes))

@@ -1,6 +1,5 @@
 """The `report` command."""
 
-import os
 from base64 import b64encode
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -13,13 +12,12 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from specc.errors import Span, SpeccError
-from specc.files import check_destination, replacing
+from specc.files import PathLike, check_destination, replacing
 from specc.frontend import find_warnings
 from specc.ir import show
 from specc.problem import count_observations
 from specc.report.equations import Equations
-from specc.report.findings import Findings
-from specc.report.rendering import render
+from specc.report.rendering import Findings, render
 from specc.results import Posterior
 
 _TEMPLATES = {".html": "report.html", ".htm": "report.html", ".tex": "report.tex"}
@@ -38,7 +36,7 @@ class Picture(NamedTuple):
 
 def write_report(
     posterior: Posterior,
-    path: str | os.PathLike[str],
+    path: PathLike,
     by: Sequence[str] = (),
     backends: Sequence[str] | None = (),
     seed: int | None = None,

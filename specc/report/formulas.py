@@ -93,13 +93,7 @@ class Typesetter:
     def outcome(self, dist: e.Dist, values: Iterable[e.Expr]) -> Math:
         """As the spec writes it: the step from labels to positions is the compiler's own."""
         written = list(values)
-        while dist.inner and dist.family != "Race":
-            dist = dist.inner[0]
-        match written[-1]:
-            case e.Call("sub", (choice, e.Const(1))) if dist.family in ("Categorical", "Race", "LBA"):
-                written[-1] = choice
-            case e.Call("add", (e.Call("position", (rating,)), e.Const(1))) if dist.family.startswith("Ordered"):
-                written[-1] = rating
+        written[-1] = e.as_written(dist, written[-1])
         inner = self.whole(dist.event_dims)
         return inner.value(written[0]) if len(written) == 1 else n.fenced(n.joined(map(inner.value, written)))
 

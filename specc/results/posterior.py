@@ -10,11 +10,10 @@ from typing import Any
 import numpy as np
 
 from specc import limits
-from specc.arrays import Array, Points, rows_of
-from specc.ir import reads_latent, state_values
+from specc.arrays import Array, Points, pooled_chains, rows_of
+from specc.ir import state_values
 from specc.ir.expr import Dims, Expr
 from specc.problem import Problem
-from specc.reference import evaluate_data
 from specc.seeds import stream
 
 
@@ -58,7 +57,7 @@ class Posterior:
     def evaluate(self, expr: Expr, dims: Dims) -> Array:
         """All expressions see the same draws of the latents."""
         model = self.problem.model
-        latents = self.latents if reads_latent(model, expr) else {}
+        latents = self.latents if model.reads_latent(expr) else {}
         return self.collect(lambda points: {"": self.problem.reference.evaluate(expr, points, dims)}, latents)[""]
 
     @cached_property
@@ -75,12 +74,12 @@ class Posterior:
 
     def states(self, latent: str) -> range:
         lowest, count = state_values(self.problem.model.latents[latent])
-        return range(lowest, lowest + int(evaluate_data(self.problem.model, self.problem.dataset, count)))
+        return range(lowest, lowest + int(self.problem.evaluate(count)))
 
     def collect(self, compute: Callable[[Points], Points], extra: Points | None = None) -> dict[str, Array]:
         """Runs `compute` on a chunk of the draws at a time. A result too large to store lies in a temporary file."""
         total = prod(self.shape)
-        points = {name: x.reshape(total, *x.shape[2:]) for name, x in (self.values | (extra or {})).items()}
+        points = pooled_chains(self.values | (extra or {}))
         first = compute(rows_of(points, slice(1)))
         results = {name: _allocate(total, value) for name, value in first.items()}
         step = max(1, limits.STORED_CELLS // max(1, sum(value.size for value in first.values())))

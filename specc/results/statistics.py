@@ -4,20 +4,18 @@ from math import prod
 
 import numpy as np
 
-from specc import limits
-from specc.arrays import Array, varies
+from specc.arrays import Array, chunks_of, quietly, varies
 from specc.results.ess_and_rhat import ess_and_r_hat
 
 COLUMNS = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat")
 FEWEST_DRAWS = 8  # in a chain, for ESS and R-hat
 
 
+@quietly
 def describe_draws(draws: Array, interval: float, hdi: bool) -> Array:
     """One row of `COLUMNS` for each cell."""
-    step = max(1, limits.STORED_CELLS // prod(draws.shape[:2]))
-    blocks = (np.asarray(draws[..., start : start + step], float) for start in range(0, draws.shape[2], step))
-    with np.errstate(all="ignore"):
-        return np.concatenate([np.empty((0, len(COLUMNS))), *(_describe(block, interval, hdi) for block in blocks)])
+    blocks = (np.asarray(draws[..., chunk], float) for chunk in chunks_of(draws.shape[2], prod(draws.shape[:2])))
+    return np.concatenate([np.empty((0, len(COLUMNS))), *(_describe(block, interval, hdi) for block in blocks)])
 
 
 def describe_states(probabilities: Array, states: Array, interval: float, hdi: bool) -> Array:

@@ -80,14 +80,19 @@ def is_per_row(model: Model, dims: Dims) -> bool:
     return any(dim.origin == "rows" or (dim.origin == "keys" and dim.name in observed) for dim in map(model.dim, dims))
 
 
-def _rows(posterior: Posterior, expr: Expr, interval: float, hdi: bool) -> tuple[Dims, Array]:
-    model = posterior.problem.model
+def as_numbers(model: Model, expr: Expr) -> tuple[Expr, Dims]:
+    """An expression as it is listed or drawn, with its axes. A factor has no mean, so each label gets a 0 or 1."""
     dims = expr.dims if isinstance(expr, Ref) else model.in_declared_order(expr.dims)
-    if isinstance(expr, Ref) and expr.name in model.latents:
-        return _latent_rows(posterior, expr, interval, hdi)
-    if levels := expr.type.dim:  # a factor has no mean, so each label gets its probability
+    if levels := expr.type.dim:
         levels = twin(levels) if levels in dims else levels
-        expr, dims = call("eq", expr, Position(levels)), (*dims, levels)
+        return call("eq", expr, Position(levels)), (*dims, levels)
+    return expr, dims
+
+
+def _rows(posterior: Posterior, expr: Expr, interval: float, hdi: bool) -> tuple[Dims, Array]:
+    if isinstance(expr, Ref) and expr.name in posterior.problem.model.latents:
+        return _latent_rows(posterior, expr, interval, hdi)
+    expr, dims = as_numbers(posterior.problem.model, expr)
     draws = posterior.evaluate(expr, dims)
     return dims, describe_draws(draws.reshape(*posterior.shape, -1), interval, hdi)
 

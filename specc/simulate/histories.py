@@ -1,30 +1,27 @@
 """One new data set from one point, and the model that fits it."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from numpy.random import Generator
 
-from specc.arrays import Array, Points, as_column, quietly
+from specc.arrays import Array, Points, as_column, batch_size, quietly
 from specc.errors import SpeccError
-from specc.ir import Column, Dataset, FreshNames, Model, Observe, Prior, Stochastic, Table, walk_through
+from specc.ir import Column, Dataset, FreshNames, Model, Observe, Prior, Stochastic, Table, added_header, quoted_expr
 from specc.ir import expr as e
-from specc.rebind import OutcomeSplitter, carried_inputs, fresh_names, header
+from specc.rebind import OutcomeSplitter, carried_inputs
 from specc.reference import (
     DRAW,
+    DrawnOutcomes,
     Evaluator,
     Named,
     Reference,
+    blank_outcomes,
     combine,
     draw,
     draw_prior,
     explain_term,
-    outcome_dims,
-    quoted_expr,
     require_draws,
-    unmasked,
-    used_cells,
 )
 from specc.simulate.row_by_row import Job, run_jobs
 from specc.simulate.targets import Target, written_back
@@ -58,20 +55,20 @@ def simulate_dataset(reference: Reference, point: Points, rng: Generator, keep_m
 
 
 @quietly
-def simulate_histories(reference: Reference, points: Points, rng: Generator) -> dict[str, tuple[Array, ...]]:
+def simulate_histories(reference: Reference, points: Points, rng: Generator) -> DrawnOutcomes:
     """Shaped like `simulate_outcomes`, but row by row from each point's own simulated history.
 
     `points` include the latents. Masked cells keep their given values.
     """
     observations = reference.model.observations
-    chunks: dict[str, list[list[Array]]] = {name: [] for name in observations}
+    results = blank_outcomes(reference, batch_size(points))
     for evaluator in reference.evaluators(points, (observe.density for observe in observations.values())):
         values = {name: value.map(np.copy) for name, value in evaluator.given.items()}
         done, _, _ = _simulate(reference, values, evaluator.outer, rng, False)
         for name, observe in observations.items():
-            outcomes = map(done.value, done.model.observations[name].outcomes)
-            chunks[name].append([done.array(outcome, (DRAW, *outcome_dims(observe))) for outcome in outcomes])
-    return {name: tuple(map(np.concatenate, zip(*parts, strict=True))) for name, parts in chunks.items()}
+            for result, outcome in zip(results[name], done.model.observations[name].outcomes, strict=True):
+                result[evaluator.chunk] = done.value(outcome).on((DRAW, *observe.dims))
+    return results
 
 
 def _simulate(
@@ -80,7 +77,7 @@ def _simulate(
     """An evaluator that sees the simulated columns, the layout, and the columns of each `observe`."""
     for observe in reference.model.observations.values():
         require_draws(observe)
-    names = fresh_names(reference.model)
+    names = reference.model.fresh_names()
     targets, own = _choose_targets(reference, names)
     layout = _with_columns(reference, own)
     columns = {name: [target.column for target in each] for name, each in targets.items()}
@@ -100,25 +97,25 @@ def _simulate(
 
     jobs = []
     for term, original in zip(model.stochastics, reference.model.stochastics, strict=True):
-        needed = used_cells(data, original)
-        wanted = needed if keep_missing else unmasked(data, original)
+        needed = data.used_cells(original)
+        wanted = needed if keep_missing else data.unmasked(original)
         if isinstance(term, Observe):
             mine = targets[term.name]
-        elif term.dist.discrete and not arrays.keys().isdisjoint(walk_through(model, term.dist)):
+        elif term.dist.discrete and not arrays.keys().isdisjoint(model.walk_through(term.dist)):
             mine, arrays[term.ref] = [Target(term.ref)], values[term.ref.name]
         else:
             continue
         writer = _Writer(term, [(target, arrays[target.column]) for target in mine], wanted, needed, data, rng)
         jobs.append(Job(term, tuple(target.column for target in mine), writer.write))
-    fresh = partial(_evaluator, model, dataset, values, outer)
+
+    def fresh() -> Evaluator:
+        """It has computed nothing yet, not even from data, which the jobs keep changing."""
+        evaluator = Evaluator(model, dataset)
+        evaluator.given, evaluator.outer = values, outer
+        return evaluator
+
     run_jobs(model, jobs, arrays, fresh)
     return fresh(), layout, columns
-
-
-def _evaluator(model: Model, dataset: Dataset, values: dict[str, Named], outer: dict[str, int]) -> Evaluator:
-    evaluator = Evaluator(model, dataset)
-    evaluator.given, evaluator.outer = values, outer
-    return evaluator
 
 
 def _choose_targets(reference: Reference, names: FreshNames) -> tuple[dict[str, list[Target]], dict[e.Ref, e.Expr]]:
@@ -128,7 +125,7 @@ def _choose_targets(reference: Reference, names: FreshNames) -> tuple[dict[str, 
     own: dict[e.Ref, e.Expr] = {}
     claimed: dict[e.Ref, Named] = {}
     for name, observe in model.observations.items():
-        cells, dims = unmasked(data, observe), outcome_dims(observe)
+        cells, dims = data.unmasked(observe), observe.dims
         for number, outcome in enumerate(observe.outcomes, 1):
             target = written_back(model, outcome)
             earlier = claimed.get(target.column) if target else None
@@ -161,14 +158,16 @@ def _with_columns(reference: Reference, own: dict[e.Ref, e.Expr]) -> Model:
 
 
 def _column(reference: Reference, ref: e.Ref, outcome: e.Expr, table: Table) -> Column:
-    return Column(ref, header(ref), table.span, optional=bool(np.isnan(reference.data.value(outcome).array).any()))
+    return Column(
+        ref, added_header(ref), table.span, optional=bool(np.isnan(reference.data.value(outcome).array).any())
+    )
 
 
 def _refuse_unseen(frozen: Model, model: Model, own: dict[e.Ref, e.Expr], written: frozenset[e.Ref]) -> None:
     """A learner that reads `choice` cannot see a simulated `choice == "left"`."""
-    read = set(walk_through(frozen, *carried_inputs(frozen)))
+    read = set(frozen.walk_through(*carried_inputs(frozen)))
     for outcome in own.values():
-        sources = [x for x in walk_through(model, outcome) if isinstance(x, e.Ref) and x.name in model.columns]
+        sources = [x for x in model.walk_through(outcome) if isinstance(x, e.Ref) and x.name in model.columns]
         if len(sources) == 1 and sources[0] in read - written:
             span = next(o.span for o in model.observations.values() if outcome in o.outcomes)
             raise SpeccError(
@@ -193,7 +192,7 @@ class _Writer:
             return value.pick(*next(iter(rows.items()))) if rows else value
 
         term = self.term
-        dims = term.ref.dims if isinstance(term, Prior) else outcome_dims(term)
+        dims = term.ref.dims if isinstance(term, Prior) else term.dims
         parts = draw(evaluator, term.dist, dims, self.rng, cut(self.wanted))
         gaps = combine(lambda x, needed: np.isnan(x) & needed, parts[0], cut(self.needed))
         if (cell := gaps.collapse(np.any, term.dist.event_dims).first()) is not None:

@@ -1,6 +1,5 @@
 """Results that are laid out like the user's tables, and their files."""
 
-import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from itertools import product
@@ -11,10 +10,19 @@ import pandas as pd
 from specc.arrays import Array
 from specc.data import write_csv
 from specc.errors import Span, SpeccError
-from specc.files import check_destination, replacing
+from specc.files import PathLike, check_destination, replacing
 from specc.ir import Dataset
 from specc.ir.expr import Dims
 from specc.reference import Named
+
+
+class OutputTables:
+    tables: dict[str, pd.DataFrame]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The first of `tables`, and usually the only one."""
+        return next(iter(self.tables.values()))
 
 
 def label_frame(dataset: Dataset, rows: Dims) -> pd.DataFrame:
@@ -29,9 +37,7 @@ def spread(dataset: Dataset, rows: Dims, value: Named, name: str, suffix: str = 
     return dict(zip(headers, value.on((*across, *rows)).reshape(len(headers), -1), strict=True))
 
 
-def write_tables(
-    tables: dict[str, pd.DataFrame], output: str | os.PathLike[str], inputs: Sequence[Path]
-) -> dict[str, Path]:
+def write_tables(tables: dict[str, pd.DataFrame], output: PathLike, inputs: Sequence[Path]) -> dict[str, Path]:
     """The first table goes to `output`, and any other beside it, as `OUTPUT.TABLE.csv`."""
     first = check_destination(output, inputs)
     if first.suffix.lower() in (".nc", ".cog", ".xlsx", ".xls", ".parquet", ".pq", ".json", ".gz", ".zip"):

@@ -8,9 +8,9 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import SpeccError
-from specc.ir import Model, State, Stochastic, operands, walk, walk_through
+from specc.ir import Dependence, Model, State, Stochastic, quoted_expr, walk
 from specc.ir import expr as e
-from specc.reference import Dependence, Evaluator, Named, look_up, previous_rows, quoted_expr
+from specc.reference import Evaluator, Named, look_up, previous_rows
 
 
 class Job(NamedTuple):
@@ -25,7 +25,7 @@ def run_jobs(model: Model, jobs: list[Job], arrays: dict[e.Ref, Named], fresh: C
     """`fresh` gives an evaluator that sees `arrays` as they are now."""
     while jobs:
         unfilled = {ref for job in jobs for ref in job.fills}
-        done = [job for job in jobs if unfilled.isdisjoint(walk_through(model, job.term.dist))]
+        done = [job for job in jobs if unfilled.isdisjoint(model.walk_through(job.term.dist))]
         for job in done:
             job.run(fresh(), {})
         if not done:
@@ -40,7 +40,7 @@ def _same_row(model: Model, root: e.Expr) -> Iterator[e.Expr]:
 
     def within_row(expr: e.Expr) -> Sequence[e.Expr]:
         from_earlier = isinstance(expr, e.Lag) or (isinstance(expr, e.Ref) and expr.name in model.states)
-        return () if from_earlier else operands(model, expr)
+        return () if from_earlier else model.operands(expr)
 
     return walk(root, into=within_row)
 
@@ -52,16 +52,16 @@ class _Loop:
         self.whole, self.span, model = whole, jobs[0].term.span, whole.model
         self.jobs, behind = jobs[:1], set[e.Expr]()
         for job in self.jobs:
-            behind |= set(walk_through(model, job.term.dist))
+            behind |= set(model.walk_through(job.term.dist))
             self.jobs += [other for other in jobs if other not in self.jobs and not behind.isdisjoint(other.fills)]
         self.arrays = {ref: unfilled[ref] for job in self.jobs for ref in job.fills}
         self.states = [
             state
             for _, state in model.states.values()
-            if state.ref in behind and not unfilled.keys().isdisjoint(walk_through(model, state.ref))
+            if state.ref in behind and not unfilled.keys().isdisjoint(model.walk_through(state.ref))
         ]
-        self.live = Dependence(model, {*unfilled, *(state.ref for state in self.states)}.__contains__)
-        moving = [expr for expr in walk_through(model, *(job.term.dist for job in self.jobs)) if expr in self.live]
+        self.live = Dependence(model.definitions, {*unfilled, *(state.ref for state in self.states)}.__contains__)
+        moving = [expr for expr in model.walk_through(*(job.term.dist for job in self.jobs)) if expr in self.live]
         self.lags = [expr for expr in moving if isinstance(expr, e.Lag)]
         self.dim = self._direction(moving)
         self.jobs = self._in_row_order()

@@ -1,8 +1,7 @@
 """One data set from the prior or at given values, shaped like the input."""
 
-import os
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,31 +10,22 @@ import pandas as pd
 from numpy.random import Generator
 
 from specc.arrays import Points, is_missing, quietly
-from specc.data import Source, table_frame
+from specc.data import Settings, Sources, table_frame
 from specc.errors import SpeccError
+from specc.files import PathLike
 from specc.frontend import Spec
-from specc.ir import Model, Observe, names_behind
+from specc.ir import Model, Observe
 from specc.ir import expr as e
-from specc.problem import (
-    Problem,
-    allow_unobserved,
-    bind,
-    check_design,
-    files_behind,
-    read_design,
-    read_point,
-    unobserved_outcomes,
-    why_undrawn,
-)
-from specc.reference import Named, combine, explain_zero, unmasked
+from specc.problem import Problem, bind, bind_design, read_point, why_undrawn
+from specc.reference import Named, combine, explain_zero
 from specc.seeds import seed_or_new, stream
 from specc.simulate.histories import Simulated, simulate_dataset
-from specc.simulate.output_tables import label_frame, spread, write_tables
+from specc.simulate.output_tables import OutputTables, label_frame, spread, write_tables
 from specc.simulate.targets import written_back
 
 
 @dataclass(frozen=True)
-class Simulation:
+class Simulation(OutputTables):
     """`tables` has each table with a simulated outcome, ready for `Model.fit(data=...)`.
 
     `values` are the parameters used, in the form that `at` takes, and `latents` the discrete ones that were drawn.
@@ -47,27 +37,15 @@ class Simulation:
     seed: int
     files: dict[str, Path] = field(default_factory=dict)
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """The first of `tables`, and usually the only one."""
-        return next(iter(self.tables.values()))
-
-
-def bind_design(spec: Spec, sources: Mapping[str, Source], constants: Mapping[str, float]) -> Problem:
-    dataset = read_design(spec.model, spec.folder, sources, constants, {})
-    model = allow_unobserved(spec.model, dataset)
-    check_design(model, dataset)
-    return Problem(replace(spec, model=model), dataset, (Path(spec.file).absolute(), *files_behind(dataset)))
-
 
 def simulate(
     spec: Spec,
-    sources: Mapping[str, Source],
-    constants: Mapping[str, float],
-    at: Mapping[str, Any] | str | os.PathLike[str] | None,
+    sources: Sources,
+    constants: Settings,
+    at: Mapping[str, Any] | PathLike | None,
     prior: bool,
     seed: int | None,
-    output: str | os.PathLike[str] | None,
+    output: PathLike | None,
 ) -> tuple[Simulation, list[str]]:
     """Also returns warnings."""
     if at is None and not prior:
@@ -96,9 +74,8 @@ def _require_values(problem: Problem, given: Points, prior: bool) -> None:
             f"the point has no value for {', '.join(map(repr, drawn))}. "
             "Add --prior to draw what it lacks from the priors."
         )
-    awaited = unobserved_outcomes(model, problem.dataset).keys()
     for name in drawn:
-        if read := sorted(awaited & names_behind(model, model.priors[name].dist)):
+        if read := problem.unobserved_behind(model.priors[name].dist):
             raise SpeccError(
                 f"the prior of '{name}' is computed from '{read[0]}', which is empty. Give '{name}' a value with --at.",
                 model.priors[name].span,
@@ -107,9 +84,8 @@ def _require_values(problem: Problem, given: Points, prior: bool) -> None:
 
 def _draw(problem: Problem, given: Points, rng: Generator) -> Simulated:
     model = problem.model
-    awaited = unobserved_outcomes(model, problem.dataset).keys()
     # A latent that follows from earlier outcomes is drawn along with them, so its first values are never read.
-    following = [latent for latent in model.latents.values() if awaited & names_behind(model, latent.dist)]
+    following = [latent for latent in model.latents.values() if problem.unobserved_behind(latent.dist)]
     given = given | {latent.ref.name: np.zeros((1, *problem.dataset.shape(latent.ref.dims))) for latent in following}
     simulated = simulate_dataset(problem.reference, given, rng)
     for latent in following:
@@ -124,7 +100,7 @@ def _draw(problem: Problem, given: Points, rng: Generator) -> Simulated:
 
 def _reads_given(simulated: Simulated, *roots: e.Expr) -> bool:
     copies = simulated.model.columns.keys() - simulated.layout.columns.keys()
-    return not copies.isdisjoint(names_behind(simulated.model, *roots))
+    return not copies.isdisjoint(simulated.model.names_behind(*roots))
 
 
 def _statistics(model: Model, observe: Observe) -> list[e.Expr]:
@@ -136,19 +112,17 @@ def _statistics(model: Model, observe: Observe) -> list[e.Expr]:
 @quietly
 def _require_drawn(problem: Problem, simulated: Simulated, observe: Observe) -> None:
     """A gap that the spec provides for may stay one, if a missing predictor leaves nothing to draw it from."""
-    model = problem.model
-    awaited = unobserved_outcomes(model, problem.dataset).keys()
-    if read := sorted(awaited & names_behind(model, *_statistics(model, observe))):
+    if read := problem.unobserved_behind(*_statistics(problem.model, observe)):
         raise SpeccError(
             f"cannot simulate: this outcome is scaled by a statistic of '{read[0]}', which is empty. "
             "Put a number in the statistic's place.",
             observe.span,
         )
-    if awaited & names_behind(model, *observe.outcomes):
+    if problem.unobserved_behind(*observe.outcomes):
         column = simulated.model.columns[simulated.columns[observe.name][0]].ref
         values = simulated.dataset.columns[column.name]
         empty = Named(column.dims, is_missing(values))
-        if (cell := combine(np.logical_and, empty, unmasked(problem.reference.data, observe)).first()) is not None:
+        if (cell := combine(np.logical_and, empty, problem.reference.data.unmasked(observe)).first()) is not None:
             cause = why_undrawn(problem, observe, cell, simulated.point)
             raise SpeccError(f"cannot simulate: {cause.message}", cause.span)
 
@@ -183,10 +157,8 @@ def _latent(problem: Problem, name: str, point: Points) -> Any:
 
 
 def _outside_prior(problem: Problem, point: Points) -> Iterator[str]:
-    model = problem.model
-    awaited = unobserved_outcomes(model, problem.dataset).keys()
-    if not awaited & names_behind(model, *(prior.dist for prior in model.priors.values())):
-        priors = problem.with_statements([s for s in model.statements if not isinstance(s, Observe)]).reference
+    if not problem.unobserved_behind(*(prior.dist for prior in problem.model.priors.values())):
+        priors = problem.observing([]).reference
         if priors.log_density(point)[0] == -np.inf and (cause := explain_zero(priors, point)):
             yield f"the priors rule these values out, so a fit cannot recover them: {cause}"
 

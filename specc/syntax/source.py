@@ -6,6 +6,7 @@ from pathlib import Path
 from lark import Token, Tree
 
 from specc.errors import Span, SpeccError
+from specc.files import PathLike
 from specc.limits import SPEC_BYTES
 
 RESERVED = (
@@ -39,7 +40,7 @@ class Source:
         return text if len(text) <= 40 else text[:39] + "…"
 
 
-def read_spec(path: str | os.PathLike[str]) -> str:
+def read_spec(path: PathLike) -> str:
     file = os.fspath(path)
     try:
         with Path(file).open("rb") as stream:

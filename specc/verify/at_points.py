@@ -1,12 +1,13 @@
 """Holding one backend's emitted code to the reference, point by point: density, gradient, support and outputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
+from functools import cache, partial
 
 import numpy as np
 
-from specc.arrays import Array, Points, rows_of
+from specc.arrays import Array, Points, quietly, rows_of
+from specc.errors import SpeccError
 from specc.inference import TOLERANCE, Executable, expect, find_starts, relative_error, wobble
 from specc.problem import Problem
 from specc.reference import Unconstrained
@@ -31,14 +32,26 @@ class Mismatch(Exception):
 
 
 @dataclass
-class Measured:
-    """`slopes` has the derivative along each curve that could be judged, and its error."""
+class Verdict:
+    """What `verify` found for one backend. Its fields are the keys of the command's JSON."""
 
+    engine: str | None = None
+    ok: bool = True
+    check: str | None = None  # what failed: `load`, `agreement` with another backend, `posterior`, or a `Mismatch`'s
+    failure: str | None = None
+    line: int | None = None  # of the statement that the failure was traced to
     points: int = 0
-    set_aside: int = 0
-    density_error: float = 0.0
-    gradient_error: float = 0.0
-    slopes: dict[int, tuple[float, float]] = field(default_factory=dict)
+    set_aside: int = 0  # points at which rounding alone could decide
+    density_error: float | None = None
+    gradient_error: float | None = None
+
+    def fail(self, check: str, problem: object) -> None:
+        worded = isinstance(problem, str | SpeccError | Mismatch)
+        self.ok, self.check = False, check
+        self.failure = str(problem) if worded else f"{type(problem).__name__}: {problem}"
+
+
+Slopes = dict[int, tuple[float, float]]  # the derivative along each curve that could be judged, and its error
 
 
 class Curves:
@@ -57,25 +70,12 @@ class Curves:
         self.directions = rng.normal(size=origins.shape) / np.sqrt(self.space.size)
         self.points = self.space.constrain(self.centres)[0]
         self.extremes = self.space.constrain(origins[0] + _single_steps(rng, count, origins.shape[1], _REACHES))[0]
-        self._slopes: dict[int, tuple[float, float]] = {}
+        self.reference_slope = cache(partial(self.slope_of, self.reference.log_density))
 
     def slope_of(self, function: Callable[[Points], Array], curve: int) -> tuple[float, float]:
         centre, direction = self.centres[curve], self.directions[curve]
         value, error = slope(lambda t: function(self.space.constrain(centre + t[:, None] * direction)[0]))
         return float(value), float(error)
-
-    def reference_slope(self, curve: int) -> tuple[float, float]:
-        if curve not in self._slopes:
-            self._slopes[curve] = self.slope_of(self.reference.log_density, curve)
-        return self._slopes[curve]
-
-
-def compare_with_reference(executable: Executable, curves: Curves, seed: int) -> Measured:
-    """Raises `Mismatch` at the first difference."""
-    comparison = _Comparison(executable, curves, stream(seed, "probes"))
-    with np.errstate(all="ignore"):
-        comparison.run()
-    return comparison.measured
 
 
 def slopes_differ(one: tuple[float, float], other: tuple[float, float]) -> bool:
@@ -94,13 +94,16 @@ def _single_steps(rng: np.random.Generator, count: int, size: int, lengths: tupl
     return steps
 
 
-class _Comparison:
-    def __init__(self, executable: Executable, curves: Curves, rng: np.random.Generator) -> None:
-        self.executable, self.curves, self.rng = executable, curves, rng
+class Comparison:
+    def __init__(self, executable: Executable, curves: Curves, seed: int) -> None:
+        self.executable, self.curves, self.rng = executable, curves, stream(seed, "probes")
         self.problem, self.runner = executable.problem, executable.runner
-        self.measured = Measured()
+        self.verdict = Verdict(executable.engine, density_error=0.0, gradient_error=0.0)
+        self.slopes: Slopes = {}
 
+    @quietly
     def run(self) -> None:
+        """Raises `Mismatch` at the first difference."""
         count = len(self.curves.centres)
         judged = np.flatnonzero(self._density(self.curves.points, self.executable.log_density(self.curves.points)))
         self._density(self.curves.extremes, self.executable.log_density(self.curves.extremes))
@@ -109,10 +112,10 @@ class _Comparison:
         if inside.any():
             self._along_curves(judged[inside], unconstrained[inside])
             self._at_own_points(count, unconstrained.shape[1])
-        if len(self.measured.slopes) < max(1, count // 5):
+        if len(self.slopes) < max(1, count // 5):
             raise Mismatch(
                 "undecided",
-                f"only {len(self.measured.slopes)} of {count} points could be judged, which is too few. At the others "
+                f"only {len(self.slopes)} of {count} points could be judged, which is too few. At the others "
                 "the density is 0, or rounding alone could decide. Centring and scaling the data usually helps.",
             )
 
@@ -123,9 +126,9 @@ class _Comparison:
         """Returns which points were judged and have a finite density."""
         expected = expect(self.executable, public, self.rng)
         errors = np.where(expected.decidable, relative_error(got, expected.log_density), 0)
-        self.measured.points += int(expected.decidable.sum())
-        self.measured.set_aside += int((~expected.decidable).sum())
-        self.measured.density_error = max(self.measured.density_error, float(errors.max()))
+        self.verdict.points += int(expected.decidable.sum())
+        self.verdict.set_aside += int((~expected.decidable).sum())
+        self.verdict.density_error = max(self.verdict.density_error or 0.0, float(errors.max()))
         for row in np.flatnonzero(errors > TOLERANCE):
             message = f"the log density is {got[row]:.12g}, and the reference's is {expected.log_density[row]:.12g}"
             raise self._mismatch("density", message, public, row)
@@ -146,8 +149,8 @@ class _Comparison:
             if slopes_differ(got, expected):
                 message = f"the density's slope is {got[0]:.9g}, and the reference's is {expected[0]:.9g}"
                 raise self._mismatch("gradient", f"{message} ± {expected[1]:.1g}", public, row)
-            self.measured.slopes[curve] = got
-            self.measured.gradient_error = max(self.measured.gradient_error, abs(got[0] - expected[0]) / size)
+            self.slopes[curve] = got
+            self.verdict.gradient_error = max(self.verdict.gradient_error or 0.0, abs(got[0] - expected[0]) / size)
 
     def _tangent(self, centre: Array, gradient: Array, public: Points) -> Array:
         """Along any curve through `centre`, this has the slope that the backend's gradient claims for the spec."""

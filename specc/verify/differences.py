@@ -53,7 +53,6 @@ def _extrapolate(estimates: Array, noise: Array, first_power: int) -> tuple[Arra
         values.append(better)
         errors.append(np.maximum(error, 2 * gaps.max(1)))
         estimates = better
-    best = np.argmin(np.concatenate(errors), axis=0)[None]
-    return np.take_along_axis(np.concatenate(values), best, 0)[0], np.take_along_axis(np.concatenate(errors), best, 0)[
-        0
-    ]
+    value, error = np.concatenate(values), np.concatenate(errors)
+    best = np.argmin(error, axis=0)[None]
+    return np.take_along_axis(value, best, 0)[0], np.take_along_axis(error, best, 0)[0]

@@ -13,30 +13,9 @@ from specc.ir import Define, Observe, Prior, Recur
 from specc.plugins import Backend, Sampling, backend_names, find_backend
 from specc.problem import Problem
 from specc.seeds import seed_or_new, stream
-from specc.verify.at_points import Curves, Measured, Mismatch, compare_with_reference, slopes_differ
+from specc.verify.at_points import Comparison, Curves, Mismatch, Slopes, Verdict, slopes_differ
 
 _BY_STATEMENT = ("density", "gradient", "support", "outputs", "agreement")
-
-
-@dataclass
-class Verdict:
-    """`check` names what failed: `load`, `undecided`, `posterior`, or one that `line` traces to a statement:
-    `density`, `gradient`, `support`, `outputs`, or `agreement` of its gradient with another backend's."""
-
-    engine: str | None = None
-    ok: bool = True
-    check: str | None = None
-    failure: str | None = None
-    line: int | None = None
-    points: int = 0
-    set_aside: int = 0
-    density_error: float | None = None
-    gradient_error: float | None = None
-
-    def fail(self, check: str, problem: object) -> None:
-        worded = isinstance(problem, str | SpeccError | Mismatch)
-        self.ok, self.check = False, check
-        self.failure = str(problem) if worded else f"{type(problem).__name__}: {problem}"
 
 
 def verify(
@@ -98,26 +77,25 @@ class _Trial:
     ) -> tuple[dict[str, Verdict], dict[str, Executable]]:
         curves, plan = Curves(problem, self.points, self.seed), plan_for(problem)
         verdicts, executables = {}, {}
-        measured: dict[str, Measured] = {}
+        slopes: dict[str, Slopes] = {}
         for name, backend in backends.items():
             verdict = verdicts[name] = Verdict(self.engine if self.engine in backend.engines else backend.engines[0])
             try:
                 compiled = compile_model(problem.model, backend, optimize=self.optimize, plan=plan)
                 executables[name] = Executable(problem, compiled, verdict.engine)
-                found = measured[name] = compare_with_reference(executables[name], curves, self.seed)
+                comparison = Comparison(executables[name], curves, self.seed)
+                comparison.run()
+                verdicts[name], slopes[name] = comparison.verdict, comparison.slopes
             except Mismatch as mismatch:
                 verdict.fail(mismatch.check, mismatch)
             except Exception as broken:  # a backend may raise anything, and the others still get their turn
                 verdict.fail("load", broken)
-            else:
-                verdict.points, verdict.set_aside = found.points, found.set_aside
-                verdict.density_error, verdict.gradient_error = found.density_error, found.gradient_error
-        for (first, one), (second, other) in combinations(measured.items(), 2):
-            for curve in sorted(one.slopes.keys() & other.slopes.keys()):
-                if slopes_differ(one.slopes[curve], other.slopes[curve]):
-                    slopes = f"{one.slopes[curve][0]:.9g} in {first} and {other.slopes[curve][0]:.9g} in {second}"
+        for (first, one), (second, other) in combinations(slopes.items(), 2):
+            for curve in sorted(one.keys() & other.keys()):
+                if slopes_differ(one[curve], other[curve]):
+                    both = f"{one[curve][0]:.9g} in {first} and {other[curve][0]:.9g} in {second}"
                     for name in (first, second):
-                        verdicts[name].fail("agreement", f"the density's slope at one point is {slopes}.")
+                        verdicts[name].fail("agreement", f"the density's slope at one point is {both}.")
         return verdicts, executables
 
     def locate(self, problem: Problem, backends: Mapping[str, Backend], name: str, failure: str) -> tuple[Span, str]:

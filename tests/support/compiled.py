@@ -8,7 +8,7 @@ from specc.frontend import parse_spec
 from specc.inference import Executable, plan_for
 from specc.plugins import find_backend
 from specc.problem import bind
-from specc.verify.at_points import Curves, compare_with_reference
+from specc.verify.at_points import Comparison, Curves
 
 # PyMC and NumPyro take seconds to compile.
 BACKENDS = ["stan", pytest.param("pymc", marks=pytest.mark.slow), pytest.param("numpyro", marks=pytest.mark.slow)]
@@ -30,4 +30,6 @@ def fired(compiled, rewrite):
 
 def assert_same_model(compiled, problem):
     """The emitted code has the reference's density, gradient, support and outputs on this problem's data."""
-    assert compare_with_reference(Executable(problem, compiled), Curves(problem, 5, 0), 0).points >= 5
+    comparison = Comparison(Executable(problem, compiled), Curves(problem, 5, 0), 0)
+    comparison.run()
+    assert comparison.verdict.points >= 5

@@ -11,6 +11,7 @@ from specc import limits
 from specc.data.readers.text import read_text
 from specc.data.sheet import Sheet, Stack, Wanted
 from specc.errors import Span, SpeccError
+from specc.files import explained
 from specc.words import did_you_mean
 
 if TYPE_CHECKING:
@@ -76,7 +77,7 @@ def _read_file(path: Path, wanted: Wanted) -> Sheet:
 
 
 def _content(path: Path) -> bytes:
-    try:
+    with explained(path, "read"):
         if path.is_dir():
             raise SpeccError(f'this is a folder. To read the files in it, write "{path / "*.csv"}".', Span(str(path)))
         if path.stat().st_size <= limits.DATA_BYTES:
@@ -84,6 +85,4 @@ def _content(path: Path) -> bytes:
                 content = stream.read(-1 if path.is_file() else limits.DATA_BYTES + 1)  # a pipe has no size
             if len(content) <= limits.DATA_BYTES:
                 return content
-    except OSError as problem:
-        raise SpeccError(f"cannot be read: {problem.strerror}", Span(str(path))) from None
     raise SpeccError(f"the file is larger than {limits.DATA_BYTES:,} bytes, the limit", Span(str(path)))

@@ -3,44 +3,25 @@
 from collections.abc import Callable
 
 from specc.ir import constant
+from specc.ir import maths as m
 from specc.ir.expr import Along, Call, Const, Expr, Reduce, Size, call, expand, take, total
 from specc.lower.formulas import response_times
 from specc.lower.formulas.logscale import LOG_LINKS
-from specc.lower.formulas.maths import (
-    LOG_ROOT_TWO_PI,
-    absolute,
-    diagonal,
-    equal,
-    exp,
-    lgamma,
-    log,
-    log1mexp,
-    log1p,
-    log_beta,
-    log_choose,
-    maximum,
-    minimum,
-    pi,
-    position,
-    softplus,
-    square,
-    where,
-)
 from specc.lower.formulas.tools import FormulaTools
 
 
 def normal(c: FormulaTools, y: Expr, mean: Expr, sd: Expr) -> Expr:
-    return -0.5 * square((y - mean) / sd) - log(sd) - LOG_ROOT_TWO_PI
+    return -0.5 * m.square((y - mean) / sd) - m.log(sd) - m.LOG_ROOT_TWO_PI
 
 
 def _student_t(c: FormulaTools, y: Expr, df: Expr, mean: Expr, scale: Expr) -> Expr:
-    norm = lgamma((df + 1) / 2) - lgamma(df / 2) - 0.5 * log(df * pi)
-    return norm - log(scale) - (df + 1) / 2 * log1p(square((y - mean) / scale) / df)
+    norm = m.lgamma((df + 1) / 2) - m.lgamma(df / 2) - 0.5 * m.log(df * m.pi)
+    return norm - m.log(scale) - (df + 1) / 2 * m.log1p(m.square((y - mean) / scale) / df)
 
 
 def _logistic(c: FormulaTools, y: Expr, location: Expr, scale: Expr) -> Expr:
     z = c.name("z", (y - location) / scale)
-    return -softplus(z) - softplus(-z) - log(scale)
+    return -m.softplus(z) - m.softplus(-z) - m.log(scale)
 
 
 def _kernel(shape: Expr, log_y: Expr) -> Expr:
@@ -50,20 +31,20 @@ def _kernel(shape: Expr, log_y: Expr) -> Expr:
 
 def _weibull(c: FormulaTools, y: Expr, shape: Expr, scale: Expr) -> Expr:
     if constant(shape) == 1:
-        return -log(scale) - y / scale
-    log_hazard = c.name("log_hazard", shape * (log(y) - log(scale)))
-    return log(shape) + log_hazard - exp(log_hazard) - log(y)
+        return -m.log(scale) - y / scale
+    log_hazard = c.name("log_hazard", shape * (m.log(y) - m.log(scale)))
+    return m.log(shape) + log_hazard - m.exp(log_hazard) - m.log(y)
 
 
 def _von_mises(c: FormulaTools, y: Expr, mean: Expr, kappa: Expr) -> Expr:
     """With exp(kappa) divided out of both parts. Past 500 the Bessel function's asymptotic series takes over."""
 
     def asymptotic(k: Expr) -> Expr:
-        return log1p((1 / 8 + (9 / 128 + (75 / 1024 + 3675 / 32768 / k) / k) / k) / k) - 0.5 * log(k)
+        return m.log1p((1 / 8 + (9 / 128 + (75 / 1024 + 3675 / 32768 / k) / k) / k) / k) - 0.5 * m.log(k)
 
-    near, far = c.name("near", minimum(kappa, 500)), c.name("far", maximum(kappa, 500))
-    norm = call("log_i0", near) - near + asymptotic(far) - asymptotic(Const(500)) + log(2 * pi)
-    return -kappa * (2 * square(call("sin", (y - mean) / 2))) - c.name("log_norm", norm)
+    near, far = c.name("near", m.minimum(kappa, 500)), c.name("far", m.maximum(kappa, 500))
+    norm = call("log_i0", near) - near + asymptotic(far) - asymptotic(Const(500)) + m.log(2 * m.pi)
+    return -kappa * (2 * m.square(call("sin", (y - mean) / 2))) - c.name("log_norm", norm)
 
 
 def _times(c: FormulaTools, count: Expr, p: Expr, complement: bool = False) -> Expr:
@@ -72,8 +53,8 @@ def _times(c: FormulaTools, count: Expr, p: Expr, complement: bool = False) -> E
     if c.draft.ranges(1 - p if complement else p).positive:
         return count * log_p
     if c.decisive and not c.logs.exact(p, complement):  # without a branch, it stays vector arithmetic
-        return count * (log1p(-(count > 0) * p) if complement else log(p + equal(count, 0)))
-    return where(count > 0, count * log_p, 0)
+        return count * (m.log1p(-(count > 0) * p) if complement else m.log(p + m.equal(count, 0)))
+    return m.where(count > 0, count * log_p, 0)
 
 
 def _successes(c: FormulaTools, y: Expr, n: Expr, p: Expr) -> Expr:
@@ -85,8 +66,8 @@ def _bernoulli(c: FormulaTools, y: Expr, p: Expr) -> Expr:
     if link and link[0] in LOG_LINKS:
         return LOG_LINKS[link[0]](c.name("sign", sign) * link[1])
     if c.decisive and not (c.logs.exact(p, False) or c.logs.exact(p, True)):
-        return log(1 - y + c.name("sign", sign) * p)
-    return where(equal(y, 1), c.logs.log(p), c.logs.log1m(p))
+        return m.log(1 - y + c.name("sign", sign) * p)
+    return m.where(m.equal(y, 1), c.logs.log(p), c.logs.log1m(p))
 
 
 def _categorical(c: FormulaTools, y: Expr, p: Expr) -> Expr:
@@ -94,77 +75,88 @@ def _categorical(c: FormulaTools, y: Expr, p: Expr) -> Expr:
         case Call("sub", (score, norm)) if c.over not in norm.dims:
             return take(score, {c.over: y}) - norm
     if c.decisive and not c.logs.exact(p, False):
-        return log(take(p, {c.over: y}))
+        return m.log(take(p, {c.over: y}))
     return take(log_p, {c.over: y})
 
 
 def beta_binomial(c: FormulaTools, y: Expr, n: Expr, a: Expr, b: Expr) -> Expr:
-    return log_beta(y + a, n - y + b) - log_beta(a, b) + log_choose(n, y)
+    return m.log_beta(y + a, n - y + b) - m.log_beta(a, b) + m.log_choose(n, y)
 
 
 def _negative_binomial(c: FormulaTools, y: Expr, mean: Expr, shape: Expr) -> Expr:
-    log_odds = c.name("log_odds", c.logs.log(mean) - log(shape))
-    return lgamma(y + shape) - lgamma(shape) - shape * softplus(log_odds) - y * softplus(-log_odds) - lgamma(y + 1)
+    log_odds = c.name("log_odds", c.logs.log(mean) - m.log(shape))
+    return (
+        m.lgamma(y + shape)
+        - m.lgamma(shape)
+        - shape * m.softplus(log_odds)
+        - y * m.softplus(-log_odds)
+        - m.lgamma(y + 1)
+    )
 
 
 def _ordinal(link: str) -> Callable[..., Expr]:
     def formula(c: FormulaTools, y: Expr, eta: Expr, cuts: Expr) -> Expr:
         """The mass between two cuts, reflected into the lower tail, where the difference does not cancel."""
         last = Size(c.over)
-        above, below = (take(cuts, {c.over: k}) for k in (minimum(y, last) - 1, maximum(y - 2, 0)))
-        end = c.name("end", equal(y, 1) - equal(y, last + 1))
-        inner = c.name("inner", equal(end, 0))
+        above, below = (take(cuts, {c.over: k}) for k in (m.minimum(y, last) - 1, m.maximum(y - 2, 0)))
+        end = c.name("end", m.equal(y, 1) - m.equal(y, last + 1))
+        inner = c.name("inner", m.equal(end, 0))
         half = c.name("half_gap", (above - below) / 2)
         middle = c.name("middle", below + half - eta)
-        edge = c.name("edge", inner * (half - absolute(middle)) + end * middle)
+        edge = c.name("edge", inner * (half - m.absolute(middle)) + end * middle)
         near = c.name("log_near", LOG_LINKS[link](edge))
-        return near + inner * log1mexp(LOG_LINKS[link](edge - 2 * half) - near - (1 - inner))
+        return near + inner * m.log1mexp(LOG_LINKS[link](edge - 2 * half) - near - (1 - inner))
 
     return formula
 
 
 def _dirichlet(c: FormulaTools, y: Expr, concentration: Expr) -> Expr:
-    kernel = total((concentration - 1) * log(y) - lgamma(concentration), [c.over])
-    return kernel + lgamma(total(concentration, [c.over]))
+    kernel = total((concentration - 1) * m.log(y) - m.lgamma(concentration), [c.over])
+    return kernel + m.lgamma(total(concentration, [c.over]))
 
 
 def _lkj(c: FormulaTools, y: Expr, eta: Expr) -> Expr:
     """Lewandowski, Kurowicka and Joe (2009), equation 16."""
-    rank = position(c.over)
-    b = eta + (maximum(rank, 1) - 1) / 2
-    volume = total(rank * ((2 * b - 1) * log(2) + log_beta(b, b)), [c.over])
-    return 2 * (eta - 1) * total(log(diagonal(c.cholesky(y), c.over)), [c.over]) - volume
+    rank = m.position(c.over)
+    b = eta + (m.maximum(rank, 1) - 1) / 2
+    volume = total(rank * ((2 * b - 1) * m.log(2) + m.log_beta(b, b)), [c.over])
+    return 2 * (eta - 1) * total(m.log(m.diagonal(c.cholesky(y), c.over)), [c.over]) - volume
 
 
 def mv_normal_cholesky(c: FormulaTools, y: Expr, mean: Expr, factor: Expr) -> Expr:
     white = Along("solve_lower", (factor, expand(y - mean, [c.over])), c.over)
-    return Reduce("sum", -0.5 * square(white) - log(diagonal(factor, c.over)), c.over) - Size(c.over) * LOG_ROOT_TWO_PI
+    return (
+        Reduce("sum", -0.5 * m.square(white) - m.log(m.diagonal(factor, c.over)), c.over)
+        - Size(c.over) * m.LOG_ROOT_TWO_PI
+    )
 
 
 DENSITIES: dict[str, Callable[..., Expr]] = {
     "Normal": normal,
-    "HalfNormal": lambda c, y, sd: -0.5 * square(y / sd) - log(sd) + 0.5 * log(2 / pi),
+    "HalfNormal": lambda c, y, sd: -0.5 * m.square(y / sd) - m.log(sd) + 0.5 * m.log(2 / m.pi),
     "StudentT": _student_t,
-    "Cauchy": lambda c, y, location, scale: -log1p(square((y - location) / scale)) - log(pi * scale),
-    "HalfCauchy": lambda c, y, scale: -log1p(square(y / scale)) - log(pi / 2 * scale),
-    "LogNormal": lambda c, y, mean, sd: normal(c, log(y), mean, sd) - log(y),
-    "Exponential": lambda c, y, rate: log(rate) - rate * y,
-    "Gamma": lambda c, y, shape, rate: shape * log(rate) - lgamma(shape) + _kernel(shape, log(y)) - rate * y,
-    "InverseGamma": lambda c, y, shape, scale: shape * log(scale) - lgamma(shape) - (shape + 1) * log(y) - scale / y,
-    "Beta": lambda c, y, a, b: _kernel(a, log(y)) + _kernel(b, log1p(-y)) - log_beta(a, b),
-    "Uniform": lambda c, y, low, high: -log(high - low),
+    "Cauchy": lambda c, y, location, scale: -m.log1p(m.square((y - location) / scale)) - m.log(m.pi * scale),
+    "HalfCauchy": lambda c, y, scale: -m.log1p(m.square(y / scale)) - m.log(m.pi / 2 * scale),
+    "LogNormal": lambda c, y, mean, sd: normal(c, m.log(y), mean, sd) - m.log(y),
+    "Exponential": lambda c, y, rate: m.log(rate) - rate * y,
+    "Gamma": lambda c, y, shape, rate: shape * m.log(rate) - m.lgamma(shape) + _kernel(shape, m.log(y)) - rate * y,
+    "InverseGamma": lambda c, y, shape, scale: (
+        shape * m.log(scale) - m.lgamma(shape) - (shape + 1) * m.log(y) - scale / y
+    ),
+    "Beta": lambda c, y, a, b: _kernel(a, m.log(y)) + _kernel(b, m.log1p(-y)) - m.log_beta(a, b),
+    "Uniform": lambda c, y, low, high: -m.log(high - low),
     "Weibull": _weibull,
-    "Laplace": lambda c, y, location, scale: -absolute(y - location) / scale - log(2 * scale),
+    "Laplace": lambda c, y, location, scale: -m.absolute(y - location) / scale - m.log(2 * scale),
     "Logistic": _logistic,
     "VonMises": _von_mises,
     "Flat": lambda c, y: Const(0),
     "Bernoulli": _bernoulli,
-    "Binomial": lambda c, y, n, p: _successes(c, y, n, p) + log_choose(n, y),
+    "Binomial": lambda c, y, n, p: _successes(c, y, n, p) + m.log_choose(n, y),
     "BetaBinomial": beta_binomial,
-    "Poisson": lambda c, y, rate: _times(c, y, rate) - rate - lgamma(y + 1),
+    "Poisson": lambda c, y, rate: _times(c, y, rate) - rate - m.lgamma(y + 1),
     "NegativeBinomial": _negative_binomial,
     "Categorical": _categorical,
-    "Multinomial": lambda c, y, n, p: total(_times(c, y, p) - lgamma(y + 1), [c.over]) + lgamma(n + 1),
+    "Multinomial": lambda c, y, n, p: total(_times(c, y, p) - m.lgamma(y + 1), [c.over]) + m.lgamma(n + 1),
     "OrderedLogistic": _ordinal("logistic"),
     "OrderedProbit": _ordinal("Phi"),
     "Dirichlet": _dirichlet,

@@ -9,10 +9,10 @@ from math import inf
 
 from specc.ir import constant, simplify
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.draft import Draft
-from specc.lower.formulas.maths import log, log1mexp, log1p, log_logistic, log_Phi, where
 
-LOG_LINKS: dict[str, Callable[[e.Expr], e.Expr]] = {"logistic": log_logistic, "Phi": log_Phi}
+LOG_LINKS: dict[str, Callable[[e.Expr], e.Expr]] = {"logistic": m.log_logistic, "Phi": m.log_Phi}
 
 
 class LogScale:
@@ -39,10 +39,10 @@ class LogScale:
         return self.exact(p, True) or self._plain(p, True)
 
     def _plain(self, p: e.Expr, complement: bool) -> e.Expr:
-        result, size = (log1p(-p), 1 - p) if complement else (log(p), p)
+        result, size = (m.log1p(-p), 1 - p) if complement else (m.log(p), p)
         if p.stage is not e.Stage.PARAMETER or self.draft.ranges(size).positive:
-            return simplify(log(size) if p.stage is e.Stage.CONSTANT else result)
-        return where(p < 1 if complement else p > 0, result, -inf)
+            return simplify(m.log(size) if p.stage is e.Stage.CONSTANT else result)
+        return m.where(p < 1 if complement else p > 0, result, -inf)
 
     def _exact(self, p: e.Expr, complement: bool) -> e.Expr | None:
         """A form that does not go through `p` itself, if there is one."""
@@ -54,7 +54,7 @@ class LogScale:
             case e.Call("logistic" | "Phi" as op, (x,)):
                 return LOG_LINKS[op](-x if complement else x)
             case e.Call("exp", (x,)):
-                return log1mexp(x) if complement else x
+                return m.log1mexp(x) if complement else x
             case e.Call("sub", (one, q)) if constant(one) == 1:
                 return self.exact(q, not complement)
             case e.Along("softmax", (x,), dim):
@@ -82,5 +82,5 @@ class LogScale:
         if not complement:
             return x - norm
         other = self.draft.new_dim(f"other_{dim}", self.draft.lengths[e.base(dim)], e.Size(dim))
-        rest = where(e.call("eq", e.Position(dim), e.Position(other)), -inf, e.take(x, {dim: e.Position(other)}))
+        rest = m.where(e.call("eq", e.Position(dim), e.Position(other)), -inf, e.take(x, {dim: e.Position(other)}))
         return e.Reduce("logsumexp", rest, other) - norm

@@ -2,28 +2,9 @@
 
 from functools import reduce
 
-from specc.ir import bare
+from specc.ir import ALWAYS, bare
+from specc.ir import maths as m
 from specc.ir.expr import Const, Expr, Position, as_expr, call, total
-from specc.lower.formulas.maths import (
-    LOG_ROOT_TWO_PI,
-    TRUE,
-    absolute,
-    equal,
-    exp,
-    expm1,
-    log,
-    log1mexp,
-    log1p,
-    log_difference,
-    log_Phi,
-    logaddexp,
-    maximum,
-    minimum,
-    pi,
-    sqrt,
-    square,
-    where,
-)
 from specc.lower.formulas.tools import FormulaTools
 
 _FAR = -25.0  # below this, the asymptotic series of log Phi is exact to the last digit
@@ -32,37 +13,37 @@ _SWITCH = 0.35  # at this scaled time, both Wiener series below are within 1e-12
 
 def _log_mills(z: Expr) -> Expr:
     """log Phi(z) + z^2 / 2, less a constant, for z below `_FAR`."""
-    q = 1 / square(z)
+    q = 1 / m.square(z)
     series = reduce(lambda rest, coefficient: q * (coefficient + rest), (10395, -945, 105, -15, 3, -1), as_expr(0))
-    return log1p(series) - log(-z)
+    return m.log1p(series) - m.log(-z)
 
 
 def _tilted(c: FormulaTools, z: Expr, k: Expr) -> Expr:
     """k^2 / 2 - z k + log Phi(z - k), whose three terms cancel when k is large."""
-    gap = c.name("gap", maximum(-k, _FAR - z))
-    beyond = c.name("beyond", minimum(z - k, _FAR))
-    log_near = log(0.5 * call("erfc", -maximum(z - k, _FAR) / sqrt(2)))
+    gap = c.name("gap", m.maximum(-k, _FAR - z))
+    beyond = c.name("beyond", m.minimum(z - k, _FAR))
+    log_near = m.log(0.5 * call("erfc", -m.maximum(z - k, _FAR) / m.sqrt(2)))
     return c.name("tilted", gap * (z + gap / 2) + log_near + _log_mills(beyond) - _log_mills(Const(_FAR)))
 
 
 def ex_gaussian(c: FormulaTools, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> Expr:
-    return _tilted(c, c.name("z", (y - mean) / sd), sd / tau) - log(tau)
+    return _tilted(c, c.name("z", (y - mean) / sd), sd / tau) - m.log(tau)
 
 
 def ex_gaussian_tails(c: FormulaTools, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> tuple[Expr, Expr]:
     z = c.name("z", (y - mean) / sd)
     tilted = _tilted(c, z, sd / tau)
-    return log_difference(c.name("log_Phi", log_Phi(z)), tilted), logaddexp(log_Phi(-z), tilted)
+    return m.log_difference(c.name("log_Phi", m.log_Phi(z)), tilted), m.logaddexp(m.log_Phi(-z), tilted)
 
 
 def wald(c: FormulaTools, y: Expr, mean: Expr, shape: Expr) -> Expr:
-    return 0.5 * log(shape) - shape * square(y / mean - 1) / (2 * y) - 1.5 * log(y) - LOG_ROOT_TWO_PI
+    return 0.5 * m.log(shape) - shape * m.square(y / mean - 1) / (2 * y) - 1.5 * m.log(y) - m.LOG_ROOT_TWO_PI
 
 
 def wald_tails(c: FormulaTools, y: Expr, mean: Expr, shape: Expr) -> tuple[Expr, Expr]:
-    z = c.name("z", sqrt(shape / y) * (y / mean - 1))
-    mirrored = _tilted(c, z, c.name("k", 2 * sqrt(shape * y) / mean))
-    return logaddexp(log_Phi(z), mirrored), log_difference(c.name("log_Phi", log_Phi(-z)), mirrored)
+    z = c.name("z", m.sqrt(shape / y) * (y / mean - 1))
+    mirrored = _tilted(c, z, c.name("k", 2 * m.sqrt(shape * y) / mean))
+    return m.logaddexp(m.log_Phi(z), mirrored), m.log_difference(c.name("log_Phi", m.log_Phi(-z)), mirrored)
 
 
 def wiener(c: FormulaTools, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, bias: Expr, ndt: Expr) -> Expr:
@@ -73,54 +54,56 @@ def wiener(c: FormulaTools, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, 
     sign = c.name("sign", 1 - 2 * upper)
     w = c.name("start", Const(0.5) if bias == Const(0.5) else upper + sign * bias)
     time = c.name("time", rt - ndt)
-    u = c.name("scaled_time", time / square(boundary))
-    late = c.name("late", maximum(u, _SWITCH))
+    u = c.name("scaled_time", time / m.square(boundary))
+    late = c.name("late", m.maximum(u, _SWITCH))
     speed = c.name("early_speed", late / (_SWITCH * u))
 
     def large(decay: Expr) -> Expr:
         """The series in `decay` = exp(-pi^2 u / 2), whose powers k^2 - 1 are 3, 8 and 15."""
-        third = c.name("decay_3", decay * square(decay))
-        eighth = c.name("decay_8", square(square(square(decay))))
-        sines = [k * call("sin", k * pi * w) for k in (1, 2, 3, 4)]
+        third = c.name("decay_3", decay * m.square(decay))
+        eighth = c.name("decay_8", m.square(m.square(m.square(decay))))
+        sines = [k * call("sin", k * m.pi * w) for k in (1, 2, 3, 4)]
         if w == Const(0.5):
             return 1 - 3 * eighth
-        return sines[0] + third * (sines[1] + sines[3] * square(square(third))) + sines[2] * eighth
+        return sines[0] + third * (sines[1] + sines[3] * m.square(m.square(third))) + sines[2] * eighth
 
     # The nearest image on each side; the next two are their products.
-    near = c.name("near_image", exp(-2 * (1 - w) * speed))
-    far = c.name("far_image", near * square(near) if w == Const(0.5) else exp(-2 * (1 + w) * speed))
-    small = w - (2 - w) * near + (2 + w) * far + near * far * ((4 + w) * square(far) - (4 - w) * square(near))
-    rate = -square(pi) / 2
-    series = c.name("series", small * large(c.name("decay", exp(rate * late))) / large(exp(rate * _SWITCH)))
+    near = c.name("near_image", m.exp(-2 * (1 - w) * speed))
+    far = c.name("far_image", near * m.square(near) if w == Const(0.5) else m.exp(-2 * (1 + w) * speed))
+    small = w - (2 - w) * near + (2 + w) * far + near * far * ((4 + w) * m.square(far) - (4 - w) * m.square(near))
+    rate = -m.square(m.pi) / 2
+    series = c.name("series", small * large(c.name("decay", m.exp(rate * late))) / large(m.exp(rate * _SWITCH)))
     v = c.name("drift", sign * drift)
-    exponent = rate * (late - _SWITCH) - square(w) / 2 * speed - v * (w * boundary + 0.5 * v * time)
-    return exponent + log(series * speed * sqrt(speed) / square(boundary)) - LOG_ROOT_TWO_PI
+    exponent = rate * (late - _SWITCH) - m.square(w) / 2 * speed - v * (w * boundary + 0.5 * v * time)
+    return exponent + m.log(series * speed * m.sqrt(speed) / m.square(boundary)) - m.LOG_ROOT_TWO_PI
 
 
 def _log_normal_mass(c: FormulaTools, hint: str, middle: Expr, half: Expr) -> tuple[Expr, Expr]:
     """The log of the standard normal's mass within `half` of `middle`, and that plus z^2 / 2 at the nearer end."""
-    distance = c.name(f"{hint}_distance", absolute(middle))
+    distance = c.name(f"{hint}_distance", m.absolute(middle))
     near, far = (_tilted(c, Const(0), end) for end in (distance - half, distance + half))
-    scaled = c.name(f"{hint}_scaled", near + log1mexp(far - near - 2 * distance * half))
-    return c.name(hint, scaled - 0.5 * square(distance - half)), scaled
+    scaled = c.name(f"{hint}_scaled", near + m.log1mexp(far - near - 2 * distance * half))
+    return c.name(hint, scaled - 0.5 * m.square(distance - half)), scaled
 
 
 def lba(c: FormulaTools, rt: Expr, winner: Expr, drift: Expr, sd: Expr, top: Expr, threshold: Expr, ndt: Expr) -> Expr:
     """Brown and Heathcote (2008), in terms of the standardised drifts that reach the threshold at this time."""
     # `rt` is past the earliest non-decision time, so only an accumulator with its own may not have started.
-    started = rt > ndt if c.over in bare(ndt).dims else TRUE
-    time = c.name("time", where(started, rt - ndt, 1))
+    started = rt > ndt if c.over in bare(ndt).dims else ALWAYS
+    time = c.name("time", m.where(started, rt - ndt, 1))
     half = c.name("half", top / (2 * time * sd))
     middle = c.name("middle", ((threshold - top / 2) / time - drift) / sd)
     log_mass, scaled_mass = _log_normal_mass(c, "log_mass", middle, half)
     tilt = c.name("tilt", middle * half)
-    peak = exp(-scaled_mass - LOG_ROOT_TWO_PI)
-    mean = c.name("mean_z", peak * (expm1(tilt - absolute(tilt)) - expm1(-tilt - absolute(tilt))))
-    log_density = c.name("log_finish", log_mass + log((drift + sd * mean) / top))
+    peak = m.exp(-scaled_mass - m.LOG_ROOT_TWO_PI)
+    mean = c.name("mean_z", peak * (m.expm1(tilt - m.absolute(tilt)) - m.expm1(-tilt - m.absolute(tilt))))
+    log_density = c.name("log_finish", log_mass + m.log((drift + sd * mean) / top))
     reach = c.name("reach", (threshold - top) / (2 * time * sd))
-    nearer = c.name("slow_distance", absolute(reach - drift / sd))
-    too_slow = log_difference(c.name("slow_near", log_Phi(reach - nearer)), log_Phi(-reach - nearer))
-    log_survival = c.name("log_unfinished", logaddexp(too_slow, log_mass + log((middle + half - mean) / (2 * half))))
-    won = equal(Position(c.over), winner)
-    racing = c.name("racing", won * log_density + ~won * log_survival - log_Phi(drift / sd))
-    return total(where(started, racing, where(won, -float("inf"), 0)), [c.over])
+    nearer = c.name("slow_distance", m.absolute(reach - drift / sd))
+    too_slow = m.log_difference(c.name("slow_near", m.log_Phi(reach - nearer)), m.log_Phi(-reach - nearer))
+    log_survival = c.name(
+        "log_unfinished", m.logaddexp(too_slow, log_mass + m.log((middle + half - mean) / (2 * half)))
+    )
+    won = m.equal(Position(c.over), winner)
+    racing = c.name("racing", won * log_density + ~won * log_survival - m.log_Phi(drift / sd))
+    return total(m.where(started, racing, m.where(won, -float("inf"), 0)), [c.over])

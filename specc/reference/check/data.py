@@ -5,17 +5,14 @@ import numpy as np
 from specc import limits
 from specc.arrays import quietly
 from specc.errors import Span, SpeccError
-from specc.ir import Dataset, Model, Observe, Stochastic, names_behind, walk, walk_through
+from specc.ir import Dataset, Dependence, Model, Stochastic, figure, quoted_expr, walk
 from specc.ir import expr as e
 from specc.reference.check.faults import Faults
 from specc.reference.check.missing import Reach, anything_missing
-from specc.reference.check.places import figure, place, quoted_expr
 from specc.reference.evaluate.density import Reference
-from specc.reference.evaluate.dependence import Dependence
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import Named, combine
 from specc.reference.evaluate.sizes import refuse_large, statement_roots
-from specc.reference.evaluate.terms import used_cells
 
 
 @quietly
@@ -23,8 +20,7 @@ def check_data(model: Model, dataset: Dataset) -> None:
     reference = Reference(model, dataset)
     _check_sizes(reference)
     data = reference.data
-    reach = data.at({}, {}, Reach)
-    assert isinstance(reach, Reach)
+    reach = Reach(model, dataset, data)
     for block in model.recurrences:
         for column in block.by:
             _refuse_gap(reach, column, data.value(column).map(np.isnan), block.span)
@@ -47,11 +43,11 @@ def _check_sizes(reference: Reference) -> None:
         refuse_large(model, dataset, walk(*roots), span)
     for each in reference.enumerations:
         names = {latent.ref.name for latent in each.block.latents}
-        names |= {name for name, (_, state) in model.states.items() if names & names_behind(model, state.ref)}
+        names |= {name for name, (_, state) in model.states.items() if names & model.names_behind(state.ref)}
         refs = {model.priors[name].ref if name in model.priors else model.states[name][1].ref for name in names}
-        touching = Dependence(model, refs.__contains__)
+        touching = Dependence(model.definitions, refs.__contains__)
         for term, _ in each.block.terms:
-            touched = (expr for expr in walk_through(model, term.density) if expr in touching)
+            touched = (expr for expr in model.walk_through(term.density) if expr in touching)
             refuse_large(model, dataset, touched, term.span, each.states)
 
 
@@ -68,7 +64,7 @@ def _check_node(data: Evaluator, expr: e.Expr, span: Span) -> None:
         case e.Lag(_, _, steps):
             count = data.value(steps)
             if (cell := count.map(lambda n: ~((n >= 0) & (n % 1 == 0))).first()) is not None:
-                found = f"{quoted_expr(model, steps)} is {figure(count.at(cell).array.item())}{place(dataset, cell)}"
+                found = f"{quoted_expr(model, steps)} is {figure(count.at(cell).array.item())}{dataset.place(cell)}"
                 raise SpeccError(f"lag looks back by a whole number of rows, zero or more, but {found}.", span)
         case e.Reduce("unique", value, dim):
             data = _at_some_point(data) if expr.stage is e.Stage.PARAMETER else data
@@ -77,7 +73,7 @@ def _check_node(data: Evaluator, expr: e.Expr, span: Span) -> None:
             if (cell := varies.first()) is not None:
                 raise SpeccError(
                     f"unique() needs one value, but {quoted_expr(model, value)} changes along '{dim}'"
-                    f"{place(dataset, cell)}"
+                    f"{dataset.place(cell)}"
                     f"{_first_change(data, expr, cell)}.",
                     span,
                 )
@@ -99,7 +95,7 @@ def _first_change(data: Evaluator, unique: e.Reduce, cell: dict[str, int]) -> st
     if unique.group is not None:
         rows = rows[data.array(data.value(unique.group), along) == cell[unique.levels[0]]]
     other = rows[np.argmax(values[rows] != values[rows[0]])]
-    here, there = (place(data.dataset, {unique.dim: int(row)}) for row in (rows[0], other))
+    here, there = (data.dataset.place({unique.dim: int(row)}) for row in (rows[0], other))
     return f": it is one thing{here} and another{there}"
 
 
@@ -109,8 +105,8 @@ def _refuse_gap(reach: Reach, expr: e.Expr, gaps: Named, span: Span) -> None:
 
 
 def _check_term(data: Evaluator, reach: Reach, term: Stochastic) -> None:
-    used = used_cells(data, term)
-    if isinstance(term, Observe) and term.mask is not None and term.used is not None:
+    used = data.used_cells(term)
+    if term.mask and term.used:
         undecided = data.value(term.used).map(np.isnan)
         _refuse_gap(reach, term.used, undecided, term.span)
     if anything_missing(data, term.density):

@@ -8,16 +8,14 @@ import numpy as np
 
 from specc.arrays import Points, quietly
 from specc.errors import SpeccError
-from specc.ir import SUM_TOLERANCE, Coding, Domain, Event, Observe, Prior, Stochastic, written_name
+from specc.ir import SUM_TOLERANCE, Coding, Domain, Event, Observe, Prior, Stochastic, figure, quoted_expr, written_name
 from specc.ir.expr import Const, Dist, Expr, call, expand, total, without
-from specc.reference.check.places import figure, place, quoted_expr
 from specc.reference.evaluate.density import Reference
 from specc.reference.evaluate.distributions import argument_axes
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import Cell, Named, framed
 from specc.reference.evaluate.terms import term_cells
-from specc.reference.families.domains import JOINT_AXES, in_domain
-from specc.reference.families.supports import support
+from specc.reference.families.domains import JOINT_AXES, in_domain, support
 from specc.words import first_of
 
 
@@ -32,7 +30,7 @@ class Fault(NamedTuple):
     def message(self, evaluator: Evaluator, cell: Cell) -> str:
         values = (evaluator.value(expr).at(cell).array.ravel() for expr in self.shown)
         texts = (first_of(value, 8, figure) for value in values)
-        where = place(evaluator.dataset, evaluator.whole_cell(cell))
+        where = evaluator.dataset.place(evaluator.whole_cell(cell))
         return self.text.format(quoted_expr(evaluator.model, self.subject), *texts, where=where)
 
 
@@ -128,7 +126,7 @@ def explain_term(evaluator: Evaluator, term: Stochastic, cell: Cell) -> SpeccErr
     size = "infinite" if (term_cells(evaluator, term).at(cell).array > 0).any() else "0"
     hint = f" It must increase along '{term.ordered}'." if isinstance(term, Prior) and term.ordered else ""
     return SpeccError(
-        f"the density of {subject} is {size}{place(evaluator.dataset, evaluator.whole_cell(cell))}.{hint}", term.span
+        f"the density of {subject} is {size}{evaluator.dataset.place(evaluator.whole_cell(cell))}.{hint}", term.span
     )
 
 

@@ -5,8 +5,7 @@ from functools import reduce
 import numpy as np
 
 from specc.ir import expr as e
-from specc.ir import walk_through
-from specc.reference.check.places import place, quoted_expr
+from specc.ir import quoted_expr
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import Cell, Named, combine, look_up, scalar
 from specc.reference.evaluate.recurrence import previous_rows
@@ -66,7 +65,7 @@ class Reach(Evaluator):
         while step := self._step_back(expr, cell):
             expr, cell = step
         where, shown = (
-            place(self.dataset, {dim: cell[dim] for dim in expr.dims if dim in cell}),
+            self.dataset.place({dim: cell[dim] for dim in expr.dims if dim in cell}),
             quoted_expr(self.model, expr),
         )
         match expr:
@@ -138,7 +137,7 @@ class Reach(Evaluator):
 
 def anything_missing(data: Evaluator, root: e.Expr) -> bool:
     """A quick test that spares most models the search."""
-    for expr in walk_through(data.model, root):
+    for expr in data.model.walk_through(root):
         if expr.stage is e.Stage.PARAMETER:
             if isinstance(expr, e.Lag | e.Reduce):
                 return True

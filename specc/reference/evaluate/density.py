@@ -1,21 +1,20 @@
 """A model with its data: the joint density, and everything that follows from it."""
 
 from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from math import prod
 
 import numpy as np
 from numpy.random import Generator
 
 from specc.arrays import Array, Points, batch_size, quietly
-from specc.ir import Dataset, Model, Observe, Stochastic, latent_blocks, names_behind, walk_through
+from specc.ir import Dataset, Model, Observe, Stochastic, latent_blocks
 from specc.ir.expr import Dims, Expr, Stage
-from specc.reference.evaluate.evaluator import Evaluator
+from specc.reference.evaluate.evaluator import Evaluator, EvaluatorKind
 from specc.reference.evaluate.named import DRAW, Named
-from specc.reference.evaluate.pointwise import Members, Pointwise
 from specc.reference.evaluate.rounding import Jittered, nearly_tied
 from specc.reference.evaluate.sizes import cell_count, refuse_large
-from specc.reference.evaluate.terms import Enumeration, per_draw, term_cells, used_cells
+from specc.reference.evaluate.terms import Enumeration, Members, Pointwise, Weights, normalised, per_draw, term_cells
 from specc.reference.families.discrete import draw_position
 from specc.reference.families.special import logsumexp
 
@@ -26,7 +25,7 @@ _JITTERS = 6
 @quietly
 def evaluate_data(model: Model, dataset: Dataset, expr: Expr) -> Array:
     """A data expression as floats, with axes in the order of `expr.dims`. The dataset needs only what it reads."""
-    refuse_large(model, dataset, walk_through(model, expr), None)
+    refuse_large(model, dataset, model.walk_through(expr), None)
     evaluator = Evaluator(model, dataset)
     return np.array(evaluator.array(evaluator.value(expr), expr.dims), dtype=float)
 
@@ -50,7 +49,7 @@ class Reference:
         return [term for term in self.model.stochastics if term not in summed]
 
     def _cells(self, roots: Iterable[Expr]) -> int:
-        varying = (expr for expr in walk_through(self.model, *roots) if expr.stage is Stage.PARAMETER)
+        varying = (expr for expr in self.model.walk_through(*roots) if expr.stage is Stage.PARAMETER)
         return sum(cell_count(self.dataset, expr) for expr in varying)
 
     @cached_property
@@ -58,7 +57,7 @@ class Reference:
         summed = (each.states * self._cells(t.density for t, _ in each.block.terms) for each in self.enumerations)
         return self._cells(term.density for term in self.free_terms) + sum(summed)
 
-    def _chunks(self, points: Points, cells: int, kind: type[Evaluator] = Evaluator) -> Iterator[Evaluator]:
+    def _chunks(self, points: Points, cells: int, kind: EvaluatorKind = Evaluator) -> Iterator[Evaluator]:
         count, step = batch_size(points), max(1, _CHUNK_CELLS // max(1, cells))
         for start in range(0, max(count, 1), step):
             given = {
@@ -66,14 +65,16 @@ class Reference:
                 for name, values in points.items()
                 if name in self.model.priors
             }
-            yield self.data.at(given, {DRAW: min(step, count - start)}, kind)
+            evaluator = self.data.at(given, {DRAW: min(step, count - start)}, kind)
+            evaluator.chunk = slice(start, start + step)
+            yield evaluator
 
     def evaluators(self, points: Points, roots: Iterable[Expr]) -> Iterator[Evaluator]:
         """One for each chunk of the batch, small enough to hold everything behind `roots`."""
         roots = list(roots)
         return self._chunks(points, self._cells(roots) + sum(cell_count(self.dataset, root) for root in roots))
 
-    def summing(self, points: Points, kind: type[Evaluator] = Evaluator) -> Iterator[Evaluator]:
+    def summing(self, points: Points, kind: EvaluatorKind = Evaluator) -> Iterator[Evaluator]:
         """Evaluators in which each latent runs through its states."""
         for evaluator in self._chunks(points, self._density_cells, kind):
             for each in self.enumerations:
@@ -115,14 +116,8 @@ class Reference:
     def rounding_error(self, points: Points, rng: Generator) -> Array:
         """How far rounding alone can move the log density; inf if it decides whether the density is 0."""
 
-        def jittered() -> Iterator[Evaluator]:
-            for evaluator in self.summing(points, Jittered):
-                assert isinstance(evaluator, Jittered)
-                evaluator.rng = rng
-                yield evaluator
-
-        exact = self.log_density(points)
-        others = np.array([self._summed(jittered()) for _ in range(_JITTERS)])
+        exact, jittered = self.log_density(points), partial(Jittered, rng)
+        others = np.array([self._summed(self.summing(points, jittered)) for _ in range(_JITTERS)])
         spread = np.where(others == exact, 0.0, np.abs(others - exact)).max(0)
         for name, prior in self.model.parameters.items():
             if prior.ordered:
@@ -133,8 +128,8 @@ class Reference:
     @quietly
     def evaluate(self, expr: Expr, points: Points, dims: Dims | None = None, rng: Generator | None = None) -> Array:
         """As [batch, *dims]. Latents that `points` lacks are drawn from their posterior."""
-        refuse_large(self.model, self.dataset, walk_through(self.model, expr), None)
-        if (names_behind(self.model, expr) & self.model.latents.keys()) - points.keys():
+        refuse_large(self.model, self.dataset, self.model.walk_through(expr), None)
+        if (self.model.names_behind(expr) & self.model.latents.keys()) - points.keys():
             if rng is None:
                 raise ValueError("this expression reads a latent, so it needs its values or a random generator")
             points = self.draw_latents(points, rng) | points
@@ -153,18 +148,17 @@ class Reference:
         keys = [each.name + "+" * (each.name in layouts) for each in blocks]
         layouts |= {key: self._block_layout(each) for key, each in zip(keys, blocks, strict=True)}
         values = {name: np.empty((batch_size(points), len(cells))) for name, (_, cells, _) in layouts.items()}
-        start = 0
         for evaluator in self.summing(points):
             found = [per_draw(evaluator, term_cells(evaluator, term), term.density.dims) for term in free]
             found += [logsumexp(each.joint(evaluator)) - logsumexp(each.joint(evaluator, True)) for each in blocks]
             for (name, (_, cells, _)), all_cells in zip(layouts.items(), found, strict=True):
-                values[name][start : start + len(all_cells)] = np.fmax(all_cells[:, cells], -np.inf)
-            start += evaluator.size(DRAW)
+                values[name][evaluator.chunk] = np.fmax(all_cells[:, cells], -np.inf)
         return {name: Pointwise(values[name], *layout) for name, layout in layouts.items()}
 
+    @quietly
     def used(self, observe: Observe, dims: Dims | None = None) -> Array:
         """Which cells count in the likelihood, along the dimensions of its density or along `dims`."""
-        return self.data.array(used_cells(self.data, observe), observe.density.dims if dims is None else dims)
+        return self.data.array(self.data.used_cells(observe), observe.density.dims if dims is None else dims)
 
     def _layout(self, term: Observe) -> tuple[Dims, Array, tuple[Members, ...]]:
         dims, cells = term.density.dims, np.flatnonzero(self.used(term))
@@ -185,19 +179,21 @@ class Reference:
         )
         return each.block.dims, cells, tuple(members)
 
-    def _per_latent(self, points: Points, read: Callable[[Enumeration, Array], Points]) -> Points:
-        """Join what `read` makes of each block's normalised log posterior, [draw, *dims, state]."""
-        chunks = []
-        for evaluator in self.summing(points) if self.enumerations else ():
-            chunk: Points = {}
-            for each in self.enumerations:
-                joint = each.joint(evaluator).reshape(evaluator.shape((DRAW, *each.block.dims, each.axis)))
-                for name, values in read(each, joint - logsumexp(joint)[..., None]).items():
-                    extra = ("@state",) * (values.ndim - joint.ndim + 1)
+    def _latent_weights(self, points: Points) -> Iterator[Weights]:
+        for evaluator in self.summing(points):
+            yield {each: normalised(each.joint(evaluator)) for each in self.enumerations}
+
+    def _per_latent(self, chunks: Iterable[Weights], read: Callable[[Enumeration, Array], Points]) -> Points:
+        """Join what `read` makes of each block's weights, which it gets as [draw, *dims, state]."""
+        found: dict[str, list[Array]] = {name: [] for name in self.model.latents}
+        for weights in chunks if found else ():
+            for each, logs in weights.items():
+                logs = logs.reshape(len(logs), *self.dataset.shape(each.block.dims), each.states)
+                for name, values in read(each, logs).items():
+                    extra = ("@state",) * (values.ndim - logs.ndim + 1)
                     own = self.model.latents[name].ref.dims
-                    chunk[name] = Named((DRAW, *each.block.dims, *extra), values).on((DRAW, *own, *extra))
-            chunks.append(chunk)
-        return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in self.model.latents}
+                    found[name].append(Named((DRAW, *each.block.dims, *extra), values).on((DRAW, *own, *extra)))
+        return {name: np.concatenate(parts) for name, parts in found.items()}
 
     @quietly
     def latent_probabilities(self, points: Points) -> Points:
@@ -210,9 +206,10 @@ class Reference:
                 found[latent.ref.name] = np.exp(posterior).reshape(split).sum((-3, -1))
             return found
 
-        return self._per_latent(points, marginals)
+        return self._per_latent(self._latent_weights(points), marginals)
 
     @quietly
-    def draw_latents(self, points: Points, rng: Generator) -> Points:
-        """One joint draw from the latents' posterior for each point."""
-        return self._per_latent(points, lambda each, logs: each.values(draw_position(rng, logs.shape[:-1], logs)))
+    def draw_latents(self, points: Points, rng: Generator, weights: Iterable[Weights] | None = None) -> Points:
+        """One joint draw for each point, from the latents' posterior or else by these `weights`."""
+        weights = weights or self._latent_weights(points)
+        return self._per_latent(weights, lambda each, logs: each.values(draw_position(rng, logs.shape[:-1], logs)))

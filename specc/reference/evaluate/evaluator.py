@@ -7,9 +7,8 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from specc.arrays import Array
-from specc.ir import Dataset, Model, refs
+from specc.ir import ALWAYS, Dataset, Dependence, Model, Stochastic, refs
 from specc.ir import expr as e
-from specc.reference.evaluate.dependence import Dependence
 from specc.reference.evaluate.distributions import log_density
 from specc.reference.evaluate.logscale import exact_log, saturates
 from specc.reference.evaluate.named import Cell, Named, combine, framed, look_up, scalar
@@ -33,20 +32,21 @@ class Evaluator:
     `given` holds parameters by name, and `outer` the lengths of their axes that are no dimension of the model.
     """
 
-    def __init__(self, model: Model, dataset: Dataset) -> None:
-        self.model, self.dataset = model, dataset
+    def __init__(self, model: Model, dataset: Dataset, data: "Evaluator | None" = None) -> None:
+        """With `data`, that evaluator computes and keeps whatever depends on no parameter."""
+        self.model, self.dataset, self._data = model, dataset, data
         self.given: dict[str, Named] = {}
         self.outer: dict[str, int] = {}
+        self.chunk = slice(None)  # the points of a batch that `given` holds
         self.values: dict[e.Expr, Named] = {}
         self._logs: dict[tuple[e.Expr, bool], Named] = {}
-        self._saturating = Dependence(model, saturates)
-        self._data: Evaluator | None = None
+        self._saturating: Dependence = data._saturating if data else Dependence(model.definitions, saturates)
         self._window: Window | None = None
 
-    def at(self, given: dict[str, Named], outer: dict[str, int], kind: "type[Evaluator] | None" = None) -> "Evaluator":
+    def at(self, given: dict[str, Named], outer: dict[str, int], kind: "EvaluatorKind | None" = None) -> "Evaluator":
         """An evaluator for parameter values, which leaves data to this one."""
-        other = (kind or Evaluator)(self.model, self.dataset)
-        other.given, other.outer, other._data, other._saturating = given, outer, self, self._saturating
+        other = (kind or Evaluator)(self.model, self.dataset, self)
+        other.given, other.outer = given, outer
         return other
 
     def at_rows(self, table: str, rows: Array, live: Dependence, known: dict[e.Expr, Named]) -> Self:
@@ -92,6 +92,14 @@ class Evaluator:
             found = self._delegated(expr, lambda other: other.log(expr, complement)) or self._log(expr, complement)
             self._logs[expr, complement] = found
         return found
+
+    def unmasked(self, term: Stochastic) -> Named:
+        """True for the cells that the statement's `where` keeps."""
+        return self.value(term.mask or ALWAYS).map(lambda holds: holds == 1)
+
+    def used_cells(self, term: Stochastic) -> Named:
+        """True for the cells of the term's density that count: they are unmasked, and no outcome is missing."""
+        return self.value(term.used or ALWAYS).map(lambda used: used == 1).collapse(np.all, term.dist.event_dims)
 
     def _delegated(self, expr: e.Expr, ask: Callable[["Evaluator"], Named]) -> Named | None:
         if (window := self._window) and expr not in window.live:
@@ -223,6 +231,9 @@ class Evaluator:
         factor, vector = self.spread(first, matrix), self.spread(self.value(expr.args[1]), (expr.dim,))
         cells = e.without(e.union(factor.dims, vector.dims), matrix)
         return framed((*cells, expr.dim), solve_lower(factor.on(cells + matrix), vector.on((*cells, expr.dim))))
+
+
+EvaluatorKind = Callable[[Model, Dataset, Evaluator], Evaluator]
 
 
 def label_value(label: str | int) -> float:

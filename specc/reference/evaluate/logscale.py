@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy import special
 
+from specc.ir import bare
 from specc.ir import expr as e
 from specc.reference.evaluate.named import Named, combine
 from specc.reference.evaluate.operations import log_softmax
@@ -33,7 +34,7 @@ def exact_log(evaluator: Evaluator, expr: e.Expr, complement: bool) -> Named | N
             return evaluator.route(expr, lambda source, part: source.log(part, complement))
         case e.Call(op, (x,)) if op in _LOG_CDFS:
             return value(x).map(lambda x: _LOG_CDFS[op](-x if complement else x))
-        case e.Call("sub", (one, p)) if _is_one(one):
+        case e.Call("sub", (one, p)) if isinstance(number := bare(one), e.Const) and number.value == 1:
             return log(p, not complement)
         case e.Along("softmax", (x,), dim):
             return evaluator.along(lambda x: log_softmax(x, complement), value(x), (dim,))
@@ -54,7 +55,3 @@ def exact_log(evaluator: Evaluator, expr: e.Expr, complement: bool) -> Named | N
         case e.Reduce("sum", x):
             return evaluator.reduce(expr, "logsumexp", log(x))
     return None
-
-
-def _is_one(expr: e.Expr) -> bool:
-    return _is_one(expr.value) if isinstance(expr, e.Expand) else isinstance(expr, e.Const) and expr.value == 1

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from specc.arrays import Array
-from specc.ir import Recur
+from specc.ir import Dependence, Recur
 from specc.ir.expr import Expr, union
-from specc.reference.evaluate.dependence import Dependence
 from specc.reference.evaluate.named import Named
 from specc.reference.evaluate.operations import group_order
 
@@ -40,7 +39,7 @@ def run_recurrence(evaluator: Evaluator, block: Recur) -> dict[Expr, Named]:
     steps = [order[openings[:running] + step] for step, running in enumerate(np.bincount(depth))]
 
     states = {state.ref for state in block.states}
-    live = Dependence(evaluator.model, states.__contains__)
+    live = Dependence(evaluator.model.definitions, states.__contains__)
     history = [[evaluator.value(state.start).pick(table, order[openings]) for state in block.states]]
     for rows, following in pairwise(steps):
         known: dict[Expr, Named] = {state.ref: now for state, now in zip(block.states, history[-1], strict=True)}

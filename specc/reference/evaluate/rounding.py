@@ -3,7 +3,7 @@
 import numpy as np
 
 from specc.arrays import Array
-from specc.ir import Prior
+from specc.ir import Dataset, Model, Prior
 from specc.ir import expr as e
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import DRAW, Named, combine, scalar
@@ -20,7 +20,9 @@ def nearly_tied(prior: Prior, values: Array) -> Array:
 
 
 class Jittered(Evaluator):
-    rng: np.random.Generator
+    def __init__(self, rng: np.random.Generator, model: Model, dataset: Dataset, data: Evaluator) -> None:
+        super().__init__(model, dataset, data)
+        self.rng = rng
 
     def compute(self, expr: e.Expr) -> Named:
         result = super().compute(expr)

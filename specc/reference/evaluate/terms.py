@@ -1,23 +1,19 @@
-"""The terms of the joint density, and how those that share a latent are summed out."""
+"""The terms of the joint density, how those that share a latent are summed out, and what counts as an observation."""
 
+from dataclasses import dataclass
 from math import lgamma, prod
 
 import numpy as np
 
 from specc.arrays import Array
-from specc.ir import LatentBlock, Observe, Prior, Stochastic, state_values
-from specc.ir.expr import Dims, Expr
+from specc.errors import Span
+from specc.ir import Dataset, LatentBlock, Observe, Prior, Stochastic, state_values
+from specc.ir.expr import Dims, Expr, base
 from specc.reference.evaluate.distributions import log_density
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import DRAW, Named, combine, scalar
 from specc.reference.evaluate.operations import reduce_groups
-
-
-def used_cells(evaluator: Evaluator, term: Stochastic) -> Named:
-    """True for the cells of the term's density that count."""
-    if isinstance(term, Prior) or term.used is None:
-        return Named((), np.asarray(True))
-    return evaluator.value(term.used).map(lambda used: used == 1).collapse(np.all, term.dist.event_dims)
+from specc.reference.families.special import logsumexp
 
 
 def term_cells(evaluator: Evaluator, term: Stochastic) -> Named:
@@ -25,7 +21,7 @@ def term_cells(evaluator: Evaluator, term: Stochastic) -> Named:
     cells = log_density(evaluator, term.density, wraps=isinstance(term, Observe))
     if isinstance(term, Prior) and term.ordered:
         cells = combine(np.add, cells, _ordering(evaluator, term, term.ordered))
-    return combine(lambda x, used: np.where(used, np.fmax(x, -np.inf), 0.0), cells, used_cells(evaluator, term))
+    return combine(lambda x, used: np.where(used, np.fmax(x, -np.inf), 0.0), cells, evaluator.used_cells(term))
 
 
 def _ordering(evaluator: Evaluator, prior: Prior, dim: str) -> Named:
@@ -96,3 +92,41 @@ class Enumeration:
 def per_draw(evaluator: Evaluator, cells: Named, dims: Dims) -> Array:
     """As [draw, cell]."""
     return evaluator.array(cells, (DRAW, *dims)).reshape(evaluator.size(DRAW), -1)
+
+
+Weights = dict[Enumeration, Array]  # for a chunk of draws, each block's log probabilities as [draw, element, state]
+
+
+def normalised(logs: Array) -> Array:
+    return logs - logsumexp(logs)[..., None]
+
+
+@dataclass(frozen=True)
+class Members:
+    """The used cells of one `observe`, as flat positions in `dims`, and the observation that each belongs to."""
+
+    name: str
+    dims: Dims
+    cells: Array
+    observations: Array
+    span: Span
+
+
+@dataclass(frozen=True)
+class Pointwise:
+    """An observation is a used outcome cell, or an element of a latent block together with the cells that read it."""
+
+    values: Array  # [batch, observation]
+    dims: Dims
+    cells: Array  # each observation's flat position in `dims`
+    members: tuple[Members, ...]
+
+    def positions(self, dataset: Dataset) -> dict[str, Array]:
+        """Each observation's position along each of `dims`."""
+        positions = np.unravel_index(self.cells, dataset.shape(self.dims)) if self.dims else ()
+        return dict(zip(self.dims, positions, strict=True))
+
+    def labels(self, dataset: Dataset) -> list[str]:
+        """Such as `12` or `s3, left`."""
+        axes = [[str(dataset.labels[base(dim)][at]) for at in along] for dim, along in self.positions(dataset).items()]
+        return [", ".join(parts) for parts in zip(*axes, strict=True)] if axes else [""] * len(self.cells)

@@ -1,6 +1,6 @@
 """Truncation and censoring."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from specc.arrays import Array
 from specc.reference.families import special as sp
-from specc.reference.families.laws import Change, Law, Shape, clamped, possible
+from specc.reference.families.laws import Law, Shape, clamped, possible
 from specc.reference.families.special import Tails
 
 _REJECTIONS = 12
@@ -24,9 +24,6 @@ class Bounded(Law):
     @property
     def valid(self) -> Array:
         return self.inner.valid & (self.lower <= self.upper if self.discrete else self.lower < self.upper)
-
-    def mapped(self, change: Change) -> Law:
-        return replace(self, inner=self.inner.mapped(change), lower=change(self.lower), upper=change(self.upper))
 
 
 class Restricted(Bounded):
@@ -68,7 +65,6 @@ class Truncated(Restricted):
             if not outside.any():
                 break
             rest, count = self.only(outside), int(outside.sum())
-            assert isinstance(rest, Truncated)
             last = attempt == _REJECTIONS
             result[outside] = rest._quantile(rng.random(count)) if last else rest.inner.draw(rng, (count,))[0]
         return (result,)

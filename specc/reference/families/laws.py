@@ -4,9 +4,9 @@ All arrays of a law share their leading axes, the cells. Values and results have
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import reduce
+from typing import Any, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -24,9 +24,9 @@ from specc.reference.families.wiener import WIENER
 FORMULAS = {**CONTINUOUS, **DISCRETE, **MULTIVARIATE, "Wiener": WIENER, "LBA": LBA}
 
 Shape = tuple[int, ...]
-Change = Callable[[Array], Array]
 
 
+@dataclass(frozen=True)
 class Law(ABC):
     @property
     @abstractmethod
@@ -40,17 +40,21 @@ class Law(ABC):
     def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
         """Needs every cell to be valid."""
 
-    @abstractmethod
-    def mapped(self, change: Change) -> "Law":
-        """The same law with `change` applied to each of its arrays."""
-
     def tails(self, y: Array, strict: bool = False) -> Tails:
         """With `strict`, the mass at `y` itself belongs to the upper tail."""
         raise TypeError(f"{type(self).__name__} has no CDF")
 
-    def only(self, keep: Array) -> "Law":
-        """The cells where `keep` is true, along one axis."""
-        return self.mapped(lambda array: np.broadcast_to(array, keep.shape + array.shape[keep.ndim :])[keep])
+    def only(self, keep: Array) -> Self:
+        """The same law in the cells where `keep` is true, along one axis."""
+
+        def kept(part: Any) -> Any:
+            if isinstance(part, np.ndarray | np.generic):
+                return np.broadcast_to(part, keep.shape + part.shape[keep.ndim :])[keep]
+            if isinstance(part, tuple):
+                return tuple(map(kept, part))
+            return part.only(keep) if isinstance(part, Law) else part
+
+        return type(self)(*(kept(getattr(self, field.name)) for field in fields(self)))
 
     def draw_where(self, rng: Generator, wanted: Array) -> tuple[Array, ...]:
         """Draws for the cells that are wanted and valid; NaN in the others."""
@@ -110,10 +114,6 @@ class Plain(Law):
         drawn = sampler(rng, cells + self.event_shape, *self.arguments)
         return drawn if isinstance(drawn, tuple) else (drawn,)
 
-    def mapped(self, change: Change) -> Law:
-        in_domain, low, high, *arguments = map(change, (self.in_domain, self.low, self.high, *self.arguments))
-        return Plain(self.family, tuple(arguments), in_domain, low, high, self.event_shape)
-
 
 @dataclass(frozen=True)
 class Shifted(Law):
@@ -134,9 +134,6 @@ class Shifted(Law):
         first, *rest = self.inner.draw(rng, cells)
         return first + self.shift, *rest
 
-    def mapped(self, change: Change) -> Law:
-        return Shifted(self.inner.mapped(change), change(self.shift))
-
 
 @dataclass(frozen=True)
 class Race(Law):
@@ -153,9 +150,6 @@ class Race(Law):
 
     def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
         return race_result(self.runners.draw(rng, (*cells, self.count))[0])
-
-    def mapped(self, change: Change) -> Law:
-        return Race(self.runners.mapped(change), self.count)
 
 
 @dataclass(frozen=True)
@@ -198,6 +192,3 @@ class Mixture(Law):
             for result, part in zip(results, parts, strict=True):
                 result[mine.any(-1)] = part
         return results
-
-    def mapped(self, change: Change) -> Law:
-        return Mixture(tuple(map(change, self.log_weights)), tuple(arm.mapped(change) for arm in self.arms))

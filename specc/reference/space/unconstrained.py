@@ -4,13 +4,13 @@ from math import prod
 
 import numpy as np
 
-from specc.arrays import Array, Points, quietly
-from specc.ir import Prior, reads_latent
+from specc.arrays import Array, Points, batch_size, quietly
+from specc.ir import Prior
 from specc.ir.expr import Expr, without
 from specc.reference.evaluate.density import Reference
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import DRAW, Named
-from specc.reference.families.supports import support
+from specc.reference.families.domains import support
 from specc.reference.space import transforms
 
 
@@ -21,7 +21,7 @@ class ParameterSlice:
         model, dataset = reference.model, reference.dataset
 
         def known(bound: Expr) -> bool:
-            return not reads_latent(model, bound)
+            return not model.reads_latent(bound)
 
         self.prior, self.family = prior, prior.dist.core.family
         self.bounds = support(prior.dist, known)
@@ -75,11 +75,9 @@ class Unconstrained:
 
     @quietly
     def unconstrain(self, points: Points) -> Array:
-        chunks = []
+        u = np.empty((batch_size(points), self.size))
         for evaluator in self.reference.evaluators(points, (end for p in self.parts.values() for end in p.bounds)):
-            u = np.empty((evaluator.size(DRAW), self.size))
             for name, part in self.parts.items():
                 own = part.unconstrain(evaluator, evaluator.given[name])
-                u[:, part.slice] = own.reshape(len(u), prod(part.shape))
-            chunks.append(u)
-        return np.concatenate(chunks)
+                u[evaluator.chunk, part.slice] = own.reshape(evaluator.size(DRAW), prod(part.shape))
+        return u

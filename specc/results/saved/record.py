@@ -5,8 +5,6 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
-from specc.data import FileRows
-from specc.ir import Rows
 from specc.results.posterior import Posterior, Run
 
 FORMAT = 1
@@ -21,11 +19,6 @@ class TableRecord(BaseModel):
     dropped: int
     files: tuple[str, ...] = ()
     starts: tuple[int, ...] = (0,)
-
-    @classmethod
-    def of(cls, rows: Rows) -> Self:
-        assert isinstance(rows, FileRows)
-        return cls(file=PurePath(rows.file).name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts)
 
 
 class Record(BaseModel):
@@ -48,6 +41,11 @@ class Record(BaseModel):
             file=PurePath(spec.file).name,
             constants=dataset.constants,
             labels={dim: len(x) if isinstance(x, range) else list(x) for dim, x in dataset.labels.items()},
-            tables={name: TableRecord.of(rows) for name, rows in dataset.rows.items()},
+            tables={
+                name: TableRecord(
+                    file=PurePath(rows.file).name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts
+                )
+                for name, rows in dataset.rows.items()
+            },
             run=posterior.run,
         )

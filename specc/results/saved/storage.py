@@ -1,36 +1,30 @@
 """Saving a fit as netCDF, and opening one."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
 import xarray as xr
 
 from specc.arrays import Array
-from specc.data import FileRows
 from specc.errors import Span, SpeccError
-from specc.files import check_fit_destination, expanded, replacing
+from specc.files import PathLike, check_fit_destination, expanded, explained, write_files
 from specc.frontend import parse_spec
-from specc.ir import Dataset
+from specc.ir import Dataset, Rows
 from specc.problem import Problem
 from specc.results.posterior import Posterior
 from specc.results.saved.record import FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
 
 
-def write_fit(tree: xr.DataTree, path: str | os.PathLike[str], inputs: Iterable[Path]) -> None:
+def write_fit(tree: xr.DataTree, path: PathLike, inputs: Iterable[Path]) -> None:
     target = check_fit_destination(path, inputs)
-    content = tree.to_netcdf(engine="h5netcdf")  # in memory first: HDF5 does not survive a full disk
-    with replacing(target) as scratch:
-        scratch.write_bytes(content)
+    write_files({target: tree.to_netcdf(engine="h5netcdf")})  # in memory first: HDF5 does not survive a full disk
 
 
-def read_fit(path: str | os.PathLike[str]) -> Posterior:
+def read_fit(path: PathLike) -> Posterior:
     file = expanded(path)
     place = Span(str(file))
-    try:
+    with explained(file, "read"):
         opened = file.open("rb")
-    except OSError as problem:
-        raise SpeccError(f"cannot be read: {problem.strerror}", place) from None
     try:
         with opened, xr.open_datatree(opened, engine="h5netcdf", phony_dims="sort") as tree:
             if FORMAT_ATTRIBUTE not in tree.attrs:
@@ -56,7 +50,7 @@ def _posterior(tree: xr.DataTree, file: Path) -> Posterior:
         dataset.columns[name] = _array(tree, "constant_data", name, dataset.shape(column.ref.dims))
     for name, table in record.tables.items():
         lines = _array(tree, "source_lines", name, dataset.shape((name,)))
-        dataset.rows[name] = FileRows(table.file, lines, table.dropped, table.files or (table.file,), table.starts)
+        dataset.rows[name] = Rows(table.file, lines, table.dropped, table.files or (table.file,), table.starts)
     stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
     chains, draws = stats["diverging"].shape
     values = {

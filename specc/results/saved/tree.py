@@ -9,7 +9,6 @@ import xarray as xr
 from specc.arrays import Array, rows_of
 from specc.ir.expr import Dims, Ref, base
 from specc.problem import Problem
-from specc.reference import evaluate_data
 from specc.results.posterior import Posterior
 from specc.results.saved.record import FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
 
@@ -66,7 +65,7 @@ def _observed(problem: Problem) -> Variables:
     for name, observe in problem.model.observations.items():
         for position, outcome in enumerate(observe.outcomes):
             key = f"{name}_{outcome.name if isinstance(outcome, Ref) else position + 1}" if position else name
-            observed[key] = outcome.dims, evaluate_data(problem.model, problem.dataset, outcome)
+            observed[key] = outcome.dims, problem.evaluate(outcome)
     return observed
 
 
