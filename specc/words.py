@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from difflib import get_close_matches
+from functools import partial
 from typing import Any
 
 
@@ -10,16 +11,15 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else " " for letter in text)
 
 
-def some_of(items: Sequence[Any], most: int, show: Callable[[Any], str] = str) -> str:
+def some_of(
+    items: Sequence[Any] | Any, most: int, show: Callable[[Any], str] = str, rest: str = " and {:,} more"
+) -> str:
     """Such as `a, b and 12 more`."""
     shown = ", ".join(map(show, items[:most]))
-    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+    return shown if len(items) <= most else shown + rest.format(len(items) - most)
 
 
-def first_of(items: Sequence[Any] | Any, most: int, show: Callable[[Any], str] = str) -> str:
-    """Such as `a, b, …`."""
-    shown = ", ".join(map(show, items[:most]))
-    return shown if len(items) <= most else f"{shown}, …"
+first_of = partial(some_of, rest=", …")
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:

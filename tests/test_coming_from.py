@@ -8,7 +8,7 @@ import pytest
 import stanli
 
 import specc
-from specc.syntax import parse_spec
+from specc.frontend import parse_spec
 from support.documented import ROOT
 
 PAGE = (ROOT / "docs" / "coming-from.md").read_text("utf-8")

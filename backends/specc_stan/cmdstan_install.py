@@ -22,11 +22,11 @@ _WHOLE = ".specc-complete"  # written last, so an interrupted install lacks it
 
 @dataclass(frozen=True)
 class CmdStan:
-    """`prefix` is a conda environment that is not active, and whose compiler a build needs."""
+    """An installed CmdStan."""
 
     path: Path
     version: str
-    prefix: Path | None = None
+    prefix: Path | None = None  # a conda environment that is not active, and whose compiler a build needs
 
     @cached_property
     def environment(self) -> dict[str, str]:

@@ -21,12 +21,12 @@ from specc.words import did_you_mean
 
 @dataclass(frozen=True)
 class Candidate:
-    """`swept` has the swept constant if this spec has it; `given` names all constants that the user has set."""
+    """One competitor in a cross-validation: a spec with its data, at one value of the swept constant."""
 
     name: str
     problem: Problem
-    swept: dict[str, float]
-    given: frozenset[str]
+    swept: dict[str, float]  # that constant, if this spec has it
+    given: frozenset[str]  # all constants that the user has set
 
     @property
     def label(self) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from math import nan, sqrt
 from typing import Any
 
@@ -15,8 +16,8 @@ from specc.batch.fit_cache import fingerprint
 from specc.batch.refit import Refitter, sampling_warnings
 from specc.errors import CheckFailed, SpeccError, check_count
 from specc.inference import Method
-from specc.predict import Scores, score, thinned
-from specc.rebind import HeldOutRows, Holdout, Rebound, plan_holdout
+from specc.predict import mean_score, score, thinned
+from specc.rebind import Holdout, Rebound, plan_holdout
 from specc.seeds import stream
 
 MEASURES = ("accuracy", "log_score")
@@ -24,10 +25,10 @@ MEASURES = ("accuracy", "log_score")
 
 @dataclass(frozen=True)
 class Splits:
-    """`units` numbers each row's unit, and `eligible` lists the units that have an outcome to score."""
+    """The random splits into training and test rows, which all specs share."""
 
-    units: Array
-    eligible: Array
+    units: Array  # a number for each row; rows with the same number stay together
+    eligible: Array  # the units that have an outcome to score
     train_size: int
 
     def training_rows(self, seed: int, index: int) -> Array:
@@ -60,19 +61,12 @@ class _Validation:
         some = thinned(held_out.problem, rows_of(points, np.arange(self.score_draws) * total // self.score_draws))
         scores = score(Rebound(training, held_out.problem), some, stream(seed, "scores", index))
         medians = {name: float(np.median(draws)) for name, draws in points.items() if draws.ndim == 1}
-        return {**self._means(scores, held_out), "medians": medians, "draws": batch_size(some), **trouble}
-
-    def _means(self, scores: Scores, part: HeldOutRows) -> dict[str, float]:
-        if scores.log_score is None:
+        weights = None if self.holdout.kinds is None else partial(held_out.weights, table=self.holdout.table)
+        accuracy, log_score = mean_score(scores.hits, weights), mean_score(scores.log_scores, weights)
+        if log_score is None:
             raise SpeccError("the held-out rows have no outcome to score.")
-        if self.holdout.kinds is None:
-            return {"accuracy": nan if scores.accuracy is None else scores.accuracy, "log_score": scores.log_score}
-        means = {}
-        for measure, values in zip(MEASURES, (scores.hits, scores.log_scores), strict=True):
-            weights = [part.weights(name, self.holdout.table) for name in values]
-            cells = np.concatenate([np.zeros(0), *values.values()])
-            means[measure] = float(np.average(cells, weights=np.concatenate(weights))) if values else nan
-        return means
+        means = {"accuracy": nan if accuracy is None else accuracy, "log_score": log_score}
+        return {**means, "medians": medians, "draws": batch_size(some), **trouble}
 
 
 def cross_validate(

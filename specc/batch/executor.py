@@ -38,22 +38,22 @@ class Series(Protocol):
 
 @dataclass(frozen=True)
 class Execution:
-    """`progress` is called with the number of fits that are done, and that of all."""
+    """Where the user wants many fits to run, and with which seed."""
 
     seed: int | None = None
     jobs: int | None = None
     scheduler: str | None = None
-    progress: Callable[[int, int], None] | None = None
+    progress: Callable[[int, int], None] | None = None  # called with the fits that are done, and all
 
 
 @dataclass
 class Finished:
-    """`results` has, for each series, those of the fits that worked, by number. `failed` has causes, by label."""
+    """What came of many fits."""
 
     seed: int
-    results: list[dict[int, Result]]
-    resumed: int
-    failed: dict[str, str] = field(default_factory=dict)
+    results: list[dict[int, Result]]  # for each series, those that worked, by number
+    resumed: int  # how many came from the cache
+    failed: dict[str, str] = field(default_factory=dict)  # the cause, by label
     warnings: list[str] = field(default_factory=list)
 
 

@@ -28,13 +28,13 @@ _MOST_FAILED = 0.1
 
 @dataclass(frozen=True)
 class Variable:
-    """Arrays are [replicate, element]. An element fails if its p-value is below `level`."""
+    """How one parameter or report fared in a recovery. Arrays are [replicate, element]."""
 
     elements: list[str]
     truth: Array
     estimate: Array
     ranks: Array
-    level: float
+    level: float  # an element fails if its p-value is below this
 
 
 @dataclass(frozen=True)

@@ -20,12 +20,12 @@ from specc.simulate import Simulated, simulate_dataset
 
 @dataclass(frozen=True)
 class Replicator:
-    """`fitted` and `maker` hold example data. `columns` has, for each outcome column of the one, that of the other."""
+    """Makes the data sets of a recovery study: one spec simulates them, and the same or another is fitted to them."""
 
-    source: Problem
-    maker: Problem
-    fitted: Problem
-    columns: dict[str, str]
+    source: Problem  # the simulating spec, with the user's data or design
+    maker: Problem  # the same, with one simulated data set as an example
+    fitted: Problem  # the spec to fit, likewise
+    columns: dict[str, str]  # for each outcome column of `fitted`, that of `maker`
 
     def replicate(self, rng: Generator) -> tuple[Problem, Points, Problem]:
         """The simulating spec with new data, the values behind them, and the fitted spec with the same data."""

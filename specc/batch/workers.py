@@ -23,11 +23,11 @@ _DASK_WIDTH = 256  # leaves work for workers that join later
 
 @dataclass(frozen=True)
 class Pool:
-    """`width` tasks are handed out at a time. `share` prepares an argument that many tasks take."""
+    """Workers that take tasks, wherever they are."""
 
     executor: Executor
-    width: int
-    share: Callable[[bytes], Any] = bytes
+    width: int  # how many tasks are handed out at a time
+    share: Callable[[bytes], Any] = bytes  # sends an argument once, for many tasks to take
 
 
 class _Here(Executor):

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import specc
+from specc import limits
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import Result, chain_bars, finish, print_table, saved, working
+from specc.cli.output import Result, finish, print_table, progress_bars, saved, working
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -30,7 +31,9 @@ def fit(
     as_json: flags.Json = False,
 ) -> None:
     """Sample the posterior, and print its summary and diagnostics."""
-    with working() as warnings, chain_bars(sampler["chains"], sampler["warmup"] + sampler["draws"]) as progress:
+    chains = sampler["chains"] if sampler["chains"] <= limits.CHAINS else 0  # too many are about to be refused
+    names = [f"chain {chain + 1}" for chain in range(chains)]
+    with working() as warnings, progress_bars(names, sampler["warmup"] + sampler["draws"]) as progress:
         fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=progress)
         table = fitted.summary()
     print_text, ok = partial(_print_fit, fitted, table, "95% interval"), not (strict and fitted.diagnostics)

@@ -1,6 +1,7 @@
 """Recovery and cross-validation."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import Result, finish, fit_bar, number_text, number_texts, print_table, saved, working
+from specc.cli.output import Result, finish, number_text, number_texts, print_table, progress_bars, saved, working
 from specc.errors import SpeccError
 from specc.words import printable, some_of
 
@@ -47,7 +48,8 @@ def recover(
         "simulate_from": simulate_from,
         "simulate_constants": flags.constants(simulate_set, "--simulate-set"),
     }
-    with working() as warnings, fit_bar() as progress:
+    with working() as warnings, progress_bars(["fits"]) as update:
+        progress = update and partial(update, 0)
         model = specc.load(spec)
         result = model.recover(n, **simulating, **sampler, **running, **inputs, output=output, progress=progress)
     finish(as_json, result | {"warnings": warnings}, _print_recovery, warnings, _notes(result, output), result["ok"])
@@ -72,7 +74,8 @@ def crossval(
 ) -> None:
     """Fit specs to the same random training sets, and score them on the other rows."""
     splits: flags.Arguments = {"train_size": train_size, "repeats": repeats, "unit": unit, "score_draws": score_draws}
-    with working() as warnings, fit_bar() as progress:
+    with working() as warnings, progress_bars(["fits"]) as update:
+        progress = update and partial(update, 0)
         result = specc.crossval(
             specs, **splits, sweep=_swept(sweep or []), **sampler, **running, **inputs, output=output, progress=progress
         )

@@ -7,15 +7,11 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import typer
 
-from specc import limits
 from specc.errors import SpeccWarning
-
-if TYPE_CHECKING:
-    from rich.progress import Progress
 
 # A label in a data file must not steer the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
@@ -43,9 +39,9 @@ def working() -> Iterator[list[str]]:
 
 
 @contextmanager
-def _bars() -> Iterator["Progress | None"]:
-    """None if nobody is watching."""
-    if not sys.stderr.isatty():
+def progress_bars(names: Sequence[str], total: int | None = None) -> Iterator[Callable[..., None] | None]:
+    """Yields a function of a bar's number, how much is done, and perhaps a new total; None if nobody is watching."""
+    if not (names and sys.stderr.isatty()):
         yield None
         return
     from rich.console import Console
@@ -53,27 +49,8 @@ def _bars() -> Iterator["Progress | None"]:
 
     columns, console = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as bars:
-        yield bars
-
-
-@contextmanager
-def chain_bars(chains: int, iterations: int) -> Iterator[Callable[[int, int], None] | None]:
-    with _bars() as bars:
-        if bars is None or chains > limits.CHAINS:  # too many are about to be refused
-            yield None
-            return
-        tasks = [bars.add_task(f"chain {chain + 1}", total=iterations) for chain in range(chains)]
-        yield lambda chain, done: bars.update(tasks[chain], completed=done)
-
-
-@contextmanager
-def fit_bar() -> Iterator[Callable[[int, int], None] | None]:
-    with _bars() as bars:
-        if bars is None:
-            yield None
-            return
-        task = bars.add_task("fits", total=None)
-        yield lambda done, total: bars.update(task, completed=done, total=total)
+        tasks = [bars.add_task(name, total=total) for name in names]
+        yield lambda bar, done, total=None: bars.update(tasks[bar], completed=done, total=total)
 
 
 def number_text(value: float | None, form: str) -> str:

@@ -48,7 +48,7 @@ def literal(value: float) -> Code:
 
 
 class ArrayPrinter:
-    """`flags` are the names that hold true booleans; every other truth value is stored as 0.0 or 1.0."""
+    """Writes expressions as array code. Truth values are 0.0 or 1.0, except in the names listed in `flags`."""
 
     def __init__(self, program: Program, names: Names, library: Library, flags: Iterable[str] = ()) -> None:
         self.program, self.names, self.library, self.flags = program, names, library, set(flags)

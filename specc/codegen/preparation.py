@@ -102,7 +102,6 @@ def _write(out: Writer, printer: ArrayPrinter, item: Dim | Define | Derive | Sca
         case Scan():
             printer.scan(out, item)
         case Derive(helper, arguments, outputs, new_dims):
-            out.comment(item.comment)
             targets = ", ".join(map(names.of, outputs))
             passed = ", ".join(printer.whole(argument, dims) for argument, dims in arguments)
             assign(out, targets if len(outputs) > 1 else f"[{targets}]", f"{helper}({passed})")

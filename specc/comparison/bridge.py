@@ -50,17 +50,12 @@ class _Gaussian:
         return np.asarray(-0.5 * (z**2).sum(1) - log_volume)
 
 
-def unconstrained_draws(posterior: Posterior, space: Unconstrained) -> Array:
-    """As [chain, draw, coordinate]. A draw that was rounded onto a bound has infinite coordinates."""
-    return posterior.collect(lambda points: {"": space.unconstrain(points)})[""]
-
-
 @quietly
 def log_marginal_likelihood(posterior: Posterior, label: str, rng: Generator) -> tuple[float, float]:
     """The estimate and its standard error. The first half of each chain shapes the proposal; the second is bridged."""
     reference = posterior.problem.reference
     space = Unconstrained(reference)
-    u = unconstrained_draws(posterior, space)
+    u = posterior.compute(space.unconstrain)  # a draw that was rounded onto a bound has infinite coordinates
     chains, half = u.shape[0], u.shape[1] // 2
     if not np.isfinite(u).all() or (u[:, :half].std((0, 1)) == 0).any():
         raise SpeccError(f"{label} has no Bayes factor: some of its draws never move, or lie exactly on a bound.")

@@ -14,7 +14,6 @@ from collections.abc import Callable
 import numpy as np
 
 from specc.arrays import Array, Points, quietly
-from specc.comparison.bridge import unconstrained_draws
 from specc.comparison.same_observations import ObservedOutcome
 from specc.ir.expr import Dims
 from specc.reference import Named, Unconstrained, per_draw, reduce_groups, term_cells
@@ -24,16 +23,17 @@ _DRAWS_PER_COEFFICIENT = 20
 
 
 class IntegratedLoo:
-    """`units` has the unit of each used cell, and `likelihood` gives the units' log likelihoods as [draw, unit]."""
+    """Finds the parameters that belong to one unit alone, and computes the ratio above for each unit."""
 
     def __init__(
         self, posterior: Posterior, outcomes: list[ObservedOutcome], units: Array, likelihood: Callable[[Points], Array]
     ) -> None:
+        """`units` has the unit of each used cell, and `likelihood` gives their log likelihoods as [draw, unit]."""
         self.posterior, self.likelihood, self.count = posterior, likelihood, int(units.max()) + 1
         self.reference = reference = posterior.problem.reference
         self.space = Unconstrained(reference)
         self.owners: dict[str, Named] = {}  # the unit of each level of one dimension of a parameter; NaN if shared
-        self.coordinates = np.full(self.space.size, np.nan)
+        self.coordinates = np.full(self.space.size, np.nan)  # the same for each unconstrained coordinate
         for name, part in self.space.parts.items():
             dist = part.prior.dist
             if not dist.proper or reference.model.reads_latent(dist):
@@ -68,21 +68,28 @@ class IntegratedLoo:
         return total + self.likelihood(points)
 
     def _separate(self, first: Array, second: Array) -> bool:
-        """Whether moving some units' coordinates leaves every other term alone; `u - mean(u, subject)` does not."""
-        bits = (np.arange(self.count) >> np.arange(self.count.bit_length())[:, None]) % 2 == 1
-        moved = np.concatenate([np.zeros_like(bits[:1]), bits, ~bits])
-        owned = ~np.isnan(self.coordinates)
-        u = np.where(moved[:, np.nan_to_num(self.coordinates).astype(int)] & owned, second, first)
-        (points, log_jacobian), own = self.space.constrain(u), self._joint(u)
-        rest = self.reference.log_density(points) + log_jacobian - own.sum(1)
-        return np.allclose(rest, rest[0], atol=1e-6) and np.allclose(np.where(moved, own[0], own), own[0], atol=1e-6)
+        """Whether moving some units' coordinates leaves every other term alone; `u - mean(u, subject)` does not.
+
+        Units go from the draw `first` to the draw `second`, many at once. Any two differ in a binary digit of their
+        numbers, so moving those with each digit on, and then those with it off, parts every pair.
+        """
+        digits = np.arange(self.count.bit_length())[:, None]
+        digit_is_on = (np.arange(self.count) >> digits) % 2 == 1
+        moved = np.vstack([np.zeros(self.count, bool), digit_is_on, ~digit_is_on])  # [trial, unit]
+        owner = np.nan_to_num(self.coordinates).astype(int)
+        u = np.where(moved[:, owner] & ~np.isnan(self.coordinates), second, first)
+        points, log_jacobian = self.space.constrain(u)
+        own = self._joint(u)
+        shared = self.reference.log_density(points) + log_jacobian - own.sum(1)
+        unmoved = np.where(moved, own[0], own)
+        return np.allclose(shared, shared[0], atol=1e-6) and np.allclose(unmoved, own[0], atol=1e-6)
 
     @quietly
     def log_likelihood(self) -> Array | None:
         """Minus the log ratios as [draw, unit], with NaN where there is no q; None if no parameter is a unit's own."""
         if not self.owners:
             return None
-        draws = unconstrained_draws(self.posterior, self.space)
+        draws = self.posterior.compute(self.space.unconstrain)
         u = draws.reshape(-1, self.space.size)
         if not (np.isfinite(u).all() and self._separate(u[0], u[-1])):
             return None

@@ -16,12 +16,12 @@ from specc.results import Posterior
 
 @dataclass(frozen=True)
 class Loo:
-    """One entry for each unit. `integrated` names the parameters that are integrated out with their unit."""
+    """How well each unit is predicted by a fit that has not seen it."""
 
     elpd: Array
-    pareto_k: Array
+    pareto_k: Array  # above `good_k`, a unit's estimate cannot be trusted
     good_k: float
-    integrated: tuple[str, ...] = ()
+    integrated: tuple[str, ...] = ()  # the parameters that are integrated out with their unit
 
 
 @quietly
@@ -37,7 +37,7 @@ def leave_out(posterior: Posterior, outcomes: list[ObservedOutcome], units: Arra
 
     draws = prod(posterior.shape)
     efficiency, good_k = _efficiency(posterior), min(0.7, 1 - 1 / np.log10(draws))
-    logs = posterior.collect(lambda points: {"": likelihood(points)})[""].reshape(draws, -1)
+    logs = posterior.compute(likelihood).reshape(draws, -1)
     own = IntegratedLoo(posterior, outcomes, units, likelihood) if integrate else None
     if own is None or (integrated := own.log_likelihood()) is None:
         return Loo(*_smoothed(logs, efficiency), good_k=good_k)

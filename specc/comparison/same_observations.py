@@ -19,17 +19,14 @@ from specc.words import did_you_mean
 
 @dataclass(frozen=True)
 class ObservedOutcome:
-    """For each cell of `dims`, the observation that it belongs to, counted through `Reference.pointwise`; else -1.
-
-    `censored` marks the cells that count as a tail's probability.
-    """
+    """One outcome of a fit, cell by cell, so that it can be matched with another fit's."""
 
     problem: Problem
     observe: Observe
     expr: Expr
     dims: Dims
-    observations: Array
-    censored: Array
+    observations: Array  # for each cell, the number of the observation that it belongs to, or -1
+    censored: Array  # the cells that count as a tail's probability
 
     def used(self, value: Named) -> Array:
         return np.asarray(self.problem.reference.data.array(value, self.dims)[self.observations >= 0])

@@ -25,9 +25,9 @@ _TRUTH = {"true": 1.0, "false": 0.0}
 
 
 class Numbers(NamedTuple):
-    """`values` is NaN where a cell is missing and where it is `unreadable`."""
+    """A column as far as it could be read as numbers."""
 
-    values: NDArray[np.float64]
+    values: NDArray[np.float64]  # NaN where a cell is missing or unreadable
     unreadable: NDArray[np.bool_]
 
 

@@ -82,7 +82,7 @@ class Sheet:
 
 
 @dataclass(frozen=True)
-class Stack:
+class StackedSheets:
     """The sheets of one table, one below the other."""
 
     name: str

@@ -13,7 +13,7 @@ from specc.data.columns import ABSENT, FileColumn, file_headers, infer_levels, j
 from specc.data.filtering import Evaluate, RowFilter
 from specc.data.numbers import uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
-from specc.data.sheet import Stack, Wanted
+from specc.data.sheet import StackedSheets, Wanted
 from specc.errors import Span, SpeccError
 from specc.ir import Column, Dataset, Model, Rows, Table
 from specc.ir.expr import base
@@ -49,7 +49,7 @@ class TableLoader:
             dataset.columns[column.ref.name] = joined(column, convert(column, parts))
 
     @cached_property
-    def stack(self) -> Stack:
+    def stack(self) -> StackedSheets:
         table = self.table
         # A column may run across a dimension that this very table gives, and then its headers are not known yet.
         known = [c for c in table.columns if all(base(dim) in self.dataset.labels for dim in c.ref.dims[1:])]

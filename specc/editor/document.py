@@ -9,7 +9,7 @@ from specc.editor.vocabulary import WORDS, builtin_help
 from specc.errors import Span, SpeccError
 from specc.frontend import Scope, analyse_into, find_warnings
 from specc.ir.expr import Stage
-from specc.syntax import Parsed, Source, parse_spec
+from specc.syntax import Parsed, Source, parse_syntax
 from specc.words import first_of
 
 _NAME = r"[^\W\d]\w*'*"
@@ -29,7 +29,7 @@ class Document:
     def update(self, text: str) -> None:
         self.error, self.warnings = None, []
         try:
-            parsed = parse_spec(text, "")
+            parsed = parse_syntax(text, "")
             self.scope, self.declarations = Scope(parsed.source), _declarations(parsed)
             self.warnings = find_warnings(analyse_into(self.scope, parsed, "model"))
         except SpeccError as problem:

@@ -1,11 +1,13 @@
-"""The front end from start to finish."""
+"""The front end from start to finish: a spec's text to its checked model. Nothing here needs data or NumPy."""
 
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
 
 from specc import limits
+from specc.files import PathLike, expanded
 from specc.frontend import definitions
 from specc.frontend.comments import Comments
 from specc.frontend.expressions import evaluate
@@ -15,9 +17,10 @@ from specc.frontend.priors import prior
 from specc.frontend.recurrences import check_tested_states, recur
 from specc.frontend.scope import Scope
 from specc.frontend.tables import table
+from specc.frontend.warnings import find_warnings
 from specc.ir import Model, Statement, latent_blocks
 from specc.ir.expr import Expr
-from specc.syntax import Node, Parsed, parse_expression, parse_spec
+from specc.syntax import Node, Parsed, parse_expression, parse_syntax, read_spec
 
 
 @contextmanager
@@ -38,7 +41,7 @@ def analyse(text: str, file: str, name: str) -> Model:
 
 def analyse_with(text: str, file: str, name: str, expressions: Sequence[str]) -> tuple[Model, list[Expr]]:
     """The model, and further numeric expressions read as if they stood at the end of the spec."""
-    parsed = parse_spec(text, file)
+    parsed = parse_syntax(text, file)
     scope = Scope(parsed.source)
     model = analyse_into(scope, parsed, name)
     extras = []
@@ -85,3 +88,26 @@ def _statement(context: Context, node: Node, comments: Comments) -> Statement:
         case "observe":
             return observe(context, node, comments.of(node))
     return definitions.define(context, node, comments.of(node))
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A checked model with the text that it came from, which a saved fit keeps."""
+
+    text: str
+    file: str  # the name that messages use
+    folder: Path  # where its tables' paths start
+    model: Model
+
+    @property
+    def warnings(self) -> list[str]:
+        return [span.annotate(message) for span, message in find_warnings(self.model)]
+
+
+def parse_spec(text: str, file: str = "model.cog", folder: PathLike = ".") -> Spec:
+    return Spec(text, file, Path(folder), analyse(text, file, Path(file).stem))
+
+
+def load_spec(path: PathLike) -> Spec:
+    file = expanded(path)
+    return parse_spec(read_spec(file), str(file), file.parent)

@@ -14,7 +14,7 @@ from specc.inference.planning import plan_for
 from specc.inference.sampling import run_sampler
 from specc.ir import Prior
 from specc.ir.expr import without
-from specc.lower import Plan, spread, standardised
+from specc.lower import Plan, scale_of, standardised
 from specc.plugins import DEFAULT_BACKEND, Backend, Sampling, find_backend
 from specc.problem import Problem
 from specc.seeds import stream
@@ -64,7 +64,7 @@ def _load_pilot(problem: Problem, plan: Plan, backend: Backend, engine: str) -> 
 
 def _choose(problem: Problem, prior: Prior, draws: Points) -> tuple[bool, str]:
     """Pooling is the share of its prior variance that an element keeps: 1 without data, 0 with plenty."""
-    scale = spread(prior)
+    scale = scale_of(prior)
     assert scale is not None
     groups = without(prior.ref.dims, scale.dims)
     z = problem.reference.evaluate(standardised(prior), draws, (*groups, *without(prior.ref.dims, groups)))

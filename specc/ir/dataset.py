@@ -44,15 +44,11 @@ class Rows:
 
 @dataclass(frozen=True)
 class Dataset:
-    """`labels` has every dimension (twins aside): texts, or `range(1, n + 1)` for numbered rows and sizes.
+    """A model's data as arrays of numbers, by the spec's own names. `is_missing` says how a column marks a gap."""
 
-    `columns` have their axes in the order of the column's dimensions. Factors are int64 positions, -1 where
-    missing; everything else is float64, NaN where missing. `constants` has every `const`, after `--set`.
-    """
-
-    labels: dict[str, Sequence[str] | range] = field(default_factory=dict)
-    columns: dict[str, Array] = field(default_factory=dict)
-    constants: dict[str, float] = field(default_factory=dict)
+    labels: dict[str, Sequence[str] | range] = field(default_factory=dict)  # for each dimension but twins
+    columns: dict[str, Array] = field(default_factory=dict)  # with the axes of the column's dimensions
+    constants: dict[str, float] = field(default_factory=dict)  # every `const`, after `--set`
     rows: dict[str, Rows] = field(default_factory=dict)
 
     @property

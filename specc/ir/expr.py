@@ -235,8 +235,16 @@ class Call(Expr):
         return Type(FUNCTIONS[self.op].result)
 
 
+class _Moved(Expr):
+    """It only rearranges the cells of its first operand."""
+
+    @cached_property
+    def type(self) -> Type:
+        return self.children[0].type
+
+
 @node
-class Take(Expr):
+class Take(_Moved):
     """`value` with each of `axes` replaced, all at once, by the matching 0-based index.
 
     Dimensions that the indices share with each other or with the rest of `value` go cell by cell. Renaming `d` to
@@ -255,13 +263,9 @@ class Take(Expr):
     def dims(self) -> Dims:
         return union(*(self.mapping[dim].dims if dim in self.mapping else (dim,) for dim in self.value.dims))
 
-    @cached_property
-    def type(self) -> Type:
-        return self.value.type
-
 
 @node
-class Expand(Expr):
+class Expand(_Moved):
     """`value` repeated along dimensions that it lacks, so that rewrites never change an expression's dimensions."""
 
     value: Expr
@@ -270,10 +274,6 @@ class Expand(Expr):
     @cached_property
     def dims(self) -> Dims:
         return union(self.value.dims, self.along)
-
-    @cached_property
-    def type(self) -> Type:
-        return self.value.type
 
     @cached_property
     def stage(self) -> Stage:
@@ -324,17 +324,13 @@ class Along(Expr):
 
 
 @node
-class Lag(Expr):
+class Lag(_Moved):
     """`value` from `steps` rows earlier along `dim`, within the levels of `group`; missing where there is none."""
 
     value: Expr
     dim: str
     steps: Expr
     group: Expr | None = None
-
-    @cached_property
-    def type(self) -> Type:
-        return self.value.type
 
 
 @node

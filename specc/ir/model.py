@@ -1,8 +1,9 @@
 """A checked spec: its dimensions and its statements in source order. Any prefix of the statements is a model too."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import Literal, TypeVar
 
 from specc.errors import Span
 from specc.ir.expr import Dims, Dist, Expr, LogDensity, Ref, base, node, union
@@ -12,33 +13,27 @@ from specc.ir.traverse import walk
 
 @node
 class Dim:
-    """`labels` are set when the spec fixes them (also for `dim k = 3`); `size` when they are 1 to a computed size.
-
-    With neither, the data gives them: a table's rows or keys, or a factor's inferred levels.
-    """
+    """A named axis. Unless the spec fixes its `labels` or `size`, the data give them."""
 
     name: str
-    origin: Literal["dim", "rows", "keys", "levels"]
+    origin: Literal["dim", "rows", "keys", "levels"]  # a `dim` statement, a table's rows or keys, or a factor
     span: Span
-    labels: tuple[str, ...] | None = None
-    size: Expr | None = None
+    labels: tuple[str, ...] | None = None  # also for `dim k = 3`
+    size: Expr | None = None  # if the labels run from 1 to a number that is computed from data
     ordered: bool = False
 
 
 @node
 class Column:
-    """`ref.dims` is the table's dimension, then for a wide column the dimension across the file.
-
-    `header` is the header's text. For a wide column it is a template in which `{d}` stands for each label of `d`.
-    """
+    """One declared column of a table. A wide one has a second dimension, and a file column for each of its labels."""
 
     ref: Ref
-    header: str
+    header: str  # as in the file; for a wide column, `{d}` stands for each label of `d`
     span: Span
     optional: bool = False
     bounds: tuple[Expr, Expr] | None = None  # scalar data
     owns_levels: bool = False  # a factor that declares its dimension, unlike `factor of`
-    exact: bool = False
+    exact: bool = False  # labels that differ in letter case are different
 
 
 def added_header(ref: Ref) -> str:
@@ -48,14 +43,14 @@ def added_header(ref: Ref) -> str:
 
 @node
 class Table:
-    """`where` is evaluated before filtering: its `Label`s and levels are those of the whole file."""
+    """A data file, its columns, and which of its rows to keep."""
 
     name: str
     path: str
     columns: tuple[Column, ...]
     span: Span
-    key: str | None = None
-    where: Expr | None = None
+    key: str | None = None  # the header of the column that names the rows
+    where: Expr | None = None  # it sees the whole file, so its labels and levels are those before filtering
 
 
 @node
@@ -67,13 +62,13 @@ class Constant:
 
 @node
 class Define:
-    """`value` has the dimensions of `ref`. `comment` is the user's, without `#`, and may hold several lines."""
+    """A named value: `name = …`, or `report name = …`."""
 
     ref: Ref
-    value: Expr
+    value: Expr  # with the dimensions of `ref`
     span: Span
     report: bool = False
-    comment: str = ""
+    comment: str = ""  # the user's, without `#`; it may hold several lines
 
 
 @node
@@ -95,18 +90,14 @@ class Prior:
 
 @node
 class Observe:
-    """`name` is an identifier, unique among observations: the outcome's own where that is a plain name.
+    """Data with a distribution: one term of the likelihood."""
 
-    `used` is a data condition that joins the `where` mask with "no outcome is missing"; None means every cell.
-    `mask` is the `where` alone.
-    """
-
-    name: str
+    name: str  # unique among observations; the outcome's own where that is a plain name
     outcomes: tuple[Expr, ...]
     dist: Dist
     span: Span
-    mask: Expr | None = None
-    used: Expr | None = None
+    mask: Expr | None = None  # the statement's `where`
+    used: Expr | None = None  # where the mask holds and no outcome is missing; None means every cell
     comment: str = ""
 
     @cached_property
@@ -121,18 +112,17 @@ class Observe:
 
 @node
 class State:
-    """`ref` has the table's dimension first and holds the value before each row. `start` and `next` have its
-    dimensions; `start` is read at a group's first row."""
+    """A value that a `recur` block carries from row to row, such as what a learner expects."""
 
-    ref: Ref
-    start: Expr
+    ref: Ref  # its value before each row; the table's dimension comes first
+    start: Expr  # read at a group's first row
     next: Expr
     span: Span
 
 
 @node
 class Recur:
-    """All states of a block share one stage. Nothing in the block reads a state or definition at another row."""
+    """A `recur` block. Its states are all data or all depend on parameters, and it reads them in one row only."""
 
     table: str
     by: tuple[Ref, ...]
@@ -144,6 +134,7 @@ class Recur:
 
 Stochastic = Prior | Observe  # a statement with a `~`, which gives one term of the joint density
 Statement = Dim | Table | Constant | Define | Prior | Observe | Recur
+_Kind = TypeVar("_Kind", bound=Statement)
 
 
 @node
@@ -158,10 +149,10 @@ class LabelUse:
 
 @node
 class Model:
-    """Only a `dim` statement puts its `Dim` among the statements; `dims` has all, in order of declaration."""
+    """What a spec means. The front end makes one, the reference evaluates it, and lowering turns it into a program."""
 
     name: str
-    dims: dict[str, Dim]
+    dims: dict[str, Dim]  # all, in order of declaration; only `dim` statements are also among the statements
     statements: tuple[Statement, ...]
     label_uses: tuple[LabelUse, ...] = ()
     comment: str = ""
@@ -230,6 +221,19 @@ class Model:
         order = list(self.dims)
         return tuple(sorted(dims, key=lambda dim: (order.index(base(dim)), dim)))
 
+    def changing(self, kind: type[_Kind], change: Callable[[_Kind], Statement]) -> "Model":
+        """With `change` applied to each statement of one kind."""
+        return replace(self, statements=tuple(change(s) if isinstance(s, kind) else s for s in self.statements))
+
+    def with_columns(self, columns: Sequence[Column]) -> "Model":
+        """Each joins the table of its first dimension. Where that is no table, it gets its own, which has no file."""
+
+        def widened(table: Table) -> Table:
+            return replace(table, columns=(*table.columns, *(c for c in columns if c.ref.dims[:1] == (table.name,))))
+
+        alone = [Table(c.ref.name, "", (c,), c.span) for c in columns if self.tables.keys().isdisjoint(c.ref.dims[:1])]
+        return replace(self, statements=(*reversed(alone), *self.changing(Table, widened).statements))
+
     def fresh_names(self) -> FreshNames:
         """A maker of names for new columns, which collide with none of the model's names or headers."""
         return FreshNames({*self.names, *(column.header for column in self.columns.values())}, underscore=True)
@@ -275,7 +279,7 @@ class Model:
 
 
 class Dependence:
-    """`expr in Dependence(definitions, test)` looks through definitions, but not into the steps behind a state."""
+    """Tells whether an expression rests on a node that passes `test`, through definitions but not into a state."""
 
     def __init__(self, definitions: dict[str, Define], test: Callable[[Expr], bool]) -> None:
         self._definitions, self._test = definitions, test

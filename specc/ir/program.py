@@ -90,7 +90,6 @@ class Derive:
     outputs: tuple[Ref, ...]
     new_dims: Dims
     span: Span
-    comment: str = ""
 
 
 Role = Literal["real", "count", "index", "condition"]
@@ -133,7 +132,7 @@ class Note:
 
 @node
 class Program:
-    """`outputs` are what a run returns: every sampled value, every source parameter, and reports if asked for."""
+    """What a backend prints: data to prepare, then steps that add up a log density."""
 
     name: str
     comment: str
@@ -144,7 +143,7 @@ class Program:
     preparation: tuple[Dim | Define | Derive | Scan, ...]
     inputs: tuple[Input, ...]
     steps: tuple[Step, ...]
-    outputs: tuple[Ref, ...]
+    outputs: tuple[Ref, ...]  # what a run returns: all that is sampled, the spec's parameters, and perhaps reports
     coordinates: Coordinates
     notes: tuple[Note, ...] = ()
     dense_metric: bool = False  # advice to the sampler

@@ -13,11 +13,11 @@ from specc.ir.supports import support
 
 
 class Range(NamedTuple):
-    """`zero` says whether exactly 0 can occur on a set of parameters that has volume, as in `if c then 0 else p`."""
+    """The values that an expression can take."""
 
     low: float = -inf
     high: float = inf
-    zero: bool = True
+    zero: bool = True  # whether exactly 0 is more than a fluke, as in `if c then 0 else p`
 
     @property
     def positive(self) -> bool:
@@ -63,7 +63,7 @@ def _sum(a: Range, b: Range) -> Range:
 
 
 class Ranges:
-    """`lookup` gives what stands behind a name: a definition's value, a parameter's distribution or a known range."""
+    """Call it on an expression for its `Range`. `lookup` gives a name's definition, distribution or known range."""
 
     def __init__(self, lookup: Callable[[e.Ref], e.Expr | Range | None]) -> None:
         self.lookup = lookup

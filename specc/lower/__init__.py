@@ -2,7 +2,7 @@
 
 from specc.lower.assemble import dims_in, expressions
 from specc.lower.draft import ROWS, Draft, Plan
-from specc.lower.naming import describe
-from specc.lower.noncentre import open_choices, spread, standardised
+from specc.lower.naming import name_for
+from specc.lower.noncentre import open_choices, scale_of, standardised
 from specc.lower.pipeline import Passes, lower
 from specc.lower.rows import at, cells_where, count_distinct, distinct_rows, row_data

@@ -9,7 +9,7 @@ from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.formulas import DENSITIES, TAILS, FormulaTools, Tails
 from specc.lower.margins import Margin, closed_ends, domain_margins, finite, interior, is_simplex, off_one, settled
-from specc.lower.naming import describe
+from specc.lower.naming import name_for
 from specc.lower.rows import at
 
 # Their formulas are right for any value, or see to the support themselves.
@@ -147,7 +147,7 @@ class Distributions:
             return -m.log(2), -m.log(2)
         if may_be_infinite and dist.family in _LIGHT_TAILS and y.stage is e.Stage.DATA:
             finite_y = m.minimum(m.maximum(y, -_AS_GOOD_AS_INFINITE), _AS_GOOD_AS_INFINITE)
-            y, may_be_infinite = draft.name(f"{describe(y, draft)}_capped", finite_y), False
+            y, may_be_infinite = draft.name(f"{name_for(y, draft)}_capped", finite_y), False
         low, high = draft.support(dist)
         if dist.discrete and y.type == e.REAL:
             y = simplify(e.call("floor", y))

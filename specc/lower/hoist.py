@@ -26,7 +26,7 @@ from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.branches import Branches
 from specc.lower.draft import Draft
-from specc.lower.naming import describe
+from specc.lower.naming import name_for
 
 _TYPES = {"real": e.REAL, "count": e.INT, "condition": e.BOOL}
 _INLINE = ("add", "sub", "mul", "neg", "log", "lgamma")
@@ -86,7 +86,7 @@ class Hoist:
         if expr.stage is e.Stage.PARAMETER or not expr.dims:
             return self.model_side(expr, role)
         if dims is not None and len(dims) > 1 and not (isinstance(expr, e.Ref) and expr.dims == dims):
-            expr = self.draft.define(describe(expr, self.draft), expr, dims)
+            expr = self.draft.define(name_for(expr, self.draft), expr, dims)
         return self._input(expr, role)
 
     def _dist(self, dist: e.Dist) -> e.Dist:
@@ -144,7 +144,7 @@ class Hoist:
 
 
 def _name(draft: Draft, value: e.Expr, role: Role) -> str:
-    return f"{value.name}_{role}" if isinstance(value, e.Ref) else describe(value, draft)
+    return f"{value.name}_{role}" if isinstance(value, e.Ref) else name_for(value, draft)
 
 
 def _is_inline(expr: e.Expr) -> bool:

@@ -9,10 +9,10 @@ _WORDS |= {"mul": "times", "div": "over", "add": "plus", "sub": "minus"}
 _LONGEST = 28
 
 
-def describe(expr: e.Expr, draft: Draft) -> str:
+def name_for(expr: e.Expr, draft: Draft) -> str:
     """A short name such as `quant_is_each` or `log_rt`."""
     if isinstance(expr, e.Take) and (rows := draft.selections.get(expr.indices[0])):
-        return f"{describe(expr.value, draft)}_{rows}"
+        return f"{name_for(expr.value, draft)}_{rows}"
     text = "_".join(_words(expr, draft, 3))
     if len(text) > _LONGEST or expr.nodes > 8:
         text = _subject(expr) + "_" + ("test" if expr.type == e.BOOL else "term")

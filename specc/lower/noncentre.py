@@ -22,7 +22,7 @@ class Standardised:
     log_jacobian: e.Expr
 
 
-def spread(prior: Prior) -> e.Expr | None:
+def scale_of(prior: Prior) -> e.Expr | None:
     """The scale of a prior that has a location and a scale."""
     dist = prior.dist
     if dist.family in ("MvNormal", "LogNormal") or dist.traits.symmetric:
@@ -42,7 +42,7 @@ def open_choices(model: Model) -> list[Prior]:
         for prior in model.parameters.values()
         if prior.coordinates is None
         and prior.ref.dims
-        and (scale := spread(prior)) is not None
+        and (scale := scale_of(prior)) is not None
         and scale.stage is e.Stage.PARAMETER
         and ranges(scale).positive
         and _can_rescale(model, prior)
@@ -58,7 +58,7 @@ def noncentred(draft: Draft, prior: Prior, factors: dict[str, e.Expr]) -> Standa
     if not (wanted and _can_rescale(draft.model, prior)):
         return None
     if prior.dist.family != "MvNormalCov":
-        _require_positive(draft, name, spread(prior) or prior.dist.args[-1])
+        _require_positive(draft, name, scale_of(prior) or prior.dist.args[-1])
     return _multivariate(prior, factors) if prior.dist.event_dims else _scalar(prior)
 
 
@@ -90,7 +90,7 @@ def _scalar(prior: Prior) -> Standardised:
 
 def _multivariate(prior: Prior, factors: dict[str, e.Expr]) -> Standardised:
     x, (dim,), (mean, *_, matrix) = prior.ref, prior.dist.event_dims, prior.dist.args
-    scale = spread(prior) or _ONE
+    scale = scale_of(prior) or _ONE
     source = e.Along("cholesky", (matrix,), dim)
     factor = factors.get(matrix.name, source) if isinstance(matrix, e.Ref) else source
 

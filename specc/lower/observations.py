@@ -9,6 +9,7 @@ from specc.ir import (
     Define,
     LatentBlock,
     Observe,
+    Term,
     constant,
     latent_blocks,
     map_children,
@@ -32,9 +33,10 @@ def add_observations(draft: Draft) -> None:
         draft.span = observe.span
         if id(observe) not in summed:
             for part, (suffix, density, used) in enumerate(_parts(observe)):
-                subject, role = (observe.name, "likelihood") if suffix == "used" else (f"{observe.name}_{suffix}", "")
+                name = draft.fresh(f"{observe.name}_{'likelihood' if suffix == 'used' else suffix}")
                 value = _on_cells(draft, density, used, observe.name, suffix)
-                draft.add_term(subject, value, role, "" if part else observe.comment)
+                subject = observe.name if suffix == "used" else name
+                draft.terms.append(Term(name, value, observe.span, subject, "" if part else observe.comment))
     for block in blocks:
         _sum_out(draft, block)
 

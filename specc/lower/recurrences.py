@@ -11,7 +11,7 @@ from specc.ir import Define, Dependence, Derive, Recur, Scan, ScanState, State, 
 from specc.ir import expr as e
 from specc.lower.branches import Branches
 from specc.lower.draft import LANES, STEPS, Draft
-from specc.lower.naming import describe
+from specc.lower.naming import name_for
 from specc.lower.rows import at
 
 _MOST_PADDING = 4  # past this many cells a row, one long group among short ones is better run row by row
@@ -91,7 +91,7 @@ class _Loop:
             ref: e.take(ref, {self.row: self.first}) for ref in self.block.by if self.lane
         }
         moved = at(self.draft, expr, self.rows, "by_step", by_group)
-        return moved if self.step in moved.dims else self.draft.name(describe(moved, self.draft), moved)
+        return moved if self.step in moved.dims else self.draft.name(name_for(moved, self.draft), moved)
 
     def _scales_by_group(self, expr: e.Expr) -> bool:
         """Whether it is a product with a factor that is the same at every step, which is cheaper left as it is."""
@@ -109,7 +109,7 @@ class _Loop:
         guarded = in_branch and expr.stage is e.Stage.PARAMETER and isinstance(expr, e.Call)
         if not (expr in self.carrying or guarded or self._scales_by_group(expr)):
             return self._slice(
-                self._by_step(expr), describe(expr, self.draft), e.REAL if expr.stage is e.Stage.PARAMETER else of
+                self._by_step(expr), name_for(expr, self.draft), e.REAL if expr.stage is e.Stage.PARAMETER else of
             )
         match expr:
             case e.Ref(name):

@@ -14,12 +14,12 @@ End = tuple[e.Expr, e.Expr]  # a bound, and where it is finite
 
 @dataclass(frozen=True)
 class Transform:
-    """`forward` gives the value and its log Jacobian from the free values, and may name its steps."""
+    """A constraint written out: how a parameter follows from free values, and the way back."""
 
-    suffix: str
+    suffix: str  # for the name of the free values
     dims: e.Dims  # of the free values
     inverse: e.Expr
-    forward: Callable[[e.Expr, Name], tuple[e.Expr, e.Expr]]
+    forward: Callable[[e.Expr, Name], tuple[e.Expr, e.Expr]]  # the value and its log Jacobian; it may name steps
 
 
 def bounded(source: e.Expr, dims: e.Dims, lower: End, upper: End) -> Transform:

@@ -7,7 +7,7 @@ log 0 is held at -1e300, which gives 0, 1 or inf as `0 ^ a` does, with a gradien
 
 from specc.ir import bottom_up
 from specc.ir import expr as e
-from specc.lower import Draft, describe
+from specc.lower import Draft, name_for
 from specc.passes.likelihoods import FEWEST_ROWS
 
 
@@ -20,7 +20,7 @@ def fuse_powers(draft: Draft) -> None:
                     draft.ranges(x).low >= 0 or not _has_steps(draft, power)
                 ):
                     draft.note("fuse power", True, "the logarithm of the base is data, so it is taken once")
-                    log_x = draft.define(f"log_{describe(x, draft)}", e.call("maximum", e.call("log", x), -1e300))
+                    log_x = draft.define(f"log_{name_for(x, draft)}", e.call("maximum", e.call("log", x), -1e300))
                     return e.call("exp", power * log_x)
         return expr
 

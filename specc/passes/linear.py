@@ -10,12 +10,12 @@ _ONE = e.Const(1)
 
 @dataclass(frozen=True)
 class LinearPart:
-    """`weight * take(value, places)`, summed over `summed`. Only `weight` and `places`, both data, vary by row."""
+    """One summand of a linear predictor, such as `x * slope[subject]`."""
 
-    weight: e.Expr
-    value: e.Expr  # the constant 1 for an offset
-    places: dict[str, e.Expr] = field(default_factory=dict)
-    summed: e.Dims = ()
+    weight: e.Expr  # data that vary by row: `x`
+    value: e.Expr  # what does not vary by row: `slope`, or the constant 1 for an offset
+    places: dict[str, e.Expr] = field(default_factory=dict)  # data that pick a cell of the value: `subject`
+    summed: e.Dims = ()  # the dimensions that the product is summed over
 
 
 def linear_parts(draft: Draft, expr: e.Expr, row: str) -> list[LinearPart] | None:

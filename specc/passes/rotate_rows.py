@@ -10,7 +10,7 @@ from functools import reduce
 from specc.ir import Derive, bare, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
-from specc.lower import ROWS, Draft, count_distinct, describe, row_data
+from specc.lower import ROWS, Draft, count_distinct, name_for, row_data
 from specc.passes.likelihoods import on_normal_scale, rewrite_likelihoods
 from specc.passes.linear import LinearPart, coefficients, count_columns, linear_parts
 
@@ -71,6 +71,6 @@ def _factorise(draft: Draft, y: e.Expr, parts: list[LinearPart], row: str, subje
     draft.derived.append(Derive("rotate_rows", (*leading, *arguments), (factor, rotated), (basis, column), draft.span))
     products = []
     for value, start in starts.items():
-        design = draft.name(f"{describe(value, draft)}_design", e.take(factor, {column: start + _column(value, {})}))
+        design = draft.name(f"{name_for(value, draft)}_design", e.take(factor, {column: start + _column(value, {})}))
         products.append(e.total(design * value, draft.longest_first(value.dims)))
     return rotated, reduce(e.Expr.__add__, products)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import cache
 
 from specc.ir import expr as e
-from specc.lower import Draft, describe
+from specc.lower import Draft, name_for
 
 
 def share_subexpressions(draft: Draft) -> None:
@@ -39,7 +39,7 @@ def share_subexpressions(draft: Draft) -> None:
         if uses[expr] < 2 or not _worth_a_name(expr):
             return inside(expr)
         draft.note("share subexpressions", True, "an expression that occurs more than once is computed once")
-        return names.get(expr) or draft.define(describe(expr, draft), inside(expr))
+        return names.get(expr) or draft.define(name_for(expr, draft), inside(expr))
 
     for define in needed:
         draft.span = define.span

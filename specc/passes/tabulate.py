@@ -8,7 +8,7 @@ from functools import cache
 
 from specc.ir import expr as e
 from specc.ir import map_children
-from specc.lower import Draft, at, count_distinct, describe, distinct_rows, row_data
+from specc.lower import Draft, at, count_distinct, distinct_rows, name_for, row_data
 from specc.passes.likelihoods import FEWEST_ROWS
 
 _CHEAP = {"add", "sub", "mul", "div", "neg", "abs", "square"}
@@ -37,7 +37,7 @@ def tabulate(draft: Draft) -> None:
                 reason = f"a function of the parameters is computed for {distinct:,} cells, not {rows:,} rows"
                 draft.note("tabulate", True, reason)
                 cell, first, member = distinct_rows(draft, keys, row, distinct)
-                table = draft.define(f"{describe(expr, draft)}_table", at(draft, expr, {row: first}, "by_cell"))
+                table = draft.define(f"{name_for(expr, draft)}_table", at(draft, expr, {row: first}, "by_cell"))
                 return e.take(table, {cell: member})
         if isinstance(expr, e.Call) and expr.op == "if":
             return expr  # a table would be computed outside the branch that guards it

@@ -22,12 +22,12 @@ _BINS = 10
 
 @dataclass(frozen=True)
 class Groups:
-    """`members` are the positions of each group's observations. `places` put the groups on a number line."""
+    """Observations split up for a figure, such as by condition."""
 
     name: str
     labels: list[str]
-    members: list[Array]
-    places: Array | None = None
+    members: list[Array]  # the positions of each group's observations
+    places: Array | None = None  # where the groups lie, if they are on a number line
 
 
 def splitters(problem: Problem, observe: Observe) -> dict[str, Expr]:

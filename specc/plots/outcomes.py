@@ -23,10 +23,10 @@ _REPLICATES = 20, 200  # fewest and most
 
 @dataclass(frozen=True)
 class PlottedOutcome:
-    """Arrays are [data set, observation], and the first data set is the observed one."""
+    """One outcome's real values, and those of simulated data sets to compare them with."""
 
     name: str
-    values: Array
+    values: Array  # [data set, observation]; the first data set is the real one
     whole: bool  # it takes whole numbers only
     categories: dict[int, str]  # the labels of the values, or with `times` of the responses; empty for numbers
     ordered: bool = True

@@ -16,12 +16,12 @@ from specc.results import as_numbers, is_per_row
 
 @dataclass(frozen=True)
 class Quantity:
-    """`cells` are the flat positions, among all of `dims`, of the elements to show."""
+    """A parameter, report or expression that a figure shows."""
 
     name: str
     expr: Expr
     dims: Dims
-    cells: Array
+    cells: Array  # the elements to show, as flat positions among all of `dims`
 
     def labels(self, problem: Problem) -> list[str]:
         names = problem.element_names(self.name, self.dims)

@@ -2,4 +2,4 @@
 
 from specc.predict.accuracy import categories
 from specc.predict.prediction import Prediction, predict
-from specc.predict.scoring import Scores, score, thinned
+from specc.predict.scoring import mean_score, score, thinned

@@ -17,10 +17,10 @@ _TIE = 1e-9
 
 @dataclass(frozen=True)
 class PossibleValues:
-    """`values` are coded as the last outcome is. `support` gives one array for each, to be averaged over draws."""
+    """The answers that a model could give for an outcome. Accuracy asks whether its favourite was the real one."""
 
-    values: Array
-    support: Callable[[Evaluator, Generator], Iterator[Named]]
+    values: Array  # coded as the last outcome is
+    support: Callable[[Evaluator, Generator], Iterator[Named]]  # how much the draws speak for each of the values
 
     def hits(self, support: Array, observed: Array) -> Array:
         """From [cell, option]: 1 where the best option was observed, and a share of 1 where it ties."""

@@ -17,7 +17,7 @@ from specc.files import PathLike
 from specc.ir import ALWAYS, NEVER, Observe, anywhere, either
 from specc.ir import expr as e
 from specc.predict.caveats import caveats
-from specc.predict.scoring import Scores, score, thinned, weighed
+from specc.predict.scoring import Scores, mean_score, score, thinned, weighed
 from specc.predict.tables import labelled_draws, prediction_tables
 from specc.problem import Problem, unobserved_outcomes, why_undrawn
 from specc.rebind import Rebound, carried_outcomes, new_rows
@@ -29,18 +29,14 @@ from specc.simulate import OutputTables, simulate_histories, write_tables
 
 @dataclass(frozen=True)
 class Prediction(OutputTables):
-    """`tables` has the rows with their predictions, and `draws` each outcome's draws along `draw`.
+    """What a fit predicts for some rows, and how well, where their outcomes are given."""
 
-    `log_score` is the mean over the observations that are given. `outcomes` has the counts and scores of each
-    `observe`, and `unseen` the number of labels of each dimension that the fit has not seen.
-    """
-
-    tables: dict[str, DataFrame] = field(repr=False)
-    draws: dict[str, DataArray] = field(repr=False)
+    tables: dict[str, DataFrame] = field(repr=False)  # the rows with their predictions
+    draws: dict[str, DataArray] = field(repr=False)  # each outcome's draws, along `draw`
     accuracy: float | None
-    log_score: float | None
-    outcomes: dict[str, dict[str, Any]]
-    unseen: dict[str, int]
+    log_score: float | None  # the mean over the observations that are given
+    outcomes: dict[str, dict[str, Any]]  # the counts and scores of each `observe`
+    unseen: dict[str, int]  # for each dimension, how many labels the fit has not seen
     seed: int
     files: dict[str, Path]
 
@@ -73,8 +69,8 @@ def predict(
     prediction = Prediction(
         tables,
         labelled_draws(problem, draws),
-        scores.accuracy,
-        scores.log_score,
+        mean_score(scores.hits),
+        mean_score(scores.log_scores),
         _outcomes(problem, wanted, scores),
         {dim: count for dim, origins in rebound.origins.items() if (count := int((origins < 0).sum()))},
         seed,

@@ -1,10 +1,6 @@
-"""How well a fit predicts rows whose outcomes are given.
+"""How well a fit predicts rows whose outcomes are given: their log scores, and how often its best guess is right."""
 
-rebound = carry_over(fitted, held_out_dataset, ["trial"])
-scores = score(rebound, points, rng)
-"""
-
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,30 +20,20 @@ _FEWEST_DRAWS, _ENOUGH_DRAWS = 100, 1000
 
 @dataclass(frozen=True)
 class Scores:
-    """`log_scores` has the log of each observation's mean density: by `observe`, or by latent if cells share one.
+    """How well each given outcome was predicted. Each dictionary is by `observe`."""
 
-    By `observe`, `scored` marks the used cells, `hits` has 1, 0 or a tie's share for each of those, and
-    `probabilities` is [cell, category] for all cells of an outcome that has categories.
-    """
-
-    log_scores: dict[str, Array]
-    scored: dict[str, Array]
-    hits: dict[str, Array]
-    probabilities: dict[str, Array]
-
-    @property
-    def log_score(self) -> float | None:
-        """The mean over observations."""
-        return _mean(self.log_scores)
-
-    @property
-    def accuracy(self) -> float | None:
-        return _mean(self.hits)
+    log_scores: dict[str, Array]  # the log of the mean density; cells that share a latent are under its name
+    scored: dict[str, Array]  # which cells were scored
+    hits: dict[str, Array]  # for each of those: 1 if the favourite was right, else 0, or a share for a tie
+    probabilities: dict[str, Array]  # [cell, category], for an outcome that has categories
 
 
-def _mean(parts: dict[str, Array]) -> float | None:
+def mean_score(parts: dict[str, Array], weights: Callable[[str], Array] | None = None) -> float | None:
+    """Over all observations in a `Scores`' log scores or hits, or None if there are none."""
     values = np.concatenate([np.zeros(0), *parts.values()])
-    return float(values.mean()) if values.size else None
+    if not values.size:
+        return None
+    return float(np.average(values, weights=np.concatenate(list(map(weights, parts))) if weights else None))
 
 
 def thinned(problem: Problem, points: Points) -> Points:

@@ -14,7 +14,7 @@ from specc.predict.accuracy import categories
 from specc.predict.scoring import Scores
 from specc.problem import Problem
 from specc.reference import DrawnOutcomes, Named
-from specc.simulate import label_frame, spread
+from specc.simulate import label_frame, wide_columns
 
 
 def _names(model: Model, observe: Observe) -> list[str]:
@@ -49,7 +49,7 @@ def prediction_tables(
             tables[home] = table_frame(model, dataset, home) if home in model.tables else label_frame(dataset, rows)
             added[home] = _origins(dataset.rows[home]) if home in model.tables else {}
         for outcome, suffix, value in _columns(problem, observe, draws.get(name, ()), scores, interval):
-            for header, column in spread(dataset, rows, value, outcome, f"_{suffix}").items():
+            for header, column in wide_columns(dataset, rows, value, outcome, f"_{suffix}").items():
                 added[home][header] = np.where(np.isnan(column), added[home].get(header, column), column)
     for home, table in tables.items():
         fresh = FreshNames(table.columns, underscore=True)

@@ -24,11 +24,11 @@ from specc.reference import Cell, Named, Reach, Reference, check_data, evaluate_
 
 @dataclass(frozen=True)
 class Problem:
-    """`inputs` are the files that it was read from, which no output may replace."""
+    """A spec with data that suit it."""
 
     spec: Spec
     dataset: Dataset
-    inputs: tuple[Path, ...] = ()
+    inputs: tuple[Path, ...] = ()  # the files that it was read from, which no output may replace
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Problem, (self.spec, self.dataset, self.inputs)  # another process builds its own reference

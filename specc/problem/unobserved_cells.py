@@ -1,5 +1,9 @@
-"""Outcomes that nobody has measured yet, in a design or in rows to predict."""
+"""Outcomes that nobody has measured yet, in a design or in rows to predict.
 
+They are turned into missing values: the likelihood leaves them out, and a simulation may draw them.
+"""
+
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +21,6 @@ from specc.ir import (
     Model,
     Observe,
     Prior,
-    Statement,
     Table,
     anywhere,
     branch,
@@ -38,33 +41,31 @@ def unobserved_outcomes(model: Model, dataset: Dataset) -> dict[str, Column]:
     }
 
 
-def with_optional(table: Table, columns: dict[str, Column]) -> Table:
-    return replace(
-        table, columns=tuple(replace(c, optional=True) if c.ref.name in columns else c for c in table.columns)
-    )
+def _with_optional(names: Collection[str], table: Table) -> Table:
+    return replace(table, columns=tuple(replace(c, optional=True) if c.ref.name in names else c for c in table.columns))
 
 
-def lenient(condition: e.Expr, columns: list[Column]) -> e.Expr:
-    """A condition on outcomes that also holds where it cannot be decided before they are measured."""
-    blank = {column: ~anywhere(~e.call("missing", column.ref), column.ref.dims) for column in columns}
-    # `where not missing(rt)` is about the gaps in a measured column.
-    tests = {e.call("missing", c.ref): e.call("missing", c.ref) & ~blank[c] for c in columns}
-    condition = substitute(condition, tests)
-    awaited = either(*(blank[c] if c.optional else e.call("missing", c.ref) for c in columns))
-    return (anywhere(awaited, e.without(awaited.dims, condition.dims)) & e.call("missing", condition)) | condition
+def _lenient(condition: e.Expr, outcomes: list[Column]) -> e.Expr:
+    """A `where` such as `rt < 3` cannot be decided before `rt` is measured. This version keeps those rows."""
+    missing = {column: e.call("missing", column.ref) for column in outcomes}
+    all_empty = {column: ~anywhere(~missing[column], column.ref.dims) for column in outcomes}
+    # `where not missing(rt)` is about the gaps in a measured column, so it must not drop all of an empty one.
+    condition = substitute(condition, {missing[c]: missing[c] & ~all_empty[c] for c in outcomes})
+    awaited = either(*(all_empty[c] if c.optional else missing[c] for c in outcomes))
+    undecided = anywhere(awaited, e.without(awaited.dims, condition.dims)) & e.call("missing", condition)
+    return undecided | condition
 
 
-def open_table(table: Table, outcomes: dict[str, Column]) -> Table:
+def _open_table(outcomes: dict[str, Column], table: Table) -> Table:
     """A table whose outcomes may be empty."""
     if table.where and (read := [outcomes[ref.name] for ref in refs(table.where) if ref.name in outcomes]):
-        table = replace(table, where=lenient(table.where, read))
-    return with_optional(table, outcomes)
+        table = replace(table, where=_lenient(table.where, read))
+    return _with_optional(outcomes, table)
 
 
 def read_design(model: Model, folder: Path, sources: Sources, constants: Settings, levels: Levels) -> Dataset:
     outcomes = model.outcome_columns
-    statements = (open_table(s, outcomes) if isinstance(s, Table) else s for s in model.statements)
-    model = replace(model, statements=tuple(statements))
+    model = model.changing(Table, partial(_open_table, outcomes))
     return load_dataset(model, folder, sources, constants, partial(evaluate_data, model), levels, outcomes)
 
 
@@ -77,27 +78,21 @@ def allow_unobserved(model: Model, dataset: Dataset) -> Model:
             return model.definitions[ref.name].value
         return ref.name in awaited or (ref.name in model.columns and model.columns[ref.name].optional)
 
-    def opened(statement: Statement) -> Statement:
-        if isinstance(statement, Table):
-            return with_optional(statement, awaited)
-        if not isinstance(statement, Observe):
-            return statement
-        mask = statement.mask
-        if mask and (read := [c for name, c in awaited.items() if name in model.names_behind(mask)]):
-            mask = lenient(mask, read)
-        absent = anywhere(either(*map(MissingCells(lookup), statement.outcomes)), statement.dist.event_dims)
-        return replace(statement, mask=mask, used=branch(absent, NEVER, mask or ALWAYS))
+    def opened(observe: Observe) -> Observe:
+        mask = observe.mask
+        if mask and (read := [c for name, c in model.columns_behind(mask).items() if name in awaited]):
+            mask = _lenient(mask, read)
+        absent = anywhere(either(*map(MissingCells(lookup), observe.outcomes)), observe.dist.event_dims)
+        return replace(observe, mask=mask, used=branch(absent, NEVER, mask or ALWAYS))
 
-    return replace(model, statements=tuple(map(opened, model.statements))) if awaited else model
+    return model.changing(Table, partial(_with_optional, awaited)).changing(Observe, opened) if awaited else model
 
 
 def check_design(model: Model, dataset: Dataset) -> None:
     """`check_data`, but for the priors that read an outcome which is yet to be drawn."""
     awaited = unobserved_outcomes(model, dataset).keys()
 
-    def checkable(statement: Statement) -> Statement:
-        if isinstance(statement, Prior) and awaited & model.names_behind(statement.dist):
-            return Prior(statement.ref, e.Dist("Flat", ()), statement.span)
-        return statement
+    def checkable(prior: Prior) -> Prior:
+        return Prior(prior.ref, e.Dist("Flat", ()), prior.span) if awaited & model.names_behind(prior.dist) else prior
 
-    check_data(replace(model, statements=tuple(map(checkable, model.statements))), dataset)
+    check_data(model.changing(Prior, checkable), dataset)

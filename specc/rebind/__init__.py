@@ -4,7 +4,7 @@
 """
 
 from specc.rebind.given_outcomes import OutcomeSplitter
-from specc.rebind.holdout import HeldOutRows, Holdout, is_scored, observed_table, plan_holdout
+from specc.rebind.holdout import Holdout, is_scored, observed_table, plan_holdout
 from specc.rebind.leaks import carried_inputs, carried_outcomes, reads_history
 from specc.rebind.new_rows import new_rows
 from specc.rebind.rebound import Rebound

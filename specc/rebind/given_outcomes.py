@@ -13,7 +13,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from specc.ir import (
-    Column,
     Define,
     Dim,
     FreshNames,
@@ -23,7 +22,6 @@ from specc.ir import (
     Recur,
     State,
     Statement,
-    Table,
     added_header,
     anywhere,
     counted,
@@ -79,15 +77,14 @@ class OutcomeSplitter:
                 rewritten.append(self._statement(statement))
         statements: list[Statement] = []
         for original, statement in zip(self.model.statements, rewritten, strict=True):
-            statements += [self._with_given(statement), *self._copies[original]]
+            statements += [statement, *self._copies[original]]
         dims = self.model.dims | {s.name: s for s in statements if isinstance(s, Dim)}
-        return replace(self.model, dims=dims, statements=tuple(statements))
-
-    def _with_given(self, statement: Statement) -> Statement:
-        if not isinstance(statement, Table):
-            return statement
-        copies = [_copy_column(c, self.given_columns[c.ref]) for c in statement.columns if c.ref in self.given_columns]
-        return replace(statement, columns=(*statement.columns, *copies))
+        copies = [
+            replace(column, ref=copy, header=added_header(copy), owns_levels=False)
+            for column in self.model.columns.values()
+            if (copy := self.given_columns.get(column.ref))
+        ]
+        return replace(self.model, dims=dims, statements=tuple(statements)).with_columns(copies)
 
     def _statement(self, statement: Statement) -> Statement:
         match statement:
@@ -175,7 +172,3 @@ class OutcomeSplitter:
 
 def _computed(model: Model, outcome: e.Expr) -> bool:
     return bool(outcome.dims) and not (isinstance(outcome, e.Ref) and outcome.name in model.columns)
-
-
-def _copy_column(column: Column, ref: e.Ref) -> Column:
-    return replace(column, ref=ref, header=added_header(ref), owns_levels=False)

@@ -12,7 +12,7 @@ import numpy as np
 
 from specc.arrays import Array, row_kinds
 from specc.errors import Span, SpeccError
-from specc.ir import ALWAYS, NEVER, Column, Dataset, Model, Observe, Statement, Table, branch
+from specc.ir import ALWAYS, NEVER, Column, Dataset, Model, Observe, branch
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics
@@ -82,7 +82,8 @@ class Holdout:
         parts = [self._part(dataset, rows) for rows in (np.flatnonzero(train), rest)]
         for part in parts if self.statistics else ():
             check_data(self.whole.model, part)
-        held_out = replace(_only_scored(self.whole, self.table), dataset=parts[1])
+        scored = self.whole.model.changing(Observe, lambda o: o if is_scored(o, self.table) else replace(o, used=NEVER))
+        held_out = replace(self.whole.with_statements(scored.statements), dataset=parts[1])
         return replace(self.whole, dataset=parts[0]), HeldOutRows(held_out, counts)
 
     def _part(self, dataset: Dataset, rows: Array) -> Dataset:
@@ -90,15 +91,6 @@ class Holdout:
             return _with_rows(self.whole.model, dataset, self.table, rows)
         inside = np.isin(np.arange(dataset.size(self.table)), rows)
         return replace(dataset, columns=dataset.columns | {self.mask: inside.astype(float)})
-
-
-def _only_scored(problem: Problem, table: str) -> Problem:
-    return problem.with_statements(
-        [
-            replace(s, used=NEVER) if isinstance(s, Observe) and not is_scored(s, table) else s
-            for s in problem.model.statements
-        ]
-    )
 
 
 def _require_informed(whole: Problem, table: str, train: Array) -> None:
@@ -126,8 +118,9 @@ def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[s
         read = [whole.dataset.columns[c.ref.name] for c in model.tables[table].columns if c.ref in nodes]
         return Holdout(whole, table, statistics, kinds=row_kinds(read, len(units)))
     mask = e.Ref(model.fresh_names()("in_part"), (table,), e.BOOL, e.Stage.DATA)
-    masked = whole.with_statements([_masked(statement, table, mask) for statement in model.statements])
-    return Holdout(masked, table, statistics, mask.name)
+    masked = model.changing(Observe, partial(_masked, mask=mask))
+    masked = masked.with_columns([Column(mask, mask.name, model.tables[table].span)])
+    return Holdout(whole.with_statements(masked.statements), table, statistics, mask.name)
 
 
 def _needed_nodes(model: Model) -> set[e.Expr]:
@@ -192,13 +185,9 @@ def _binds_rows(model: Model, table: str, node: e.Expr) -> bool:
     return node.type.dim == table or table in map(e.base, node.mixed_dims)
 
 
-def _masked(statement: Statement, table: str, mask: e.Ref) -> Statement:
-    if isinstance(statement, Table) and statement.name == table:
-        return replace(statement, columns=(*statement.columns, Column(mask, mask.name, statement.span)))
-    if isinstance(statement, Observe) and table in statement.density.dims:
-        where, used = (mask if old is None else branch(mask, old, NEVER) for old in (statement.mask, statement.used))
-        return replace(statement, mask=where, used=used)
-    return statement
+def _masked(observe: Observe, mask: e.Ref) -> Observe:
+    where, used = (mask if old is None else branch(mask, old, NEVER) for old in (observe.mask, observe.used))
+    return replace(observe, mask=where, used=used) if mask.dims[0] in observe.density.dims else observe
 
 
 def _with_rows(model: Model, dataset: Dataset, table: str, rows: Array) -> Dataset:

@@ -9,7 +9,7 @@ import numpy as np
 from specc.arrays import Array
 from specc.data import Settings, Sources, table_frame
 from specc.errors import SpeccError
-from specc.ir import NEVER, Dataset, Dim, Model, Observe, Prior, Statement, Table
+from specc.ir import NEVER, Dataset, Dim, Model, Observe, Prior, Table
 from specc.ir import expr as e
 from specc.problem import Problem, allow_unobserved, check_design, read_design
 from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics, has_rows
@@ -21,21 +21,17 @@ def new_rows(fitted: Problem, sources: Sources, constants: Settings) -> Rebound:
     """Tables that `sources` do not replace stay as they were fitted."""
     model, old = fitted.model, fitted.dataset
 
-    def reread(statement: Statement) -> Statement:
-        match statement:
-            case Table(name=name) if name not in sources:
-                return replace(statement, where=None)
-            case Dim(name=name, labels=None, size=e.Expr() as size):
-                # A size such as `max(pumps, balloon)` keeps its fitted value, but must not cut new rows short.
-                least = old.size(name)
-                return replace(
-                    statement, size=e.call("if", e.call("missing", size), least, e.call("maximum", size, least))
-                )
-        return statement
+    def never_smaller(dim: Dim) -> Dim:
+        """A size such as `max(pumps, balloon)` keeps its fitted value, but must not cut new rows short."""
+        if dim.labels is not None or dim.size is None:
+            return dim
+        least = old.size(dim.name)
+        return replace(dim, size=e.call("if", e.call("missing", dim.size), least, e.call("maximum", dim.size, least)))
 
     same = {name: table_frame(model, old, name) for name in model.tables if name not in sources}
     levels = {name: old.texts(name) for name, dim in model.dims.items() if dim.origin == "levels"}
-    loader = replace(model, statements=tuple(map(reread, model.statements)))
+    loader = model.changing(Table, lambda table: replace(table, where=None) if table.name in same else table)
+    loader = loader.changing(Dim, never_smaller)
     dataset = read_design(loader, fitted.spec.folder, {**same, **sources}, _settings(fitted, constants), levels)
     dataset.rows.update({name: old.rows[name] for name in same})
     return carry_over(fitted, dataset, list(sources))
@@ -86,8 +82,7 @@ def _frozen(model: Model, tables: set[str], changed: set[str]) -> tuple[Model, l
         behind = model.walk_through(observe.density)
         needed -= {node for node in behind if isinstance(node, e.Reduce) and set(node.levels) in groupings}
     frozen, statistics = freeze_statistics(model, tables, changed - options, needed)
-    statements = [_narrowed(model, s, tables) if isinstance(s, Observe) else s for s in frozen.statements]
-    return replace(frozen, statements=tuple(statements)), statistics
+    return frozen.changing(Observe, lambda observe: _narrowed(model, observe, tables)), statistics
 
 
 def _totals(model: Model, observe: Observe, tables: set[str]) -> list[e.Reduce]:

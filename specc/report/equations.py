@@ -23,10 +23,10 @@ class Equation(NamedTuple):
 
 
 class EquationGroup(NamedTuple):
-    """`preface` says how a recurrence's equations are read."""
+    """Equations that are set in one block."""
 
     equations: list[Equation]
-    preface: str = ""
+    preface: str = ""  # how a recurrence's equations are read
 
 
 class Equations:

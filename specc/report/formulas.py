@@ -31,13 +31,13 @@ def _is_negated(expr: e.Expr) -> bool:
 
 @dataclass(frozen=True)
 class Typesetter:
-    """`indices` say what stands for each dimension here. `taken` are the symbols that an inner sum must not reuse."""
+    """Writes expressions as mathematics, and keeps track of which index stands for each dimension."""
 
     model: Model
     symbols: Mapping[str, str]  # of values, where that is not the name itself
     letters: Mapping[str, str]  # of tables' rows
     indices: Mapping[str, Math] = field(default_factory=dict)
-    taken: frozenset[str] = frozenset()
+    taken: frozenset[str] = frozenset()  # the symbols that an inner sum must not use again
     nested: bool = False  # inside a subscript, where further ones are written in brackets
 
     def running(self, *dims: str) -> Typesetter:

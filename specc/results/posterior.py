@@ -19,7 +19,7 @@ from specc.seeds import stream
 
 @dataclass(frozen=True)
 class Run:
-    """How a fit was made. `code` is the emitted files by name, and `notes` what the optimiser did."""
+    """How a fit was made, so that it can be reported and repeated."""
 
     backend: str
     engine: str
@@ -28,8 +28,8 @@ class Run:
     target_accept: float
     optimize: bool
     versions: dict[str, str]
-    code: dict[str, str]
-    notes: list[dict[str, Any]]
+    code: dict[str, str]  # the emitted files, by name
+    notes: list[dict[str, Any]]  # what the optimiser did
     seconds: dict[str, float]
 
 
@@ -56,9 +56,12 @@ class Posterior:
 
     def evaluate(self, expr: Expr, dims: Dims) -> Array:
         """All expressions see the same draws of the latents."""
-        model = self.problem.model
-        latents = self.latents if model.reads_latent(expr) else {}
-        return self.collect(lambda points: {"": self.problem.reference.evaluate(expr, points, dims)}, latents)[""]
+        latents = self.latents if self.problem.model.reads_latent(expr) else {}
+        return self.compute(lambda points: self.problem.reference.evaluate(expr, points, dims), latents)
+
+    def compute(self, function: Callable[[Points], Array], extra: Points | None = None) -> Array:
+        """`collect`, for a function that gives one array."""
+        return self.collect(lambda points: {"": function(points)}, extra)[""]
 
     @cached_property
     def latents(self) -> dict[str, Array]:

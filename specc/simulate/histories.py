@@ -7,7 +7,7 @@ from numpy.random import Generator
 
 from specc.arrays import Array, Points, as_column, batch_size, quietly
 from specc.errors import SpeccError
-from specc.ir import Column, Dataset, FreshNames, Model, Observe, Prior, Stochastic, Table, added_header, quoted_expr
+from specc.ir import Column, Dataset, FreshNames, Model, Observe, Prior, Stochastic, added_header, quoted_expr
 from specc.ir import expr as e
 from specc.rebind import OutcomeSplitter, carried_inputs
 from specc.reference import (
@@ -29,7 +29,7 @@ from specc.simulate.targets import Target, written_back
 
 @dataclass(frozen=True)
 class Simulated:
-    """Fit `model` to `dataset`. The model depends on the spec and its masks, never on the point or the draws."""
+    """A simulated data set as arrays, with the model to fit to it. That model is the same for any point or draws."""
 
     model: Model  # also reads columns such as `hits_given`, which hold the given data's outcomes
     dataset: Dataset
@@ -79,7 +79,7 @@ def _simulate(
         require_draws(observe)
     names = reference.model.fresh_names()
     targets, own = _choose_targets(reference, names)
-    layout = _with_columns(reference, own)
+    layout = reference.model.with_columns([_column(reference, ref, outcome) for ref, outcome in own.items()])
     columns = {name: [target.column for target in each] for name, each in targets.items()}
     splitter = OutcomeSplitter(layout, columns, own, names)
     model = splitter.rewritten()
@@ -141,26 +141,9 @@ def _choose_targets(reference: Reference, names: FreshNames) -> tuple[dict[str, 
     return targets, own
 
 
-def _with_columns(reference: Reference, own: dict[e.Ref, e.Expr]) -> Model:
-    """A column whose first dimension is no table's gets a table of its own, which has no file."""
-    model = reference.model
-    statements = []
-    for statement in model.statements:
-        if isinstance(statement, Table):
-            new = [_column(reference, ref, own[ref], statement) for ref in own if ref.dims[:1] == (statement.name,)]
-            statement = replace(statement, columns=(*statement.columns, *new))
-        statements.append(statement)
-    for ref, outcome in own.items():
-        if not (ref.dims and ref.dims[0] in model.tables):
-            table = Table(ref.name, "", (), reference.model.stochastics[-1].span)
-            statements.insert(0, replace(table, columns=(_column(reference, ref, outcome, table),)))
-    return replace(model, statements=tuple(statements))
-
-
-def _column(reference: Reference, ref: e.Ref, outcome: e.Expr, table: Table) -> Column:
-    return Column(
-        ref, added_header(ref), table.span, optional=bool(np.isnan(reference.data.value(outcome).array).any())
-    )
+def _column(reference: Reference, ref: e.Ref, outcome: e.Expr) -> Column:
+    has_gaps = bool(np.isnan(reference.data.value(outcome).array).any())
+    return Column(ref, added_header(ref), reference.model.stochastics[-1].span, optional=has_gaps)
 
 
 def _refuse_unseen(frozen: Model, model: Model, own: dict[e.Ref, e.Expr], written: frozenset[e.Ref]) -> None:
@@ -180,6 +163,8 @@ def _refuse_unseen(frozen: Model, model: Model, own: dict[e.Ref, e.Expr], writte
 
 @dataclass(frozen=True)
 class _Writer:
+    """Draws one statement's outcomes, and puts them into their columns."""
+
     term: Stochastic
     targets: list[tuple[Target, Named]]
     wanted: Named

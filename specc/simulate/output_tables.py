@@ -30,7 +30,7 @@ def label_frame(dataset: Dataset, rows: Dims) -> pd.DataFrame:
     return pd.DataFrame({dim: dataset.texts(dim) for dim in rows}, index=None if rows else [0])
 
 
-def spread(dataset: Dataset, rows: Dims, value: Named, name: str, suffix: str = "") -> dict[str, Array]:
+def wide_columns(dataset: Dataset, rows: Dims, value: Named, name: str, suffix: str = "") -> dict[str, Array]:
     """One column along `rows` for each cell of the other dimensions, such as `recalled_21_mean`."""
     across = tuple(dim for dim in value.dims if dim not in rows)
     headers = ["_".join((name, *labels)) + suffix for labels in product(*map(dataset.texts, across))]

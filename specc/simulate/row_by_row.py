@@ -14,11 +14,11 @@ from specc.reference import Evaluator, Named, look_up, previous_rows
 
 
 class Job(NamedTuple):
-    """`run` draws the term for the rows that an evaluator sees, and writes them into the arrays of `fills`."""
+    """The drawing of one statement's outcomes, which may have to wait for other outcomes."""
 
     term: Stochastic
     fills: tuple[e.Ref, ...]
-    run: Callable[[Evaluator, dict[str, Array]], None]
+    run: Callable[[Evaluator, dict[str, Array]], None]  # draws for an evaluator's rows, and writes into `fills`
 
 
 def run_jobs(model: Model, jobs: list[Job], arrays: dict[e.Ref, Named], fresh: Callable[[], Evaluator]) -> None:

@@ -20,20 +20,17 @@ from specc.problem import Problem, bind, bind_design, read_point, why_undrawn
 from specc.reference import Named, combine, explain_zero
 from specc.seeds import seed_or_new, stream
 from specc.simulate.histories import Simulated, simulate_dataset
-from specc.simulate.output_tables import OutputTables, label_frame, spread, write_tables
+from specc.simulate.output_tables import OutputTables, label_frame, wide_columns, write_tables
 from specc.simulate.targets import written_back
 
 
 @dataclass(frozen=True)
 class Simulation(OutputTables):
-    """`tables` has each table with a simulated outcome, ready for `Model.fit(data=...)`.
+    """One simulated data set, with the true values behind it."""
 
-    `values` are the parameters used, in the form that `at` takes, and `latents` the discrete ones that were drawn.
-    """
-
-    tables: dict[str, pd.DataFrame]
-    values: dict[str, Any]
-    latents: dict[str, Any]
+    tables: dict[str, pd.DataFrame]  # each table with a simulated outcome, ready for `Model.fit(data=...)`
+    values: dict[str, Any]  # the parameters, in the form that `at` takes
+    latents: dict[str, Any]  # the discrete ones that were drawn
     seed: int
     files: dict[str, Path] = field(default_factory=dict)
 
@@ -139,7 +136,7 @@ def _tables(problem: Problem, simulated: Simulated) -> dict[str, pd.DataFrame]:
         else:
             values = dataset.columns[ref.name]
             values = np.array([*dataset.texts(ref.type.dim), None], object)[values] if ref.type.dim else values
-            columns = spread(dataset, rows, Named(ref.dims, np.asarray(values)), ref.name)
+            columns = wide_columns(dataset, rows, Named(ref.dims, np.asarray(values)), ref.name)
             tables[ref.name] = label_frame(dataset, rows).assign(**columns)
     if tables:
         return tables

@@ -29,6 +29,8 @@ _UNDO_BINARY: dict[tuple[str, bool], Callable[[Array, Array], Array]] = {
 
 
 class Target(NamedTuple):
+    """The column that takes a simulated outcome, and the steps that lead back to it: `exp` for `log(rt)`."""
+
     column: e.Ref
     steps: tuple[tuple[Callable[..., Array], tuple[e.Expr, ...]], ...] = ()  # outermost first, with other operands
 

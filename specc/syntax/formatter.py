@@ -6,17 +6,17 @@ from itertools import groupby
 from lark import Token
 
 from specc.errors import Span, SpeccError
-from specc.syntax.parser import Node, Parsed, parse_spec, tokens
+from specc.syntax.parser import Node, Parsed, parse_syntax, tokens
 
 _INDENT = 2
 _OPENING, _CLOSING = ("(", "[", "{"), (")", "]", "}")
 
 
 def format_spec(text: str, file: str) -> str:
-    parsed = parse_spec(text, file)
+    parsed = parse_syntax(text, file)
     formatted = "".join(line + "\n" for line in _Layout(parsed).lines()).strip("\n")
     formatted += "\n" * bool(formatted)
-    if _content(parse_spec(formatted, file)) != _content(parsed):
+    if _content(parse_syntax(formatted, file)) != _content(parsed):
         raise SpeccError("formatting would change this spec, so it was left alone. This is a bug in specc.", Span(file))
     return formatted
 

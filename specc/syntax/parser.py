@@ -34,7 +34,7 @@ class Parsed:
     comments: dict[int, Token]  # by line
 
 
-def parse_spec(text: str, file: str) -> Parsed:
+def parse_syntax(text: str, file: str) -> Parsed:
     return _parse(Source(text, file), "spec")
 
 

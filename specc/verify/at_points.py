@@ -24,7 +24,7 @@ _VALUES_SHOWN = 6
 
 
 class Mismatch(Exception):
-    """`check` is `density`, `gradient`, `support`, `outputs`, or `undecided` when too few points could be judged."""
+    """A backend failed a check: `density`, `gradient`, `support`, `outputs`, or `undecided` for too few points."""
 
     def __init__(self, check: str, message: str) -> None:
         super().__init__(message)

@@ -2,7 +2,7 @@ import pytest
 
 from specc import limits
 from specc.errors import SpeccError
-from specc.syntax import parse_expression, parse_spec, read_spec
+from specc.syntax import parse_expression, parse_syntax, read_spec
 
 
 def bracketed(node):
@@ -68,7 +68,7 @@ def test_grouping(text, grouping):
 )
 def test_common_slips_are_explained_at_their_place(text, advice, caret):
     with pytest.raises(SpeccError) as caught:
-        parse_spec("first = 1\n" + text, "m.cog")
+        parse_syntax("first = 1\n" + text, "m.cog")
     span = caught.value.span
     assert advice in caught.value.message
     assert (str(span), span.text[span.column - 1 :][: span.width]) == ("m.cog:2", caret)
@@ -79,7 +79,7 @@ def test_a_file_from_another_system_reads_like_a_clean_one(tmp_path, line_end):
     clean = '# größe\ntable t from "C:\\new.csv" {\n  y: real\n}\nm ~ Normal(0, 1)'
     path = tmp_path / "m.cog"
     path.write_bytes(clean.replace("\n", line_end).encode("utf-8-sig"))
-    read, expected = parse_spec(read_spec(path), "m"), parse_spec(clean, "m")
+    read, expected = parse_syntax(read_spec(path), "m"), parse_syntax(clean, "m")
     assert (read.tree, read.comments) == (expected.tree, expected.comments)
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from specc import limits
 from specc.data.readers.text import read_text
-from specc.data.sheet import Sheet, Stack, Wanted
+from specc.data.sheet import Sheet, StackedSheets, Wanted
 from specc.errors import Span, SpeccError
 from specc.files import explained
 from specc.words import did_you_mean
@@ -23,7 +23,7 @@ _OTHER_FORMATS = {".xls", ".ods", ".numbers", ".sav", ".dta", ".rds", ".rda", ".
 _ARCHIVES = {".gz", ".zip", ".bz2", ".xz"}
 
 
-def read_source(source: Source, wanted: Wanted, folder: Path = Path(), name: str = "data") -> Stack:
+def read_source(source: Source, wanted: Wanted, folder: Path = Path(), name: str = "data") -> StackedSheets:
     """`name` is what messages call a DataFrame."""
     if isinstance(source, str | os.PathLike):
         sheets = [_read_file(path, wanted) for path in _paths(os.fspath(source), folder)]
@@ -35,7 +35,7 @@ def read_source(source: Source, wanted: Wanted, folder: Path = Path(), name: str
         sheets = [read_frame(source, shown, None, wanted)]
     else:
         raise SpeccError(f"the data for '{name}' must be a path or a pandas DataFrame, not {type(source).__name__}")
-    return Stack(shown, sheets, wanted)
+    return StackedSheets(shown, sheets, wanted)
 
 
 def _paths(written: str, folder: Path) -> list[Path]:

@@ -20,10 +20,10 @@ from specc.words import first_of
 
 
 class Fault(NamedTuple):
-    """`text` has a `{}` for the name of `subject`, and then one for the value of each of `shown`."""
+    """One reason why cells are impossible, ready to be worded for any of them."""
 
     cells: Named
-    text: str
+    text: str  # with a `{}` for the name of `subject`, and then one for the value of each of `shown`
     subject: Expr
     shown: tuple[Expr, ...] = ()
 

@@ -143,10 +143,11 @@ class Reference:
         A block's element has the likelihood of its observed cells given the continuous parameters.
         """
         free = [term for term in self.free_terms if isinstance(term, Observe)]
-        layouts = {term.name: self._layout(term) for term in free}
+        layouts = {o.name: self._layout(o.density.dims, {o: np.arange(self.used(o).size)}) for o in free}
         blocks = [each for each in self.enumerations if any(isinstance(t, Observe) for t, _ in each.block.terms)]
-        keys = [each.name + "+" * (each.name in layouts) for each in blocks]
-        layouts |= {key: self._block_layout(each) for key, each in zip(keys, blocks, strict=True)}
+        for each in blocks:
+            owners = {t: each.elements(self.data, t, at) for t, at in each.block.terms if isinstance(t, Observe)}
+            layouts[each.name + "+" * (each.name in layouts)] = self._layout(each.block.dims, owners)
         values = {name: np.empty((batch_size(points), len(cells))) for name, (_, cells, _) in layouts.items()}
         for evaluator in self.summing(points):
             found = [per_draw(evaluator, term_cells(evaluator, term), term.density.dims) for term in free]
@@ -160,24 +161,12 @@ class Reference:
         """Which cells count in the likelihood, along the dimensions of its density or along `dims`."""
         return self.data.array(self.data.used_cells(observe), observe.density.dims if dims is None else dims)
 
-    def _layout(self, term: Observe) -> tuple[Dims, Array, tuple[Members, ...]]:
-        dims, cells = term.density.dims, np.flatnonzero(self.used(term))
-        return dims, cells, (Members(term.name, dims, cells, np.arange(len(cells)), term.span),)
-
-    def _block_layout(self, each: Enumeration) -> tuple[Dims, Array, tuple[Members, ...]]:
-        owners = {
-            term: each.elements(self.data, term, element)[self.used(term).ravel()].astype(int)
-            for term, element in each.block.terms
-            if isinstance(term, Observe)
-        }
-        cells = np.unique(np.concatenate(list(owners.values())))
-        members = (
-            Members(
-                term.name, term.density.dims, np.flatnonzero(self.used(term)), np.searchsorted(cells, own), term.span
-            )
-            for term, own in owners.items()
-        )
-        return each.block.dims, cells, tuple(members)
+    def _layout(self, dims: Dims, owners: dict[Observe, Array]) -> tuple[Dims, Array, tuple[Members, ...]]:
+        """`owners` says, for each cell of each `observe`, which observation along `dims` it is part of."""
+        used = {term: np.flatnonzero(self.used(term)) for term in owners}
+        cells = np.unique(np.concatenate([owners[term][used[term]] for term in owners])).astype(int)
+        members = (Members(o.name, o.density.dims, at, cells.searchsorted(owners[o][at])) for o, at in used.items())
+        return dims, cells, tuple(members)
 
     def _latent_weights(self, points: Points) -> Iterator[Weights]:
         for evaluator in self.summing(points):

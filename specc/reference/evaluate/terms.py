@@ -1,14 +1,14 @@
 """The terms of the joint density, how those that share a latent are summed out, and what counts as an observation."""
 
 from dataclasses import dataclass
+from itertools import product
 from math import lgamma, prod
 
 import numpy as np
 
 from specc.arrays import Array
-from specc.errors import Span
 from specc.ir import Dataset, LatentBlock, Observe, Prior, Stochastic, state_values
-from specc.ir.expr import Dims, Expr, base
+from specc.ir.expr import Dims, Expr
 from specc.reference.evaluate.distributions import log_density
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import DRAW, Named, combine, scalar
@@ -34,8 +34,10 @@ def _ordering(evaluator: Evaluator, prior: Prior, dim: str) -> Named:
 
 
 class Enumeration:
-    """A block's joint states, laid along one extra axis. Every element of a latent is in the same state at once,
-    which is enough because each cell of a term reads one element."""
+    """Sums a block of latents out, by trying all their joint states along one extra axis.
+
+    All elements of a latent take the same state at once. That is enough, because each cell reads one element.
+    """
 
     def __init__(self, data: Evaluator, block: LatentBlock) -> None:
         self.block = block
@@ -103,13 +105,12 @@ def normalised(logs: Array) -> Array:
 
 @dataclass(frozen=True)
 class Members:
-    """The used cells of one `observe`, as flat positions in `dims`, and the observation that each belongs to."""
+    """Which cells of one `observe` make up which observations."""
 
     name: str
     dims: Dims
-    cells: Array
-    observations: Array
-    span: Span
+    cells: Array  # the used ones, as flat positions in `dims`
+    observations: Array  # the one that each belongs to
 
 
 @dataclass(frozen=True)
@@ -121,12 +122,7 @@ class Pointwise:
     cells: Array  # each observation's flat position in `dims`
     members: tuple[Members, ...]
 
-    def positions(self, dataset: Dataset) -> dict[str, Array]:
-        """Each observation's position along each of `dims`."""
-        positions = np.unravel_index(self.cells, dataset.shape(self.dims)) if self.dims else ()
-        return dict(zip(self.dims, positions, strict=True))
-
     def labels(self, dataset: Dataset) -> list[str]:
         """Such as `12` or `s3, left`."""
-        axes = [[str(dataset.labels[base(dim)][at]) for at in along] for dim, along in self.positions(dataset).items()]
-        return [", ".join(parts) for parts in zip(*axes, strict=True)] if axes else [""] * len(self.cells)
+        every = list(product(*map(dataset.texts, self.dims)))
+        return [", ".join(every[cell]) for cell in self.cells]
