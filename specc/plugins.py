@@ -195,9 +195,8 @@ def emit_array_model(program: Program) -> dict[str, str]:
 
 
 def backend_names() -> list[str]:
-    return sorted(
-        {point.name for point in entry_points(group=_GROUP)}, key=lambda name: (name != DEFAULT_BACKEND, name)
-    )
+    names = {point.name for point in entry_points(group=_GROUP)}
+    return sorted(names, key=lambda name: (name != DEFAULT_BACKEND, name))
 
 
 def find_backend(name: str) -> Backend:

@@ -114,9 +114,7 @@ def _matches_reference(spec: str, backend: Backend, engine: str) -> None:
 
 def _samples(backend: Backend, engine: str) -> None:
     executable = _known_posterior(backend, engine)
-    if (
-        executable.runner.staged_sampler()
-    ):  # the tuned program then gets specc's warm-up, and the plain one the engine's
+    if executable.runner.staged_sampler():  # the plain program then still gets the engine's own warm-up
         _check_draws(_known_posterior(backend, engine, optimize=False))
     _check_draws(executable)
 

@@ -66,11 +66,8 @@ class PyMCModel(PythonModel):
         if inputs := [names.of(given.ref) for given in self.program.inputs]:
             for some in textwrap.wrap(", ".join(inputs) + ",", 42, break_long_words=False):
                 listed = some.removesuffix(",")
-                out.line(
-                    f"{listed} = map(pt.as_tensor, [{listed}])"
-                    if "," in listed
-                    else f"{listed} = pt.as_tensor({listed})"
-                )
+                tensors = f"map(pt.as_tensor, [{listed}])" if "," in listed else f"pt.as_tensor({listed})"
+                out.line(f"{listed} = {tensors}")
         dims = e.union(*(ref.dims for ref in self.program.outputs))
         coords = ", ".join(f'"{self.names.dim(dim)}": range({names.size(dim)})' for dim in dims)
         out.gap()

@@ -95,9 +95,8 @@ class PyMCRunner(Runner):
         with _exact_and_quiet():
             rows = [self._evaluate(*map(np.reshape, self._parts(flat), self.shapes)) for flat in unconstrained]
         density, gradient, *values = map(np.array, zip(*rows, strict=True))
-        return Probe(
-            dict(zip(self.outputs, values, strict=True)), np.where(np.isnan(density), -np.inf, density), gradient
-        )
+        density = np.where(np.isnan(density), -np.inf, density)
+        return Probe(dict(zip(self.outputs, values, strict=True)), density, gradient)
 
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         with _exact_and_quiet():

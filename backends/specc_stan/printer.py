@@ -27,6 +27,7 @@ _GLMS = {"Normal": "normal_id_glm", "BernoulliLogit": "bernoulli_logit_glm", "Po
 _CONSTRAINTS = {"ordered": "ordered", "simplex": "simplex", "cholesky_corr": "cholesky_factor_corr"}
 _BOUNDS = {"index": "lower=1", "count": "lower=0", "condition": "lower=0, upper=1"}
 _UNSAFE = re.compile(r"[^A-Za-z0-9_ :,]")
+_FUNCTION_HEAD = re.compile(r"^  \S.* (\w+\()", re.MULTILINE)  # gives `name(`
 _FUNCTIONS = Path(__file__).with_name("functions.stan")
 
 
@@ -57,9 +58,7 @@ class StanProgram:
         }
         body = "".join(f"{name} {{\n{out.text()}}}\n" for name, out in blocks.items() if out.lines or name == "model")
         helpers = _FUNCTIONS.read_text("utf-8").split("\n\n")
-        if used_helpers := [
-            text.rstrip() for text in helpers if re.findall(r"^  \S.* (\w+\()", text, re.MULTILINE)[-1] in body
-        ]:
+        if used_helpers := [text.rstrip() for text in helpers if _FUNCTION_HEAD.findall(text)[-1] in body]:
             body = "functions {\n" + "\n".join(used_helpers) + "\n}\n" + body
         head = Writer("", "//")
         head.comment(f"The model {program.name}, compiled by specc.\n{program.comment}")
@@ -134,12 +133,8 @@ class StanProgram:
             constant = isinstance(step, Term) and step.value.stage is not e.Stage.PARAMETER and not step.comment
             if constant and before and before.span == step.span and len(lines) == mark + 1 and mark:
                 added = lines[-1].removeprefix("  target += ")
-                if (
-                    lines[-2].startswith("  target += ")
-                    and not added.startswith("-")
-                    and "?" not in lines[-2]
-                    and len(lines[-2] + added) < WIDTH
-                ):
+                is_plain_sum = lines[-2].startswith("  target += ") and "?" not in lines[-2]
+                if is_plain_sum and not added.startswith("-") and len(lines[-2] + added) < WIDTH:
                     lines[-2:] = [f"{lines[-2].removesuffix(';')} + {added}"]
         return block.out
 
@@ -181,13 +176,8 @@ class StanProgram:
             with block.out.block(f"if ({self.names.size(axis)} > 0) {{", "}") if axis and guarded else nullcontext():
                 block.out.wrapped(line)
 
-        if (
-            isinstance(value, e.Ref)
-            and len(batch) == len(self.layout.storage(value).inner) == 2
-            and not dist.over
-            and not dist.discrete
-            and not any(a.dims for a in args)
-        ):
+        same_for_all = not (dist.over or dist.discrete or any(arg.dims for arg in args))
+        if same_for_all and isinstance(value, e.Ref) and len(batch) == len(self.layout.storage(value).inner) == 2:
             scalars = [self.x.code(block.lift(arg, {}, None, ()), {}, None).text for arg in args]
             return write(f"to_vector({self.names.of(value)})", scalars)
         matrices = {"LKJCholesky": {0}, "MvNormalCholesky": {2}}.get(dist.family, set())

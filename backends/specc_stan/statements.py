@@ -66,9 +66,8 @@ class Statements:
 
     def local(self, value: e.Expr, at: At, hint: str = "", dims: e.Dims | None = None) -> e.Ref:
         op = getattr(value, "op", "all")
-        ref = self._new(
-            hint or _LOCAL_NAMES.get(op, f"{op}_values"), e.without(value.dims, at) if dims is None else dims
-        )
+        dims = e.without(value.dims, at) if dims is None else dims
+        ref = self._new(hint or _LOCAL_NAMES.get(op, f"{op}_values"), dims)
         self.declare(ref, value, at)
         return ref
 
@@ -213,10 +212,8 @@ class Statements:
         if axis and len(moving) == 2 and set(moving) != {e.Position(axis)} and (take, axis) not in self.x.flat_indices:
             assert self.derived
             words = [part.name for part in refs(*moving)]
-            flat = self._new(
-                "_".join([*words[:2], "cell"]) if len("".join(words)) < 20 else f"{ref.name}_cell",
-                e.union(*(index.dims for index in moving)),
-            )
+            hint = "_".join([*words[:2], "cell"]) if len("".join(words)) < 20 else f"{ref.name}_cell"
+            flat = self._new(hint, e.union(*(index.dims for index in moving)))
             self.layout.integers.add(flat.name)
             self.x.flat_indices[take, axis] = flat
             rows = self.names.size(self.layout.storage(ref).inner[0])
@@ -242,9 +239,8 @@ class Statements:
         self.each(e.Const(start), free, at, self.assignment(target))
         if value.op == "sum":
             return self._along_longest(inner, free, (dim,), outer, self.assignment(target, "+="))
-        return self._along_longest(
-            e.call(value.op + "imum", target, inner), free, (dim,), outer, self.assignment(target)
-        )
+        so_far = e.call("minimum" if value.op == "min" else "maximum", target, inner)
+        return self._along_longest(so_far, free, (dim,), outer, self.assignment(target))
 
     def _along_longest(self, value: e.Expr, dims: e.Dims, also: e.Dims, at: At, sink: Sink) -> None:
         """Like `each`, but never with one of `also` as the axis."""
@@ -269,10 +265,8 @@ class Statements:
         assert self.derived and isinstance(group, e.Ref)
         if group not in self.x.sorted_groups:
             name, rows, levels = self.names.of(group), self.names.size(dim), self.names.size(level)
-            order, starts = self.x.sorted_groups[group] = (
-                self.names.fresh(f"{name}_order"),
-                self.names.fresh(f"{name}_starts"),
-            )
+            order, starts = self.names.fresh(f"{name}_order"), self.names.fresh(f"{name}_starts")
+            self.x.sorted_groups[group] = order, starts
             self.derived.out.line(f"array[{rows}] int {order} = sort_indices_asc({name});")
             self.derived.out.line(f"array[{levels} + 1] int {starts} = group_starts({name}, {levels});")
         return self.x.sorted_groups[group]

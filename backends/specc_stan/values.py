@@ -14,6 +14,7 @@ from specc_stan.layout import Layout
 
 _STATS = {"lp": "lp__", "acceptance_rate": "accept_stat__", "step_size": "stepsize__", "tree_depth": "treedepth__"}
 _STATS |= {"n_steps": "n_leapfrog__", "diverging": "divergent__", "energy": "energy__"}
+_NOT_FLOATS: dict[str, type] = {"diverging": bool, "tree_depth": int, "n_steps": int}
 
 
 class Values:
@@ -43,16 +44,10 @@ class Values:
         """`read` gives a Stan variable with the leading axes chain and draw."""
         values = {}
         for ref in self.program.outputs:
-            axes = self.layout.storage(ref).axes
-            values[ref.name] = np.transpose(
-                read(self.layout.names.of(ref)), [0, 1, *(2 + axes.index(d) for d in ref.dims)]
-            )
+            order = [2 + self.layout.storage(ref).axes.index(dim) for dim in ref.dims]
+            values[ref.name] = np.transpose(read(self.layout.names.of(ref)), [0, 1, *order])
         return values
 
     def draws(self, read: Callable[[str], Array], read_stat: Callable[[str], Array]) -> Draws:
-        stats = {ours: read_stat(theirs) for ours, theirs in _STATS.items()}
-        whole = {
-            name: stats[name].astype(bool if name == "diverging" else int)
-            for name in ("diverging", "tree_depth", "n_steps")
-        }
-        return Draws(self.outputs(read), stats | whole)
+        stats = {ours: read_stat(theirs).astype(_NOT_FLOATS.get(ours, float)) for ours, theirs in _STATS.items()}
+        return Draws(self.outputs(read), stats)

@@ -32,13 +32,9 @@ def compare(
 
     if isinstance(fits, Fit | str | os.PathLike):
         raise SpeccError("give the fits as a list, or as a dictionary by name.")
-    names = (
-        fits
-        if isinstance(fits, Mapping)
-        else (f._posterior.problem.model.name if isinstance(f, Fit) else f for f in fits)
-    )
+    names = [fit._posterior.problem.model.name if isinstance(fit, Fit) else str(fit) for fit in fits]  # or the keys
     opened: dict[str, Fit] = {}
-    for name, fit in zip(map(str, names), fits.values() if isinstance(fits, Mapping) else fits, strict=True):
+    for name, fit in zip(names, fits.values() if isinstance(fits, Mapping) else fits, strict=True):
         label = f"{name} ({len(opened) + 1})" if name in opened else name
         opened[label] = fit if isinstance(fit, Fit) else load_fit(fit)
     table, warnings = compare({label: fit._posterior for label, fit in opened.items()}, unit, bayes_factor, seed)

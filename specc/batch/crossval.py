@@ -21,6 +21,10 @@ from specc.rebind import Holdout, Rebound, plan_holdout
 from specc.seeds import stream
 
 MEASURES = ("accuracy", "log_score")
+_UNLIKE = {
+    "accuracy": "scores other outcomes than {}, so they cannot be compared",
+    "log_score": "writes the outcome otherwise than {}, so their log scores cannot be compared",
+}
 
 
 @dataclass(frozen=True)
@@ -128,18 +132,14 @@ def cross_validate(
 
 def _summaries(candidates: Sequence[Candidate], kept: list[list[Result]], warnings: list[str]) -> list[dict[str, Any]]:
     """Differences are from the first, split by split. What does not exist, or cannot be compared, is NaN."""
-    first, rows, unlike = candidates[0], list[dict[str, Any]](), {}
+    first, rows, unlike = candidates[0], list[dict[str, Any]](), dict[str, str]()
     for each, results in zip(candidates, kept, strict=True):
         row: dict[str, Any] = {"spec": each.name, "constants": each.swept}
         for measure, exact in zip(MEASURES, (False, True), strict=True):
             own, base = (np.array([result[measure] for result in part]) for part in (results, kept[0]))
             comparable = each.outcome(exact) == first.outcome(exact)
-            if not comparable and each.name not in unlike:
-                unlike[each.name] = (
-                    "writes the outcome otherwise than {}, so their log scores cannot be compared"
-                    if exact
-                    else "scores other outcomes than {}, so they cannot be compared"
-                )
+            if not comparable:
+                unlike.setdefault(each.name, _UNLIKE[measure])
             with np.errstate(invalid="ignore"):
                 row |= _estimate(measure, own)
                 row |= _estimate(f"{measure}_difference", own - base if comparable and rows else own * nan)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
 from contextlib import closing
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from importlib.metadata import version
 from itertools import islice
 from typing import Any, Protocol
@@ -127,9 +127,7 @@ def _outcomes(
 _unpickled = lru_cache(maxsize=2)(pickle.loads)
 
 
-@cache
-def _release() -> str:
-    return version("specc-lang")
+_release = cache(partial(version, "specc-lang"))
 
 
 def _run_one(release: str, payload: bytes, seed: int, index: int) -> Result | SpeccError:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from specc import limits
-from specc.arrays import Array, Points, rows_of
+from specc.arrays import Array, Points, batch_size, rows_of
 from specc.batch.calibration import FALSE_ALARMS, fault, fractional_ranks, p_values
 from specc.batch.executor import Execution, Result, run_fits
 from specc.batch.fit_cache import fingerprint
@@ -54,8 +54,8 @@ class _Recovery:
     def run(self, seed: int, index: int) -> Result:
         maker, truth, problem = self.replicator.replicate(stream(seed, "replicate", index))
         points, trouble = self.refitter.fit(problem, stream(seed, "sampler", index))
-        rng, count = stream(seed, "ranks", index), len(next(iter(points.values())))
-        points |= problem.reference.draw_latents(points, rng) if problem.model.latents else {}
+        rng, count = stream(seed, "ranks", index), batch_size(points)
+        points |= problem.reference.draw_latents(points, rng)
         pairs = {
             name: (maker.reference.evaluate(_variables(maker)[name], truth), problem.reference.evaluate(ref, points))
             for name, ref in self.compared.items()

@@ -66,11 +66,9 @@ class ArrayPrinter:
 
     def _broadcast(self, value: Shaped, dims: e.Dims) -> Code:
         code = self.aligned(value, dims)
-        return (
-            code
-            if len(value.dims) == len(dims)
-            else Code(self.library.spell("broadcast_to", code.text, self.shape(dims)))
-        )
+        if len(value.dims) == len(dims):
+            return code
+        return Code(self.library.spell("broadcast_to", code.text, self.shape(dims)))
 
     def aligned(self, value: Shaped, dims: e.Dims) -> Code:
         code, present = value.code, [dim for dim in dims if dim in value.dims]
@@ -212,9 +210,8 @@ class ArrayPrinter:
     def _along(self, expr: e.Along) -> Shaped:
         values, spell = [self.number(arg) for arg in expr.args], self.library.spell
         if expr.op == "cumsum":
-            return Shaped(
-                Code(spell("cumsum", values[0].code.text, f"axis={values[0].dims.index(expr.dim)}")), values[0].dims
-            )
+            axis = values[0].dims.index(expr.dim)
+            return Shaped(Code(spell("cumsum", values[0].code.text, f"axis={axis}")), values[0].dims)
         matrix = (expr.dim, e.twin(expr.dim))
         batch = e.without(expr.dims, matrix)
         if expr.op == "cholesky":

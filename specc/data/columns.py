@@ -1,7 +1,7 @@
-"""One column: its cells as numbers or as positions among labels, checked against its type."""
+"""A file's columns: their cells as numbers or as positions among labels, checked against their types."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from specc import limits
 from specc.arrays import Array
-from specc.data.numbers import could_be_either, parse_numbers
-from specc.data.sheet import Cells, cell_text
+from specc.data.numbers import could_be_either, parse_numbers, uses_decimal_commas
+from specc.data.readers.sources import Source, read_source
+from specc.data.sheet import Cells, Wanted, cell_text
 from specc.data.spelling import MISSING, Lookup, is_number, listed, loose, quoted, sorted_labels, tidy
 from specc.errors import SpeccError
 from specc.ir import Column, Dataset, Rows
@@ -175,3 +176,20 @@ def file_headers(column: Column, dataset: Dataset) -> list[str]:
 
 def joined(column: Column, parts: list[Array]) -> Array:
     return parts[0] if len(column.ref.dims) == 1 else np.stack(parts, axis=1)
+
+
+def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileColumn], list[str]]:
+    """Without a spec: all columns, and the headers that only some of several files have. `hints` help to find them."""
+    stack = read_source(source, Wanted(tuple(hints), everything=True))
+    first = stack.sheets[0]
+    if not len(stack.rows.lines):
+        raise SpeccError("there are no rows below the header", first.span)
+    headers, cells, partial = first.headers, list(first.columns.values()), []
+    if len(stack.sheets) > 1:
+        named = dict.fromkeys(header for sheet in stack.sheets for header in sheet.headers if header)
+        partial = [header for header in named if not all(sheet.has(header) for sheet in stack.sheets)]
+        headers = [header for header in first.headers if header and header not in partial]
+        headers += filter(stack.tells_apart, ("file", "folder"))
+        cells = [stack.column(header) for header in headers]
+    commas = uses_decimal_commas(cells)
+    return [FileColumn(*each, stack.rows, commas) for each in zip(headers, cells, strict=True)], partial

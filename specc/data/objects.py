@@ -5,10 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.columns import FileColumn
+from specc.data.columns import FileColumn, read_columns
 from specc.data.readers.sources import Source
 from specc.data.spelling import MISSING, Lookup, listed, loose, quoted
-from specc.data.survey import read_columns
 from specc.errors import Span, SpeccError
 from specc.ir import FreshNames
 from specc.words import did_you_mean

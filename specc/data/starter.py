@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from specc.data.columns import ABSENT, FileColumn
+from specc.data.columns import ABSENT, FileColumn, read_columns
 from specc.data.numbers import could_be_either, parse_numbers
 from specc.data.sheet import cell_text
 from specc.data.spelling import listed, loose, quoted, sorted_labels
-from specc.data.survey import read_columns
 from specc.errors import Span, SpeccError
 from specc.files import expanded, replacing
 from specc.ir import FreshNames

@@ -19,7 +19,7 @@ from specc.reference import (
 
 _POOL = 3  # candidates for each start
 _PRIOR_DRAWS = 7
-_TOLERATED = 2.0  # how many nats less likely than the prior's centre a start near the origin may be
+_TOLERATED = 2.0  # how far the log prior at a start near the origin may lie below that at the prior's centre
 _SHIFTS = np.outer([0.5, 1, 2, 4, 8, 32, 256, 2048], [1, -1]).ravel()
 _ELEMENTS = 40  # tried one by one in a round of repair
 _ROUNDS = 60
@@ -83,9 +83,8 @@ def _prior_centre(evaluator: Evaluator, part: ParameterSlice, rng: Generator) ->
     draws = []
     for _ in range(_PRIOR_DRAWS):
         (value,) = draw(evaluator, part.prior.dist, part.prior.ref.dims, rng)
-        draws.append(
-            part.unconstrain(evaluator, evaluator.along(np.sort, value, part.event) if part.prior.ordered else value)
-        )
+        value = evaluator.along(np.sort, value, part.event) if part.prior.ordered else value
+        draws.append(part.unconstrain(evaluator, value))
     ranked = np.sort(draws, axis=0)
     return ranked[_PRIOR_DRAWS // 2], (ranked[-2] - ranked[1]) / 2
 
@@ -105,9 +104,8 @@ def _repair(space: Unconstrained, u: Array, rng: Generator) -> tuple[Array, int]
     for _ in range(_ROUNDS):
         if not left or stalled >= _PATIENCE or not space.size:
             break
-        moved, fewer = _best(
-            space, [_block_moves(u, part) for part in space.parts.values()] if not stalled else [u[None]]
-        )
+        moves = [u[None]] if stalled else [_block_moves(u, part) for part in space.parts.values()]
+        moved, fewer = _best(space, moves)
         if fewer >= left:
             moved, fewer = _move_elements(space, u, left, rng)
         u, left, stalled = (moved, fewer, 0) if fewer < left else (u, left, stalled + 1)

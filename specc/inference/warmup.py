@@ -80,9 +80,8 @@ class WarmUp:
     def _window(self, length: int, early: bool) -> None:
         enough = max(4 * self.size, 24, min(length // 2, 100))
         wanted = min(enough, _MOST_READ if self.size <= LARGEST_DENSE else 200)
-        read = self._stage(
-            length, _EARLY_DEPTH if early else self.options.max_depth, ceil(wanted / self.options.chains)
-        )
+        depth = _EARLY_DEPTH if early else self.options.max_depth
+        read = self._stage(length, depth, ceil(wanted / self.options.chains))
         if early:
             read = self._without_stragglers(read)
         draws, gradients = map(np.concatenate, zip(*read, strict=True))

@@ -110,9 +110,8 @@ class Branches:
                 then, otherwise = (visit(self.opened(side)) for side in expr.args[1:])
                 if lazy:
                     return e.call("if", condition, then, otherwise)
-                return self._choice(
-                    condition, self.shielded(then, condition, True), self.shielded(otherwise, condition, False)
-                )
+                then, otherwise = self.shielded(then, condition, True), self.shielded(otherwise, condition, False)
+                return self._choice(condition, then, otherwise)
             return map_children(expr, visit)
 
         self.draft.rewrite(visit)

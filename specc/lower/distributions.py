@@ -136,9 +136,8 @@ class Distributions:
         draft, y = self.context.draft, simplify(y)
         match dist:
             case e.Dist("Shifted", (e.Dist() as inner, shift)):
-                return self.tails(
-                    inner, y - shift if may_be_infinite else self.context.name("shifted", y - shift), may_be_infinite
-                )
+                moved = y - shift if may_be_infinite else self.context.name("shifted", y - shift)
+                return self.tails(inner, moved, may_be_infinite)
             case _ if dist.weights:
                 lower, upper = zip(*(self._nested().tails(arm, y, may_be_infinite) for arm in dist.inner), strict=True)
                 return self._mixed(dist, list(lower)), self._mixed(dist, list(upper))
@@ -188,9 +187,8 @@ class Distributions:
         nested, name = self._nested(), self.context.name
         at_lower = name("log_below", nested.tails(inner, lower, True)[0])
         at_upper = name("log_above", nested.tails(inner, at_or_above(inner, upper), True)[1])
-        return m.where(
-            y <= lower, at_lower, m.where(y >= upper, at_upper, name("log_seen", nested.density(inner, (y,))))
-        )
+        seen = name("log_seen", nested.density(inner, (y,)))
+        return m.where(y <= lower, at_lower, m.where(y >= upper, at_upper, seen))
 
     def _mixed(self, dist: e.Dist, arms: list[e.Expr]) -> e.Expr:
         context, over, weights = self.context, dist.over, dist.weights

@@ -42,8 +42,11 @@ class Hoist:
 
     def step(self, step: Step) -> Step:
         self.draft.span = step.span
-        if isinstance(step, Term):
-            step = replace(step, value=self._safe_without_cells(step.value))
+        if isinstance(step, Term) and isinstance(step.value, e.Expand) and self.draft.may_be_empty(step.value.along):
+            # A repeated value is added as a product with its count, and 0 times -inf is NaN.
+            value, along = step.value.value, step.value.along
+            if Branches(self.draft).risky(value):
+                step = replace(step, value=e.expand(m.where(e.count_cells(along) > 0, value, 0), along))
         match step:
             case Parameter():
                 lower, upper = (end and self._whole(end, "real", step.ref.dims) for end in (step.lower, step.upper))
@@ -52,24 +55,13 @@ class Hoist:
                 constant, hint = reduce_all("sum", value), f"{step.subject}_constant"
                 return replace(step, value=constant if _is_inline(constant) else self._input(constant, "real", hint))
             case Term(_, e.Expand(value, along)):
-                return replace(
-                    step, value=self.model_side(reduce_all("sum", step.value, value.dims) if along else value)
-                )
+                times_count = reduce_all("sum", step.value, value.dims) if along else value
+                return replace(step, value=self.model_side(times_count))
             case Term() | Define():
                 return replace(step, value=self.model_side(step.value))
             case Require():
                 return replace(step, condition=self.model_side(step.condition, "condition"))
         return self._scan(step)
-
-    def _safe_without_cells(self, term: e.Expr) -> e.Expr:
-        """A repeated value is added as a product with its count, and 0 times -inf is NaN."""
-        if (
-            isinstance(term, e.Expand)
-            and self.draft.may_be_empty(term.along)
-            and Branches(self.draft).risky(term.value)
-        ):
-            return e.expand(m.where(e.count_cells(term.along) > 0, term.value, 0), term.along)
-        return term
 
     def _scan(self, scan: Scan) -> Scan:
         roles: dict[str, Role] = {"factor": "index", "bool": "condition"}

@@ -111,9 +111,8 @@ def _by_element(
         summed = _scatter(draft, reduce_all("sum", term, (cell, *states)), cell, moving, hint)
     if not fixed:
         return summed
-    return m.where(
-        m.all_of([m.equal(e.Position(dim), index) for dim, index in fixed.items()]), draft.name(hint, summed), 0
-    )
+    is_element = m.all_of([m.equal(e.Position(dim), index) for dim, index in fixed.items()])
+    return m.where(is_element, draft.name(hint, summed), 0)
 
 
 def _scatter(draft: Draft, term: e.Expr, cell: str, element: dict[str, e.Expr], hint: str) -> e.Expr:
@@ -127,9 +126,8 @@ def _scatter(draft: Draft, term: e.Expr, cell: str, element: dict[str, e.Expr], 
     size = e.count_cells(tuple(element))
     joined = draft.new_dim(f"{hint}_element", max(draft.lengths[e.base(dim)] for dim in element), size)
     group = draft.define(f"{hint}_element", e.flat_position(element), of=e.factor(joined))
-    return e.take(
-        e.Reduce("sum", term, cell, group), {joined: e.flat_position({dim: e.Position(dim) for dim in element})}
-    )
+    place = e.flat_position({dim: e.Position(dim) for dim in element})
+    return e.take(e.Reduce("sum", term, cell, group), {joined: place})
 
 
 class _Enumeration:

@@ -108,9 +108,8 @@ class _Loop:
         # What a branch guards must stay inside it.
         guarded = in_branch and expr.stage is e.Stage.PARAMETER and isinstance(expr, e.Call)
         if not (expr in self.carrying or guarded or self._scales_by_group(expr)):
-            return self._slice(
-                self._by_step(expr), name_for(expr, self.draft), e.REAL if expr.stage is e.Stage.PARAMETER else of
-            )
+            of = e.REAL if expr.stage is e.Stage.PARAMETER else of
+            return self._slice(self._by_step(expr), name_for(expr, self.draft), of)
         match expr:
             case e.Ref(name):
                 value = self.inside(self.draft.definitions[name].value)
@@ -129,9 +128,8 @@ class _Loop:
     def build(self) -> None:
         draft = self.draft
         for state in self.block.states:
-            self.current[state.ref] = self._local(
-                f"{state.ref.name}_now", (*self.lane, *state.ref.dims), state.ref.type
-            )
+            dims = (*self.lane, *state.ref.dims)
+            self.current[state.ref] = self._local(f"{state.ref.name}_now", dims, state.ref.type)
         carried = []
         for state in self.block.states:
             current = self.current[state.ref]

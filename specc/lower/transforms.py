@@ -63,9 +63,8 @@ def simplex(draft: Draft, source: e.Expr, dims: e.Dims, along: str) -> Transform
         scores = name("score", (m.position(along) > 0) * e.take(ratios, {free: m.maximum(m.position(along) - 1, 0)}))
         return e.Along("softmax", (scores,), along), scores - e.Reduce("logsumexp", scores, along)
 
-    inverse = m.log(e.take(source, {along: m.position(free) + 1})) - m.log(
-        e.take(source, {along: e.Const(0, e.factor(along))})
-    )
+    first = e.take(source, {along: e.Const(0, e.factor(along))})
+    inverse = m.log(e.take(source, {along: m.position(free) + 1})) - m.log(first)
     return Transform("log_ratio", (*e.without(dims, [along]), free), inverse, forward)
 
 
@@ -80,9 +79,8 @@ def correlation_factor(draft: Draft, source: e.Expr, dims: e.Dims) -> Transform:
         angle = name("angle", below * e.take(raw, {pair: name("place", m.where(j < i, i * (i - 1) / 2 + j, 0))}))
         log_sech = name("log_sech", m.log(2) + angle - m.softplus(2 * angle))
         log_left = name("log_left", e.Along("cumsum", (log_sech,), column) - log_sech)
-        return (e.call("tanh", angle) + name("diagonal", m.equal(i, j))) * m.exp(log_left), below * (
-            2 * log_sech + log_left
-        )
+        factor = (e.call("tanh", angle) + name("diagonal", m.equal(i, j))) * m.exp(log_left)
+        return factor, below * (2 * log_sech + log_left)
 
     # Summing a row's squares from its far end loses nothing when little of the row is left.
     backwards = {column: size - 1 - j}

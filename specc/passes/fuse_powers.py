@@ -16,9 +16,8 @@ def fuse_powers(draft: Draft) -> None:
         match expr:
             case e.Call("pow", (x, power)) if x.stage is e.Stage.DATA and power.stage is e.Stage.PARAMETER:
                 # A power that is whole on a whole region may have a negative base.
-                if (draft.cells(x.dims) or 0) >= FEWEST_ROWS and (
-                    draft.ranges(x).low >= 0 or not _has_steps(draft, power)
-                ):
+                safe = draft.ranges(x).low >= 0 or not _has_steps(draft, power)
+                if safe and (draft.cells(x.dims) or 0) >= FEWEST_ROWS:
                     draft.note("fuse power", True, "the logarithm of the base is data, so it is taken once")
                     log_x = draft.define(f"log_{name_for(x, draft)}", e.call("maximum", e.call("log", x), -1e300))
                     return e.call("exp", power * log_x)

@@ -19,11 +19,8 @@ def skip_unused_cells(draft: Draft) -> None:
             case e.Reduce("sum", e.Call("if", (condition, then, otherwise)), dim, None) if constant(otherwise) == 0:
                 kept = e.without(condition.dims, [dim])
                 shaped = condition.stage is e.Stage.DATA and dim in condition.dims and len(kept) <= 1
-                if (
-                    not shaped
-                    or then.stage is not e.Stage.PARAMETER
-                    or (draft.cells(condition.dims) or 0) < _FEWEST_CELLS
-                ):
+                pays = then.stage is e.Stage.PARAMETER and (draft.cells(condition.dims) or 0) >= _FEWEST_CELLS
+                if not (shaped and pays):
                     return expr
                 # Inside a recurrence a row cannot see the others.
                 if not states.isdisjoint(draft.refs_behind(then)) or any(e.base(d) != d for d in kept):

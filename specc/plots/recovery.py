@@ -48,8 +48,8 @@ def _scatter(axes: Axes, truth: np.ndarray, estimate: np.ndarray) -> None:
     if both.size:
         axes.plot(*[[both.min(), both.max()]] * 2, color=GREY, lw=0.7, zorder=0)
         if both.min() > 0 and both.max() > _HEAVY_TAILS * np.median(both):
-            for axis, scale in ((axes.xaxis, axes.set_xscale), (axes.yaxis, axes.set_yscale)):
-                scale("log")
+            axes.set(xscale="log", yscale="log")
+            for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_formatter("{x:g}")
             axes.minorticks_off()
     axes.set(xlabel="simulated", ylabel="estimated")

@@ -76,11 +76,10 @@ def _columns(
     if codes is not None:
         drawn, exact = Named(dims, np.asarray(~np.isnan(parts[-1]).any(0))), scores.probabilities.get(observe.name)
         for at, label in enumerate(_labels(problem, observe, codes)):
-            share = (
-                Named(dims, (parts[-1] == codes[at]).mean(0)).on(cells)
-                if exact is None
-                else exact[:, at].reshape(shape)
-            )
+            if exact is None:
+                share = Named(dims, (parts[-1] == codes[at]).mean(0)).on(cells)
+            else:
+                share = exact[:, at].reshape(shape)
             yield names[-1], f"p_{label}", Named(cells, np.where(drawn.on(cells), share, np.nan))
     if observe.name in scores.log_scores and problem.model.tables.keys().isdisjoint(observe.dist.event_dims):
         logs = np.full(shape, np.nan)

@@ -94,9 +94,8 @@ class OutcomeSplitter:
                 return replace(statement, value=self._read(statement.value, _ORDINARY))
             case Prior():
                 # A continuous parameter is drawn before any outcome; a latent can be drawn row by row.
-                return replace(
-                    statement, dist=self._read(statement.dist, _ORDINARY if statement.dist.discrete else _GIVEN)
-                )
+                view = _ORDINARY if statement.dist.discrete else _GIVEN
+                return replace(statement, dist=self._dist(statement.dist, view))
             case Recur():
                 return self._recur(statement, self.simulated)
         return statement
@@ -126,7 +125,11 @@ class OutcomeSplitter:
         optional = [e.call("missing", column) for column in columns if self.model.columns[column.name].optional]
         absent = anywhere(either(*optional), observe.dist.event_dims)
         used = counted(absent, mask)
-        return replace(observe, outcomes=outcomes, dist=self._read(observe.dist, view), mask=mask, used=used)
+        return replace(observe, outcomes=outcomes, dist=self._dist(observe.dist, view), mask=mask, used=used)
+
+    def _dist(self, dist: e.Dist, view: _View) -> e.Dist:
+        """Unlike `_read`, it keeps the view for a choice among a table's rows, which are options and not trials."""
+        return map_children(dist, lambda argument: self._read(argument, view))
 
     def _rewrite(self, expr: e.Expr, view: _View) -> e.Expr:
         if self._stand_ins.get(expr) in view.direct:

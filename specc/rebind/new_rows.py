@@ -9,7 +9,7 @@ import numpy as np
 from specc.arrays import Array
 from specc.data import Settings, Sources, table_frame
 from specc.errors import SpeccError
-from specc.ir import NEVER, Dataset, Dim, Model, Observe, Prior, Table
+from specc.ir import ALWAYS, NEVER, Dataset, Dim, Model, Observe, Prior, Table
 from specc.ir import expr as e
 from specc.problem import Problem, allow_unobserved, check_design, read_design
 from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics, has_rows
@@ -103,11 +103,10 @@ def _narrowed(model: Model, frozen: Observe, tables: set[str]) -> Observe:
     if tables and touched.isdisjoint(tables):
         needs.append(NEVER)
 
-    def narrow(condition: e.Expr | None) -> e.Expr | None:
-        parts = [*needs, condition] if condition else needs
-        return reduce(e.Expr.__and__, parts) if parts else None
-
-    return replace(frozen, mask=narrow(frozen.mask), used=narrow(frozen.used))
+    if not needs:
+        return frozen
+    mask, used = (reduce(e.Expr.__and__, [*needs, old or ALWAYS]) for old in (frozen.mask, frozen.used))
+    return replace(frozen, mask=mask, used=used)
 
 
 def _as_fitted(rebound: Rebound, statistic: Statistic) -> tuple[Array, Array]:

@@ -38,11 +38,8 @@ def find_header(rows: Sequence[Row], wanted: Wanted) -> tuple[tuple[int, bool, i
         words = not any(is_number(cell.strip()) for cell in row)
         spans = widths[at] >= usual and filled >= min(2, usual - 1) and 2 * filled >= usual
         above_row_names = widths[at] == usual - 1 and usual > 2 and words
-        return (
-            names,
-            filled > 0 and (spans or above_row_names) and not row[0].startswith("# "),
-            min(usual, widths[at], 2),
-        )
+        plausible = filled > 0 and (spans or above_row_names) and not row[0].startswith("# ")
+        return names, plausible, min(usual, widths[at], 2)
 
     merits = [merit(at) for at in range(len(rows))]
     best = max(range(len(rows)), key=merits.__getitem__, default=0)

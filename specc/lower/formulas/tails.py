@@ -5,7 +5,7 @@ from math import inf
 
 from specc.ir import maths as m
 from specc.ir import reduce_all
-from specc.ir.expr import Const, Expr, Reduce, call
+from specc.ir.expr import Const, Expr, Reduce, call, without
 from specc.lower.formulas import response_times
 from specc.lower.formulas.densities import beta_binomial
 from specc.lower.formulas.tools import FormulaTools
@@ -34,11 +34,9 @@ def _by_quadrature(
     The libraries' incomplete gamma and beta functions underflow, and their gradients in a shape are missing or rough.
     A sum of exponentials has neither fault. `slope` and `bend` are the kernel's first and minus its second derivative.
     """
-    dims = c.draft.dims
-    node = next(
-        (name for name, dim in dims.items() if dim.size == Const(_NODES) and name not in c.draft.model.dims), ""
-    )
-    node = node or c.draft.new_dim("node", _NODES, Const(_NODES))
+    added = without(c.draft.dims, c.draft.model.dims)
+    earlier = [name for name in added if c.draft.dims[name].size == Const(_NODES)]
+    node = earlier[0] if earlier else c.draft.new_dim("node", _NODES, Const(_NODES))
     t = c.draft.name("node_t", _FIRST_NODE + _NODE_STEP * m.position(node))
     offset = c.draft.name("node_offset", m.exp(t - m.exp(-t)))
     log_weight = c.draft.name("node_log_weight", m.log(_NODE_STEP * offset * (1 + m.exp(-t))))

@@ -64,10 +64,8 @@ class Reach(Evaluator):
         """Follow a missing cell back to its origin."""
         while step := self._step_back(expr, cell):
             expr, cell = step
-        where, shown = (
-            self.dataset.place({dim: cell[dim] for dim in expr.dims if dim in cell}),
-            quoted_expr(self.model, expr),
-        )
+        where = self.dataset.place({dim: cell[dim] for dim in expr.dims if dim in cell})
+        shown = quoted_expr(self.model, expr)
         match expr:
             case e.Ref(name):
                 return (
@@ -121,11 +119,9 @@ class Reach(Evaluator):
                 return [(items[cell[dim]], cell)]
             case e.Lag(value, dim):
                 source = here(self.lag_sources(expr))
-                return (
-                    [(part, cell) for part in expr.children[1:]]
-                    if np.isnan(source)
-                    else [(value, moved({dim: source}))]
-                )
+                if np.isnan(source):
+                    return [(part, cell) for part in expr.children[1:]]
+                return [(value, moved({dim: source}))]
             case e.Reduce(_, value, dim, group) if group is not None:
                 gaps = self.array(self.value(value).at(moved({dim: np.nan})).map(np.isnan), (dim,))
                 rows = np.flatnonzero(gaps & (self.array(self.value(group), (dim,)) == cell[expr.levels[0]]))

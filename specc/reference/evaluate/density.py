@@ -147,7 +147,8 @@ class Reference:
         blocks = [each for each in self.enumerations if any(isinstance(t, Observe) for t, _ in each.block.terms)]
         for each in blocks:
             owners = {t: each.elements(self.data, t, at) for t, at in each.block.terms if isinstance(t, Observe)}
-            layouts[each.name + "+" * (each.name in layouts)] = self._layout(each.block.dims, owners)
+            key = f"{each.name}+" if each.name in layouts else each.name  # an `observe` may have a latent's name
+            layouts[key] = self._layout(each.block.dims, owners)
         values = {name: np.empty((batch_size(points), len(cells))) for name, (_, cells, _) in layouts.items()}
         for evaluator in self.summing(points):
             found = [per_draw(evaluator, term_cells(evaluator, term), term.density.dims) for term in free]

@@ -85,9 +85,8 @@ class Enumeration:
             cells = evaluator.array(term_cells(evaluator, term).at({DRAW: 0}), frame)
             fatal = ~np.isfinite(cells).reshape(-1, self.states) & possible[owners.astype(int)]
             possible &= reduce_groups("sum", fatal.astype(float), owners, count) == 0
-            found[term] = Named(
-                frame, (fatal & ~possible[owners.astype(int)].any(1, keepdims=True)).reshape(cells.shape)
-            )
+            none_left = ~possible[owners.astype(int)].any(1, keepdims=True)
+            found[term] = Named(frame, (fatal & none_left).reshape(cells.shape))
         return found
 
 

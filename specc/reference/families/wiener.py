@@ -21,9 +21,8 @@ def _early_from_near(time: Array, near: Array) -> Array:
     # Images are summed in pairs, which would otherwise cancel for a start next to a boundary.
     total = near
     for k in range(1, 7):
-        total = total + np.exp(-2 * k * (k - near) / time) * (
-            (2 * k + near) * np.expm1(-4 * k * near / time) + 2 * near
-        )
+        pair = (2 * k + near) * np.expm1(-4 * k * near / time) + 2 * near
+        total = total + np.exp(-2 * k * (k - near) / time) * pair
     return _one_boundary(time, near) + np.log(total / near)
 
 

@@ -5,6 +5,7 @@ from typing import Self
 
 from pydantic import BaseModel, ConfigDict
 
+from specc.ir import Rows
 from specc.results.posterior import Posterior, Run
 
 FORMAT = 1
@@ -19,6 +20,10 @@ class TableRecord(BaseModel):
     dropped: int
     files: tuple[str, ...] = ()
     starts: tuple[int, ...] = (0,)
+
+
+def _table_record(rows: Rows) -> TableRecord:
+    return TableRecord(file=PurePath(rows.file).name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts)
 
 
 class Record(BaseModel):
@@ -41,11 +46,6 @@ class Record(BaseModel):
             file=PurePath(spec.file).name,
             constants=dataset.constants,
             labels={dim: len(x) if isinstance(x, range) else list(x) for dim, x in dataset.labels.items()},
-            tables={
-                name: TableRecord(
-                    file=PurePath(rows.file).name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts
-                )
-                for name, rows in dataset.rows.items()
-            },
+            tables={name: _table_record(rows) for name, rows in dataset.rows.items()},
             run=posterior.run,
         )
