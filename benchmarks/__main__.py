@@ -1,4 +1,4 @@
-"""Measures what is not measured yet, prints the tables, and after a whole run writes them into docs/performance.md."""
+"""Measures what is not measured yet, prints the tables, and after a whole run writes them into their two pages."""
 
 import argparse
 import compileall
@@ -58,7 +58,8 @@ def main(arguments: list[str]) -> int:
     made = tables.make(store, chosen)
     print("\n\n".join(table for table in made.values() if table))
     if not (options.workloads or options.only or failed):
-        write_page(ROOT / "docs" / "performance.md", made)
+        for page in ("docs/performance.md", "benchmarks/RESULTS.md"):
+            write_page(ROOT / page, made)
     disagreeing = [name for name, far in tables.distances(store, chosen).items() if not far <= MOST_STANDARD_ERRORS]
     for workload_name, contender in disagreeing:
         print(f"{workload_name}: the posterior of {TITLES[contender]} differs from specc's.", file=sys.stderr)

@@ -13,7 +13,7 @@ import pytest
 from support.studies import MEAN, write_study
 
 pytestmark = pytest.mark.slow
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[1]
 
 
 def run(*arguments, folder):

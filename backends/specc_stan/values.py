@@ -49,5 +49,7 @@ class Values:
         return values
 
     def draws(self, read: Callable[[str], Array], read_stat: Callable[[str], Array]) -> Draws:
-        stats = {ours: read_stat(theirs).astype(_NOT_FLOATS.get(ours, float)) for ours, theirs in _STATS.items()}
+        stats: dict[str, Array] = {
+            ours: read_stat(theirs).astype(_NOT_FLOATS.get(ours, float)) for ours, theirs in _STATS.items()
+        }
         return Draws(self.outputs(read), stats)
