@@ -8,7 +8,7 @@ import pytest
 import stanli
 
 import specc
-from specc.frontend import parse_spec
+from specc.syntax import parse_syntax
 from support.documented import ROOT
 
 PAGE = (ROOT / "docs" / "coming-from.md").read_text("utf-8")
@@ -37,7 +37,7 @@ def test_phrases_parse():
     assert len(PHRASES) > 20
     for phrase in PHRASES:
         is_statement = " ~ " in phrase or phrase.startswith(("report", "recur"))
-        parse_spec(phrase if is_statement else f"x = {phrase}", "coming-from.md")
+        parse_syntax(phrase if is_statement else f"x = {phrase}", "coming-from.md")
 
 
 def test_the_stan_program_differs_by_a_constant(tmp_path):

@@ -61,7 +61,7 @@ class CmdStanRunner(Runner):
         files = f"data file=data.json output file=output.csv sig_figs={_ALL_DIGITS}"
         subprocess.run([self.executable, *arguments.split(), *files.split()], cwd=folder, capture_output=True)
         try:
-            return pd.read_csv(folder / "output.csv", comment="#", dtype=float, float_precision="round_trip")
+            return pd.read_csv(folder / "output.csv", comment="#", dtype=object).astype(float)  # to the last digit
         except pd.errors.EmptyDataError:
             return pd.DataFrame()
 
