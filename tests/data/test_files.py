@@ -148,4 +148,4 @@ def test_one_folder_for_each_participant(tmp_path):
 
 @pytest.mark.parametrize("label", ["ʃ", "Ã©", "被験者", "½°±", "Ωж"])
 def test_unusual_labels_in_utf8_are_not_taken_for_another_encoding(tmp_path, label):
-    assert load(SPEC, tmp_path, f"g,y\n{label},1\n")[1].texts("g") == [label]
+    assert load(table("g: factor"), tmp_path, f"g,y\n{label},1\n")[1].texts("g") == [label]
