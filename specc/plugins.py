@@ -74,9 +74,9 @@ class ChainState:
 
     positions: Array  # [chain, coordinate]
     inverse_metric: Array  # [chain, coordinate], or if `dense` one matrix for all chains
-    dense: bool = False
-    step_size: float = 0.5
-    done: int = 0  # iterations so far
+    dense: bool
+    step_size: float
+    done: int  # iterations so far
 
 
 class StagedSampler(Protocol):

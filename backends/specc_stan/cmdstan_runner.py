@@ -9,7 +9,6 @@ from tempfile import TemporaryDirectory
 
 import cmdstanpy
 import numpy as np
-import pandas as pd
 
 from specc.arrays import Array
 from specc.codegen import to_json
@@ -21,6 +20,7 @@ from specc_stan.coordinates import StanCoordinates
 from specc_stan.values import Values
 
 _ALL_DIGITS = 18
+_STAY = "sample num_warmup=0 num_samples=1 algorithm=fixed_param init=given.json"
 
 
 class CmdStanRunner(Runner):
@@ -36,7 +36,7 @@ class CmdStanRunner(Runner):
         with self._folder() as folder:
             while len(rows) < len(unconstrained):
                 rest = {"params_r": unconstrained[len(rows) :]}
-                rows.extend(self._run(folder, "log_prob jacobian=0 unconstrained_params=given.json", rest).to_numpy())
+                rows.extend(self._run(folder, "log_prob jacobian=0 unconstrained_params=given.json", rest)[1])
                 if len(rows) < len(unconstrained):  # a rejected point ends a batch
                     rows.append([-np.inf, *[np.nan] * unconstrained.shape[1]])
             points = [self._with_outputs(folder, self.coordinates.constrain(u)) for u in unconstrained]
@@ -47,23 +47,21 @@ class CmdStanRunner(Runner):
         shapes = {self.values.layout.names.of(ref): self.values.shape(ref) for ref in self.values.program.outputs}
         if shapes.keys() == point.keys():
             return point
-        draw = self._run(folder, "sample num_warmup=0 num_samples=1 algorithm=fixed_param init=given.json", point)
-        if draw.empty:
+        headers, draws = self._run(folder, _STAY, point)
+        if not draws:
             return point
-        variables = draw.columns.str.split(".").str[0]
-        cells = draw.to_numpy()[0]
+        variables, cells = np.array([header.partition(".")[0] for header in headers]), np.array(draws[0])
         return {name: cells[variables == name].reshape(shape, order="F") for name, shape in shapes.items()} | point
 
-    def _run(self, folder: Path, arguments: str, given: dict[str, Array]) -> pd.DataFrame:
-        """The table that the program writes, which is empty if it rejects the first point."""
+    def _run(self, folder: Path, arguments: str, given: dict[str, Array]) -> tuple[list[str], list[list[float]]]:
+        """The headers and rows that the program writes. There are no rows if it rejects the first point."""
         (folder / "given.json").write_text(to_json(given), encoding="utf-8")
         (folder / "output.csv").write_text("", encoding="utf-8")
         files = f"data file=data.json output file=output.csv sig_figs={_ALL_DIGITS}"
         subprocess.run([self.executable, *arguments.split(), *files.split()], cwd=folder, capture_output=True)
-        try:
-            return pd.read_csv(folder / "output.csv", comment="#", dtype=object).astype(float)  # to the last digit
-        except pd.errors.EmptyDataError:
-            return pd.DataFrame()
+        lines = (folder / "output.csv").read_text("utf-8").splitlines()
+        headers, *rows = [line.split(",") for line in lines if line and not line.startswith("#")] or [[]]
+        return headers, [list(map(float, row)) for row in rows]
 
     @contextmanager
     def _folder(self) -> Iterator[Path]:

@@ -4,6 +4,7 @@ They are those of the Stan reference manual from version 2.37. A fit's check of 
 """
 
 from collections.abc import Iterator
+from functools import cache, partial
 from math import prod
 from typing import Any
 
@@ -11,7 +12,7 @@ import numpy as np
 from scipy import linalg, special
 
 from specc.arrays import Array, quietly
-from specc.codegen import evaluate_numpy
+from specc.codegen import numpy_function
 from specc.ir import Parameter, refs
 from specc.ir import expr as e
 from specc_stan.values import Values
@@ -22,6 +23,7 @@ class StanCoordinates:
 
     def __init__(self, values: Values) -> None:
         self.values, self.layout = values, values.layout
+        self._function = cache(partial(numpy_function, values.program, sizes=values.sizes))
 
     @quietly
     def constrain(self, u: Array) -> dict[str, Array]:
@@ -57,7 +59,7 @@ class StanCoordinates:
         known = self.values.inputs | point
         for bound in (parameter.lower or e.Const(-np.inf), parameter.upper or e.Const(np.inf)):
             read = {ref: known[self.layout.names.of(ref)] for ref in refs(bound)}
-            yield evaluate_numpy(self.values.program, bound, read, self.values.sizes)
+            yield self._function(bound)(read)
 
 
 def _constrained(constraint: str, u: Array, size: int, low: Array, high: Array) -> Array:

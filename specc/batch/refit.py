@@ -14,7 +14,7 @@ from specc.compiler import Compiled, compile_model
 from specc.inference import Executable, Method, plan_for, sample
 from specc.plugins import Sampling
 from specc.problem import Problem
-from specc.results import COLUMNS, describe_draws
+from specc.results import ess_and_r_hat_by_cell
 
 _WORST_R_HAT = 1.1  # among hundreds of short fits, the usual 1.01 is passed by chance
 
@@ -43,8 +43,8 @@ class Refitter:
     def fit(self, problem: Problem, rng: np.random.Generator) -> tuple[Points, dict[str, Any]]:
         """All chains' draws as one batch, and the signs of trouble that `sampling_warnings` reads."""
         draws = sample(Executable(problem, self.compiled, self.engine), self.options, rng)
-        cells = np.concatenate([x.reshape(*x.shape[:2], -1) for x in draws.values.values()], axis=2)
-        unmixed = bool((describe_draws(cells, 0.95, hdi=False)[:, COLUMNS.index("r_hat")] > _WORST_R_HAT).any())
+        r_hats = (ess_and_r_hat_by_cell(x.reshape(*x.shape[:2], -1))[1] for x in draws.values.values())
+        unmixed = any((r_hat > _WORST_R_HAT).any() for r_hat in r_hats)
         return pooled_chains(draws.values), {"divergences": int(draws.stats["diverging"].sum()), "unmixed": unmixed}
 
 

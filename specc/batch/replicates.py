@@ -12,7 +12,7 @@ from specc.frontend import Spec
 from specc.inference import find_starts
 from specc.ir import Dataset, show
 from specc.ir.expr import Ref
-from specc.problem import Problem, bind_design, unobserved_outcomes
+from specc.problem import Problem, bind_design
 from specc.reference import check_data
 from specc.seeds import stream
 from specc.simulate import Simulated, simulate_dataset
@@ -86,7 +86,7 @@ def plan_replicates(
 
 def _simulate(problem: Problem, point: Points, rng: Generator) -> Simulated:
     """Measured data keep their gaps; a design's empty outcomes are filled."""
-    return simulate_dataset(problem.reference, point, rng, not unobserved_outcomes(problem.model, problem.dataset))
+    return simulate_dataset(problem.reference, point, rng, not problem.unobserved)
 
 
 def _example(problem: Problem) -> tuple[Problem, dict[str, Ref]]:

@@ -23,7 +23,7 @@ def logp(
     as_json: flags.Json = False,
 ) -> None:
     """Print the joint log density at a point, constants included."""
-    del inputs["seed"]
+    del inputs["seed"]  # the flag is accepted, as everywhere, but nothing here is random
     with working() as warnings:
         value = specc.load(spec).logp(at, backend, engine=engine, **inputs)
     finish(as_json, {"logp": value}, lambda _: print(value), warnings)

@@ -4,8 +4,8 @@ from specc.codegen.arrays import Library, tuple_text
 from specc.codegen.names import Names
 from specc.codegen.preparation import (
     emit_preparation,
-    evaluate_numpy,
     model_dims,
+    numpy_function,
     prepared_inputs,
     raw_data,
     run_module,

@@ -129,12 +129,13 @@ def _handed_over(printer: ArrayPrinter, given: Input, dims: e.Dims, one_based: b
     return f"{text if given.may_be_missing else code.at(2)} + 1" if one_based else text
 
 
-def evaluate_numpy(program: Program, expr: e.Expr, values: Mapping[e.Ref, Any], sizes: Mapping[str, int]) -> Any:
-    """The value of a small expression of a lowered program, given those of the names in it."""
+def numpy_function(program: Program, expr: e.Expr, sizes: Mapping[str, int]) -> Callable[[Mapping[e.Ref, Any]], Any]:
+    """A small expression of a lowered program, as a function of the values of the names in it."""
     names = Names(program, PYTHON_RESERVED)
-    known = {names.of(ref): value for ref, value in values.items()} | {names.size(dim): n for dim, n in sizes.items()}
-    code = ArrayPrinter(program, names, _NUMPY).number(expr).code.text
-    return eval(code, {"np": import_module("numpy"), "special": import_module("scipy.special")} | known)
+    code = compile(ArrayPrinter(program, names, _NUMPY).number(expr).code.text, "<expression>", "eval")
+    known: dict[str, Any] = {"np": import_module("numpy"), "special": import_module("scipy.special")}
+    known |= {names.size(dim): size for dim, size in sizes.items()}
+    return lambda values: eval(code, known | {names.of(ref): value for ref, value in values.items()})
 
 
 def raw_data(program: Program, dataset: Dataset) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from specc.ir.model import (
     Stochastic,
     Table,
     added_header,
+    term_roots,
 )
 from specc.ir.names import FreshNames, fold_label
 from specc.ir.printer import figure, label_at, number, quoted_expr, show

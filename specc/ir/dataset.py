@@ -68,7 +68,8 @@ class Dataset:
         """A cell in a message, such as ` at data.csv:12, rater 3`; nothing for a scalar."""
         known = [(dim, base(dim), at) for dim, at in cell.items()]
         rows = [str(self.rows[own].span(at)) for _, own, at in known if own in self.rows]
-        labels = [f"{dim} {self.labels[own][at]}" for dim, own, at in known if own in self.labels.keys() - self.rows]
+        labelled = self.labels.keys() - self.rows
+        labels = [f"{dim} {self.labels[own][at]}" for dim, own, at in known if own in labelled]
         return f" {'at' if rows else 'for'} {', '.join(rows + labels)}" if rows or labels else ""
 
     def texts(self, dim: str) -> list[str]:

@@ -137,6 +137,11 @@ Statement = Dim | Table | Constant | Define | Prior | Observe | Recur
 _Kind = TypeVar("_Kind", bound=Statement)
 
 
+def term_roots(term: Stochastic) -> tuple[Expr, ...]:
+    """All that a term computes: its density, and which of its cells count."""
+    return (term.density, term.used) if term.used else (term.density,)
+
+
 @node
 class LabelUse:
     """Labels written in the spec that only the data can confirm. If `complete`, they must be all of them (`match`)."""
@@ -258,9 +263,8 @@ class Model:
     def priors_behind(self, *roots: Expr, through: dict[str, Prior] | None = None) -> set[str]:
         """Like `names_behind`, but also through priors: all that must be known before the roots can be drawn."""
         names = self.names_behind(*roots)
-        for name, prior in reversed(
-            (self.priors if through is None else through).items()
-        ):  # a prior reads only those above it
+        priors = self.priors if through is None else through
+        for name, prior in reversed(priors.items()):  # a prior reads only those above it
             if name in names:
                 names |= self.names_behind(prior.dist)
         return names

@@ -50,9 +50,13 @@ class Problem:
         statements = (kept.get(s.name) if isinstance(s, Observe) else s for s in self.model.statements)
         return self.with_statements(list(filter(None, statements)))
 
+    @cached_property
+    def unobserved(self) -> set[str]:
+        return set(unobserved_outcomes(self.model, self.dataset))
+
     def unobserved_behind(self, *roots: Expr) -> list[str]:
         """The outcome columns that the roots read although nobody has measured them yet, sorted."""
-        return sorted(unobserved_outcomes(self.model, self.dataset).keys() & self.model.names_behind(*roots))
+        return sorted(self.unobserved & self.model.names_behind(*roots))
 
     def evaluate(self, expr: Expr) -> Array:
         """An expression of data alone."""

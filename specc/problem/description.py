@@ -43,9 +43,7 @@ def count_observations(problem: Problem) -> dict[str, dict[str, int]]:
     """For each `observe`: the cells in the likelihood, those with no outcome, and those that its `where` leaves out."""
     counts, data = {}, problem.reference.data
     for name, observe in problem.model.observations.items():
-        wanted, used = (
-            data.array(data.unmasked(observe), observe.density.dims),
-            int(problem.reference.used(observe).sum()),
-        )
+        wanted = data.array(data.unmasked(observe), observe.density.dims)
+        used = int(problem.reference.used(observe).sum())
         counts[name] = {"used": used, "missing": int(wanted.sum()) - used, "masked": int((~wanted).sum())}
     return counts

@@ -12,7 +12,7 @@ import numpy as np
 
 from specc.arrays import Array, row_kinds
 from specc.errors import Span, SpeccError
-from specc.ir import ALWAYS, NEVER, Column, Dataset, Model, Observe, branch
+from specc.ir import NEVER, Column, Dataset, Model, Observe, branch, term_roots
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics
@@ -125,9 +125,7 @@ def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[s
 
 def _needed_nodes(model: Model) -> set[e.Expr]:
     """Everything behind the density, which leaves out what only reports read."""
-    return set(
-        model.walk_through(*(root for term in model.stochastics for root in (term.density, term.used or ALWAYS)))
-    )
+    return set(model.walk_through(*(root for term in model.stochastics for root in term_roots(term))))
 
 
 def _frozen(model: Model, table: str, given: Collection[str]) -> tuple[Model, list[Statistic]]:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from specc.arrays import Array, row_kinds
 from specc.errors import Span, SpeccError
-from specc.ir import ALWAYS, Model, Observe, quoted_expr, show
+from specc.ir import Model, Observe, quoted_expr, show, term_roots
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.rebind.frozen_statistics import Statistic
@@ -57,8 +57,8 @@ def _outcomes_behind(model: Model, table: str, *roots: e.Expr) -> set[str]:
 def refuse_leaks(problem: Problem, table: str, units: Array, statistics: list[Statistic]) -> None:
     """An outcome may reach other rows only within a group that is held out as a whole."""
     model = problem.model
-    roots = [(term.span, [term.density, term.used or ALWAYS]) for term in (model.priors | model.observations).values()]
-    roots += [(statistic.span, list(statistic.value.children)) for statistic in statistics]
+    roots = [(term.span, term_roots(term)) for term in (model.priors | model.observations).values()]
+    roots += [(statistic.span, statistic.value.children) for statistic in statistics]
     passages = (_passage(model, table, node, span) for span, parts in roots for node in model.walk_through(*parts))
     for passage in filter(None, passages):
         if not (read := _outcomes_behind(model, table, *passage.values)):

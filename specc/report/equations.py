@@ -33,7 +33,7 @@ class Equations:
     def __init__(self, model: Model, constants: Mapping[str, float] | None = None) -> None:
         """`constants` are the values that a fit used, which `--set` may have changed."""
         self.model, self.constants = model, constants or {}
-        names = {*model.columns, *model.constants, *model.definitions, *model.priors, *model.states, *model.dims}
+        names = model.names
         free = (letter for letter in "ijklmn" if letter not in names)
         letters = dict(zip((dim.name for dim in model.dims.values() if dim.origin == "rows"), free, strict=False))
         self.scope = Typesetter(model, {word: letter for word, letter in GREEK.items() if letter not in names}, letters)

@@ -32,6 +32,16 @@ def describe_states(probabilities: Array, states: Array, interval: float, hdi: b
     return np.column_stack([mean, sd, *ends])
 
 
+@quietly
+def ess_and_r_hat_by_cell(draws: Array) -> Array:
+    """As [2, cell]. Draws that are constant, or too few, have neither."""
+    found = np.full((2, draws.shape[2]), np.nan)
+    if draws.shape[1] >= FEWEST_DRAWS:
+        for cell in np.flatnonzero(varies(draws.reshape(-1, draws.shape[2]))):
+            found[:, cell] = ess_and_r_hat(draws[..., cell])
+    return found
+
+
 def _tails(interval: float) -> tuple[float, float]:
     return (1 - interval) / 2, (1 + interval) / 2
 
@@ -46,7 +56,5 @@ def _describe(draws: Array, interval: float, hdi: bool) -> Array:
     pooled = draws.reshape(-1, draws.shape[2])
     ends = _hdi(pooled, interval) if hdi else np.quantile(pooled, _tails(interval), axis=0)
     sd = pooled.std(axis=0, ddof=int(len(pooled) > 1))
-    mixing = np.full((2, draws.shape[2]), np.nan)
-    for cell in np.flatnonzero(np.isfinite(sd) & varies(pooled)) if draws.shape[1] >= FEWEST_DRAWS else ():
-        mixing[:, cell] = ess_and_r_hat(draws[..., cell])
-    return np.column_stack([pooled.mean(axis=0), sd, *ends, *mixing])
+    ess, r_hat = np.where(np.isfinite(sd), ess_and_r_hat_by_cell(draws), np.nan)
+    return np.column_stack([pooled.mean(axis=0), sd, *ends, ess, r_hat])

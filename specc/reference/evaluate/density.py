@@ -7,7 +7,7 @@ from math import prod
 import numpy as np
 from numpy.random import Generator
 
-from specc.arrays import Array, Points, batch_size, quietly
+from specc.arrays import Array, Points, batch_size, chunks_of, quietly
 from specc.ir import Dataset, Model, Observe, Stochastic, latent_blocks
 from specc.ir.expr import Dims, Expr, Stage
 from specc.reference.evaluate.evaluator import Evaluator, EvaluatorKind
@@ -58,15 +58,14 @@ class Reference:
         return self._cells(term.density for term in self.free_terms) + sum(summed)
 
     def _chunks(self, points: Points, cells: int, kind: EvaluatorKind = Evaluator) -> Iterator[Evaluator]:
-        count, step = batch_size(points), max(1, _CHUNK_CELLS // max(1, cells))
-        for start in range(0, max(count, 1), step):
+        for chunk in chunks_of(batch_size(points), cells, _CHUNK_CELLS) or [slice(0, 0)]:  # an empty batch gets one too
             given = {
-                name: Named((DRAW, *self.model.priors[name].ref.dims), np.asarray(values[start : start + step], float))
+                name: Named((DRAW, *self.model.priors[name].ref.dims), np.asarray(values[chunk], float))
                 for name, values in points.items()
                 if name in self.model.priors
             }
-            evaluator = self.data.at(given, {DRAW: min(step, count - start)}, kind)
-            evaluator.chunk = slice(start, start + step)
+            evaluator = self.data.at(given, {DRAW: chunk.stop - chunk.start}, kind)
+            evaluator.chunk = chunk
             yield evaluator
 
     def evaluators(self, points: Points, roots: Iterable[Expr]) -> Iterator[Evaluator]:

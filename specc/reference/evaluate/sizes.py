@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from specc import limits
 from specc.errors import Span, SpeccError
-from specc.ir import ALWAYS, Dataset, Define, Model, Observe, Prior, Recur
+from specc.ir import Dataset, Define, Model, Observe, Prior, Recur, term_roots
 from specc.ir.expr import Dims, Dist, Expr, LogDensity, union
 
 
@@ -15,7 +15,7 @@ def statement_roots(model: Model) -> Iterator[tuple[Span, tuple[Expr, ...]]]:
             case Define():
                 yield statement.span, (statement.value,)
             case Prior() | Observe():
-                yield statement.span, (statement.density, statement.used or ALWAYS)
+                yield statement.span, term_roots(statement)
             case Recur():
                 yield from ((define.span, (define.value,)) for define in statement.definitions)
                 yield from ((state.span, (state.start, state.next)) for state in statement.states)

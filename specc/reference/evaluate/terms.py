@@ -1,8 +1,8 @@
 """The terms of the joint density, how those that share a latent are summed out, and what counts as an observation."""
 
 from dataclasses import dataclass
-from itertools import product
 from math import lgamma, prod
+from operator import getitem
 
 import numpy as np
 
@@ -123,5 +123,5 @@ class Pointwise:
 
     def labels(self, dataset: Dataset) -> list[str]:
         """Such as `12` or `s3, left`."""
-        every = list(product(*map(dataset.texts, self.dims)))
-        return [", ".join(every[cell]) for cell in self.cells]
+        axes, shape = [dataset.texts(dim) for dim in self.dims], dataset.shape(self.dims)
+        return [", ".join(map(getitem, axes, np.unravel_index(cell, shape))) for cell in self.cells]
