@@ -38,6 +38,16 @@ def varies(draws: Array) -> Array:
     return np.ptp(draws, axis=0) > 1e-14 * np.abs(draws[0])
 
 
+def circular_mean(angles: Array) -> Array:
+    return np.arctan2(np.sin(angles).mean(0), np.cos(angles).mean(0))
+
+
+def unwrapped(angles: Array) -> Array:
+    """Draws along the first axis, each moved by whole turns to within half a turn of their circular mean."""
+    centre = circular_mean(angles)
+    return np.asarray(centre + (angles - centre + np.pi) % (2 * np.pi) - np.pi)
+
+
 def row_kinds(columns: Sequence[Array], count: int) -> Array:
     """A number for each of `count` rows, the same for rows that agree in every column, in order of appearance."""
     from pandas import factorize  # slow to import, and checking data does not need it

@@ -5,5 +5,5 @@
 
 from specc.data.dataset import Levels, Settings, Sources, load_dataset
 from specc.data.readers.sources import Source
-from specc.data.spelling import sorted_labels
+from specc.data.spelling import same_spelling, sorted_labels
 from specc.data.writing import table_frame, write_csv

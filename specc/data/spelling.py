@@ -3,6 +3,8 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from decimal import Context, Decimal
 
 from specc.ir import fold_label
 from specc.words import some_of
@@ -31,6 +33,14 @@ def tidy(text: str) -> str:
 def loose(text: str) -> str:
     """What is left of a text when letter case and stray spaces do not count."""
     return " ".join(tidy(text).casefold().split())
+
+
+def same_spelling(label: str) -> str:
+    """A key that is equal for labels such as `007` and `7`, or `1e+05` and `100000`, which spreadsheets confuse."""
+    with suppress(ArithmeticError):  # an exponent of twenty digits
+        if is_number(label):
+            return str(Decimal(label).normalize(Context(prec=len(label))))
+    return loose(label)
 
 
 def sorted_labels(labels: Iterable[str]) -> list[str]:

@@ -3,6 +3,7 @@
 Expression nodes are used through their own module, as in `from specc.ir import expr as e`.
 """
 
+from specc.ir.angles import Response, is_angle, response_to_turn, wrapping_angles
 from specc.ir.dataset import Dataset, Rows
 from specc.ir.families import FAMILIES, SUM_TOLERANCE, Coding, Domain, Event, written_name
 from specc.ir.functions import FUNCTIONS, OPERATORS

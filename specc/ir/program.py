@@ -118,6 +118,7 @@ class Coordinates:
     sampled: dict[str, tuple[Dims, Expr]]
     adjustment: Expr
     dims: tuple[Dim, ...] = ()  # dimensions that these expressions add to the source model's
+    turning: frozenset[str] = frozenset()  # sampled angles, for which values that are whole turns apart are one value
 
 
 @node

@@ -93,7 +93,7 @@ def assemble(draft: Draft, reports: list[e.Ref]) -> Program:
     for dim in e.union(*(dims_in(expr) for step in steps for expr in expressions(step))):
         needed.need(e.Size(dim))
     inverses = [draft.adjustment, *(value for _, value in draft.sampled.values())]
-    added = e.without(e.union(*map(dims_in, inverses)), model.dims)
+    added = tuple(draft.dims[name] for name in e.without(e.union(*map(dims_in, inverses)), model.dims))
     return Program(
         name=model.name,
         comment=model.comment,
@@ -105,7 +105,7 @@ def assemble(draft: Draft, reports: list[e.Ref]) -> Program:
         inputs=inputs,
         steps=steps,
         outputs=outputs,
-        coordinates=Coordinates(draft.sampled, draft.adjustment, tuple(draft.dims[name] for name in added)),
+        coordinates=Coordinates(draft.sampled, draft.adjustment, added, frozenset(draft.turning)),
         notes=tuple(draft.notes),
         dense_metric=draft.dense_metric,
         optimized=draft.optimize,

@@ -70,6 +70,7 @@ class Draft:
         self.notes: list[Note] = []
         self.sampled: dict[str, tuple[Dims, Expr]] = {}
         self.adjustment: Expr = Const(0)
+        self.turning: set[str] = set()
         self.vouched: set[str] = set()  # definitions that are finite in every cell by construction
         self.summarised: set[str] = set()  # dimensions that already stand for a summary of rows
         self.selections: dict[Expr, str] = {}  # the compiler's own indices into rows, each with a word for its rows

@@ -3,7 +3,19 @@
 from dataclasses import replace
 from math import inf
 
-from specc.ir import ALWAYS, FAMILIES, Define, Parameter, Prior, bare, constant, reduce_all, simplify, walk
+from specc.ir import (
+    ALWAYS,
+    FAMILIES,
+    Define,
+    Parameter,
+    Prior,
+    bare,
+    constant,
+    reduce_all,
+    simplify,
+    walk,
+    wrapping_angles,
+)
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower import transforms
@@ -12,6 +24,7 @@ from specc.lower.margins import finite
 from specc.lower.noncentre import noncentred
 
 _HALVES = {family.half_of: name for name, family in FAMILIES.items() if family.half_of}
+_TURNS = 5  # that an angle may travel. Without any end, a sampler would drift off where the data say little.
 
 
 class ParameterLowering:
@@ -21,6 +34,9 @@ class ParameterLowering:
         self.draft = draft
         self.factors: dict[str, e.Expr] = {}
         self.own_term = True
+        # A written-out transform has a Jacobian that differs from turn to turn, so with one an angle stays bounded.
+        declares_bounds = "interval" in draft.dialect.constraints or "Uniform" in draft.dialect.families
+        self.angles = wrapping_angles(draft.model) if declares_bounds else set()
 
     def run(self) -> dict[str, e.Expr]:
         for prior in self.draft.model.parameters.values():
@@ -42,6 +58,8 @@ class ParameterLowering:
             density = self._correlation(ref, dist)
         elif dist.core.family == "Dirichlet":
             self._simplex(ref, dist)
+        elif ref.name in self.angles:
+            self._angle(ref)
         else:
             self._bounded(ref, source, dist, prior.ordered)
         comment = "" if standard else prior.comment
@@ -113,6 +131,18 @@ class ParameterLowering:
         if "ordered" in self.draft.dialect.constraints and ref.dims[-1] == ordered:
             return self._sample(ref, source, constraint="ordered")
         return self._transformed(ref, transforms.increasing(source, ref.dims, ordered))
+
+    def _angle(self, ref: e.Ref) -> None:
+        """The sampler moves over several turns, so it crosses the seam at ±π. Each turn holds the same posterior."""
+        turn, raw = 2 * m.pi, self._raw(ref, "unwrapped")
+        lower, upper = simplify(-_TURNS * m.pi), simplify(_TURNS * m.pi)
+        self._sample(raw, ref, lower=lower, upper=upper)
+        if "interval" not in self.draft.dialect.constraints:  # there, bounds come only with a family
+            self.draft.add_term(raw.name, e.LogDensity("pdf", e.Dist("Uniform", (lower, upper)), (raw,)), "prior")
+            self._adjust(e.expand(-m.log(upper - lower), ref.dims))
+        self.draft.turning.add(raw.name)
+        self._define(ref, raw - turn * e.call("floor", raw / turn + 0.5))
+        self._adjust(m.log_indicator(m.absolute(ref) <= m.pi))
 
     def _simplex(self, ref: e.Ref, dist: e.Dist) -> None:
         (dim,) = dist.event_dims

@@ -4,7 +4,7 @@ from math import prod
 
 import numpy as np
 
-from specc.arrays import Array, chunks_of, quietly, varies
+from specc.arrays import Array, chunks_of, circular_mean, quietly, unwrapped, varies
 from specc.results.ess_and_rhat import ess_and_r_hat
 
 COLUMNS = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat")
@@ -16,6 +16,14 @@ def describe_draws(draws: Array, interval: float, hdi: bool) -> Array:
     """One row of `COLUMNS` for each cell."""
     blocks = (np.asarray(draws[..., chunk], float) for chunk in chunks_of(draws.shape[2], prod(draws.shape[:2])))
     return np.concatenate([np.empty((0, len(COLUMNS))), *(_describe(block, interval, hdi) for block in blocks)])
+
+
+def describe_angles(draws: Array, interval: float, hdi: bool) -> Array:
+    """The circular mean, and everything else from the draws as they lie around it."""
+    pooled = draws.reshape(-1, draws.shape[2])
+    rows = describe_draws(unwrapped(pooled).reshape(draws.shape), interval, hdi)
+    rows[:, 0] = circular_mean(pooled)
+    return rows
 
 
 def describe_states(probabilities: Array, states: Array, interval: float, hdi: bool) -> Array:

@@ -9,11 +9,11 @@ import pandas as pd
 from specc.arrays import Array
 from specc.errors import check_interval_mass
 from specc.frontend import analyse_with
-from specc.ir import Model
+from specc.ir import Model, is_angle
 from specc.ir.expr import Dims, Expr, Position, Ref, base, call, twin
 from specc.problem import count_observations
 from specc.results.posterior import Posterior
-from specc.results.statistics import COLUMNS, describe_draws, describe_states
+from specc.results.statistics import COLUMNS, describe_angles, describe_draws, describe_states
 
 
 def summarise(
@@ -93,8 +93,9 @@ def _rows(posterior: Posterior, expr: Expr, interval: float, hdi: bool) -> tuple
     if isinstance(expr, Ref) and expr.name in posterior.problem.model.latents:
         return _latent_rows(posterior, expr, interval, hdi)
     expr, dims = as_numbers(posterior.problem.model, expr)
-    draws = posterior.evaluate(expr, dims)
-    return dims, describe_draws(draws.reshape(*posterior.shape, -1), interval, hdi)
+    draws = posterior.evaluate(expr, dims).reshape(*posterior.shape, -1)
+    describe = describe_angles if is_angle(posterior.problem.model, expr) else describe_draws
+    return dims, describe(draws, interval, hdi)
 
 
 def _latent_rows(posterior: Posterior, latent: Ref, interval: float, hdi: bool) -> tuple[Dims, Array]:
