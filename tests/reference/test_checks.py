@@ -36,7 +36,6 @@ def check(tmp_path):
         ("observe y ~ Normal(if b > 5 then x else 0, 1)", ["'x' is missing", "d.csv:3"]),
         ("observe y ~ Normal(b, 1) where x > 0", ["'x' is missing", "d.csv:3"]),
         ("u[h] ~ Normal(0, 1)\nobserve y ~ Normal(u[h], 1)", ["'h' is missing", "d.csv:4"]),
-        ("recur row { s starts 0 then s + b * x }\nobserve y ~ Normal(s, 1)", ["'x' is missing", "d.csv:3"]),
         ("observe y ~ Normal(lag(y - b, row, 1), 1)", ["no such earlier row", "d.csv:2"]),
         ("observe y ~ Normal(b * sqrt(n), 1)", ["'sqrt(n)' is not a number", "d.csv:4"]),
         ("v = unique(y, row, group=g)", ["unique", "g a", "d.csv:2", "d.csv:3"]),

@@ -101,7 +101,8 @@ def _first_change(data: Evaluator, unique: e.Reduce, cell: dict[str, int]) -> st
 
 def _refuse_gap(reach: Reach, expr: e.Expr, gaps: Named, span: Span) -> None:
     if (cell := gaps.first()) is not None:
-        raise SpeccError(reach.cause(expr, dict.fromkeys(expr.dims, 0) | cell), span)
+        message, elsewhere = reach.explain(expr, dict.fromkeys(expr.dims, 0) | cell)
+        raise SpeccError(message, elsewhere or span)
 
 
 def _check_term(data: Evaluator, reach: Reach, term: Stochastic) -> None:

@@ -4,8 +4,9 @@ from functools import reduce
 
 import numpy as np
 
+from specc.errors import Span
 from specc.ir import expr as e
-from specc.ir import quoted_expr
+from specc.reference.check.gap_advice import explain_gap
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import Cell, Named, combine, look_up, scalar
 from specc.reference.evaluate.recurrence import previous_rows
@@ -61,25 +62,15 @@ class Reach(Evaluator):
         return self.value(expr)
 
     def cause(self, expr: e.Expr, cell: Cell) -> str:
-        """Follow a missing cell back to its origin."""
-        while step := self._step_back(expr, cell):
-            expr, cell = step
-        where = self.dataset.place({dim: cell[dim] for dim in expr.dims if dim in cell})
-        shown = quoted_expr(self.model, expr)
-        match expr:
-            case e.Ref(name):
-                return (
-                    f"{shown} is missing{where}, and this statement needs it. Leave the row out with "
-                    f"'where not missing({name})', or give a stand-in: 'if missing({name}) then 0 else {name}'."
-                )
-            case e.Lag():
-                return (
-                    f"{shown} is missing{where}, because there is no such earlier row. "
-                    "Guard it with missing(…), in a 'where' or an 'if'."
-                )
-            case e.Reduce():
-                return f"{shown} has no value{where}, because there are too few rows."
-        return f"{shown} is not a number{where}."
+        return self.explain(expr, cell)[0]
+
+    def explain(self, expr: e.Expr, cell: Cell) -> tuple[str, Span | None]:
+        """Follow a missing cell back to its origin. The place is that of a `recur` which is to blame."""
+        trail = [expr]
+        while step := self._step_back(trail[-1], cell):
+            operand, cell = step
+            trail.append(operand)
+        return explain_gap(self, trail, cell)
 
     def _step_back(self, expr: e.Expr, cell: Cell) -> tuple[e.Expr, Cell] | None:
         for part, at in self._sources(expr, cell):
