@@ -1,4 +1,4 @@
-"""Where specc writes: checked before the work begins, and replaced whole or not at all."""
+"""The files that a command is given: checked before the work begins, and replaced whole or not at all."""
 
 import os
 import shutil
@@ -15,6 +15,21 @@ from specc.errors import Span, SpeccError
 
 PathLike = str | os.PathLike[str]
 _HDF5 = b"\x89HDF"
+_TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".pq", ".feather", ".sav", ".dta")
+# Endings that promise another format than a fit's, and how to get such a file from a fit.
+_NOT_FOR_FITS = {
+    _TABLES: "For a table of estimates, run specc.load_fit('fit.nc').summary().to_csv('estimates.csv') in Python, "
+    "where the fit's 'tree' holds the draws.",
+    (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".eps"): "Then "
+    "'specc plot fit.nc -o figure.png' draws it, as .png, .svg or .pdf.",
+    (".html", ".htm", ".tex", ".doc", ".docx", ".odt", ".rtf"): "Then "
+    "'specc report fit.nc -o report.html' writes it up, as .html or .tex.",
+    (".txt", ".md", ".log", ".json", ".yaml", ".yml", ".xml"): "Then "
+    "'specc summary fit.nc' prints the estimates, as text or with --json.",
+    (".cog", ".stan", ".py", ".r", ".ipynb"): "'specc compile SPEC -o FOLDER' writes the model's code.",
+    (".rds", ".rda", ".rdata", ".mat", ".pkl", ".pickle", ".npy", ".npz", ".zip", ".gz"): "Any netCDF-4 or HDF5 "
+    "reader opens it.",
+}
 
 
 def own_folder() -> Path:
@@ -82,12 +97,36 @@ def check_destination(path: PathLike, inputs: Iterable[Path]) -> Path:
 
 
 def check_fit_destination(path: PathLike, inputs: Iterable[Path]) -> Path:
-    """A fit may have any name, but takes the place of no spec, table or figure."""
+    """A fit may have any name that promises no other format, but takes the place of no spec, table or figure."""
     target = check_destination(path, inputs)
-    if target.exists() and target.suffix.lower() != ".nc":
-        with target.open("rb") as old:
-            if not _HDF5.startswith(old.read(len(_HDF5))):
-                raise SpeccError(
-                    "is not a fit, so it is not overwritten. Choose a name like fit.nc.", Span(str(target))
-                )
+    ending, place = target.suffix.lower(), Span(str(target))
+    if target.exists() and ending != ".nc" and not _HDF5.startswith(_first_bytes(target)):
+        raise SpeccError("is not a fit, so it is not overwritten. Choose a name like fit.nc.", place)
+    for endings, instead in _NOT_FOR_FITS.items():
+        if ending in endings:
+            raise SpeccError(
+                f"a fit is saved as netCDF, not as {ending}, so give it a name like fit.nc. {instead}", place
+            )
     return target
+
+
+def check_kind(path: PathLike, wanted: Literal["spec", "saved fit"]) -> None:
+    """Refuses a file that is plainly one of the other things that specc reads."""
+    file = Path(path)
+    if not file.is_file():  # a pipe can be read only once, and its reader will say if there is nothing to read
+        return
+    if _first_bytes(file) == _HDF5:
+        found, use = "saved fit", "Name the .cog file here. A fit goes with summary, plot, report, predict and compare."
+    elif file.suffix.lower() in _TABLES:
+        found, use = "table", "A spec names its tables, and 'specc init TABLE -o SPEC.cog' starts one."
+    elif file.suffix.lower() == ".cog":
+        found, use = "spec", "Fit it first: 'specc fit SPEC -o FIT.nc'."
+    else:
+        return
+    if found != wanted:
+        raise SpeccError(f"is a {found}, not a {wanted}. {use}", Span(str(path)))
+
+
+def _first_bytes(file: Path) -> bytes:
+    with explained(file, "read"), file.open("rb") as stream:
+        return stream.read(len(_HDF5))

@@ -6,7 +6,7 @@ from pathlib import Path
 from lark import Token, Tree
 
 from specc.errors import Span, SpeccError
-from specc.files import PathLike
+from specc.files import PathLike, check_kind
 from specc.limits import SPEC_BYTES
 
 RESERVED = (
@@ -42,6 +42,7 @@ class Source:
 
 def read_spec(path: PathLike) -> str:
     file = os.fspath(path)
+    check_kind(file, "spec")
     try:
         with Path(file).open("rb") as stream:
             raw = stream.read(SPEC_BYTES + 1)
