@@ -1,9 +1,11 @@
 """Users' text and lists of it, made fit for one line of a message, a comment or a figure."""
 
 from collections.abc import Callable, Iterable, Sequence
-from difflib import get_close_matches
+from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
+
+_LONG = 7  # letters, from which a name may hold two slips
 
 
 def printable(text: str) -> str:
@@ -22,8 +24,35 @@ def some_of(
 first_of = partial(some_of, rest=", …")
 
 
+def bare_letters(name: str) -> str:
+    """What `half_normal` and `HalfNormal` have in common."""
+    return name.casefold().replace("_", "").replace(" ", "")
+
+
 def did_you_mean(word: str, known: Iterable[str]) -> str:
-    """A sentence to append to a message, or nothing when no known name is near."""
-    by_folded = {name.casefold(): name for name in known}
-    near = get_close_matches(word.casefold(), by_folded, n=1)
-    return f" Did you mean '{by_folded[near[0]]}'?" if near else ""
+    """A sentence to append to a message, or nothing unless the word could be a known name mistyped.
+
+    Of names that are equally near, the last is suggested.
+    """
+    typed = bare_letters(word)
+    near = [name for name in known if _could_be_typo(typed, bare_letters(name))]
+    if not near:
+        return ""
+    nearest = max(reversed(near), key=lambda name: SequenceMatcher(None, typed, bare_letters(name)).ratio())
+    return f" Did you mean '{nearest}'?"
+
+
+def _could_be_typo(typed: str, name: str) -> bool:
+    if len(typed) == len(name) <= 2:  # `x` is no typo of `y`, nor `b1` of `a1`
+        return sorted(typed) == sorted(name)
+    return bool(typed and name) and _within(typed, name, 1 if min(len(typed), len(name)) < _LONG else 2)
+
+
+def _within(a: str, b: str, slips: int) -> bool:
+    """A slip is a letter added, left out or replaced, or two neighbours swapped."""
+    if a == b or not slips or abs(len(a) - len(b)) > slips:
+        return a == b
+    while a[:1] == b[:1]:
+        a, b = a[1:], b[1:]
+    mended = [(a[1:], b), (a, b[1:]), (a[1:], b[1:]), (a[1::-1] + a[2:], b)]
+    return any(_within(x, y, slips - 1) for x, y in mended)

@@ -6,26 +6,20 @@ from math import inf, pi
 from specc import limits
 from specc.frontend.builtins import BUILTINS
 from specc.frontend.distributions import FAMILY_NAMES, distribution
+from specc.frontend.foreign_names import RECIPES, RENAMED
 from specc.frontend.phrases import Arguments, Phrase, Site, alike
 from specc.frontend.scope import UserFunction
 from specc.frontend.subscripts import subscript
 from specc.ir import FUNCTIONS, OPERATORS
 from specc.ir.expr import Const, Expr, Position, call
 from specc.syntax import TOO_DEEP
-from specc.words import did_you_mean
+from specc.words import bare_letters, did_you_mean
 
 NUMBERS = {"pi": pi, "inf": inf}
 ELEMENTWISE = tuple(name for name, function in FUNCTIONS.items() if function.help)
 CALLABLE = (*ELEMENTWISE, *BUILTINS, *FAMILY_NAMES)
 
 _OPERATIONS = {symbol: op for op, symbol in OPERATORS.items()}
-# What other languages call our functions and families.
-_FOREIGN = {
-    **dict.fromkeys(["inv_logit", "invlogit", "plogis", "sigmoid", "expit", "ilogit"], "logistic"),
-    **{"pnorm": "Phi", "qnorm": "probit", "qlogis": "logit", "ln": "log", "std": "sd", "pmin": "minimum"},
-    **{"pmax": "maximum", "dnorm": "Normal", "N": "Normal", "Gaussian": "Normal", "DDM": "Wiener", "length": "size"},
-    **{"InverseGaussian": "Wald", "MultivariateNormal": "MvNormal", "is_na": "missing", "isna": "missing"},
-}
 
 
 def evaluate(phrase: Phrase, site: Site) -> Expr:
@@ -125,14 +119,24 @@ def unknown_name(phrase: Phrase, name: str) -> str:
 
 
 def unknown_function(phrase: Phrase, name: str) -> str:
-    meant = _FOREIGN.get(name, name)
+    scope, letters = phrase.scope, bare_letters(name)
+    meant = RENAMED.get(letters, name)
     # Of `logistic` and `Logistic`, the later one is suggested.
-    known = sorted([*CALLABLE, *phrase.scope.functions], key=lambda known: known[0] == meant[0])
-    advice = did_you_mean(meant, known)
-    if name in phrase.scope.values:
+    known = sorted([*CALLABLE, *scope.functions], key=lambda known: known[0] == meant[0])
+    if name in scope.values:
         advice = f" To multiply, write {name} * (…); to look up, {name}[…]."
-    advice = {"ifelse": " Write 'if … then … else …'.", "pow": " Write x ^ y."}.get(name, advice)
+    elif letters in RECIPES and letters not in map(bare_letters, known):
+        advice = f" {RECIPES[letters].advice(_table_of(phrase))}".rstrip()
+    else:
+        advice = did_you_mean(meant, known)
     return f"unknown function or distribution '{name}'.{advice}"
+
+
+def _table_of(phrase: Phrase) -> str:
+    """The table of the first column that the phrase names, or else the latest table."""
+    columns = phrase.scope.columns
+    named = [columns[name] for name in phrase.node.scan_values(columns.__contains__)]
+    return next((column.ref.dims[0] for column in [*named, *reversed(columns.values())]), "trial")
 
 
 def _unary(symbol: str, operand: Phrase) -> Expr:

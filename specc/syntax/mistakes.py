@@ -49,6 +49,8 @@ def stray_character(source: Source, line: int, column: int) -> SpeccError:
     shown = f"'{character}'" if character.isprintable() else f"U+{ord(character):04X}"
     fallback = f"({unicodedata.name(character, 'a control character').lower()}) has no meaning in a spec."
     advice = next((advice for group, advice in _CHARACTERS.items() if character in group), fallback)
+    if re.match(r"\.[\w.]+\(", rest):
+        advice = "cannot be part of a function's name. Write exp(x) for np.exp(x), and missing(x) for is.na(x)."
     return SpeccError(f"the character {shown} {advice}", source.at(line, column))
 
 
