@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from specc.ir import Model
+from specc.ir import Dataset, Model
 from specc.report.equations import Equations
 from specc.report.latex import escape
 from specc.report.notation import Math
@@ -60,6 +60,14 @@ class Findings:
         if hidden := len(summary) - len(shown):
             self.notes.append(f"{hidden} more rows are in the fit's summary.")
         self.headline = headline(posterior).splitlines()
-        self.doubts = diagnose(posterior, summary)
+        self.doubts = [_without_folders(doubt, posterior.problem.dataset) for doubt in diagnose(posterior, summary)]
         self.divergences = posterior.divergences
         self.highest_r_hat, self.lowest_ess = summary["r_hat"].max(), summary["ess_bulk"].min()
+
+
+def _without_folders(message: str, dataset: Dataset) -> str:
+    """A warning may name rows by file and line, and a report is for sharing."""
+    for rows in dataset.rows.values():
+        for file, short in zip(rows.files, rows.short_names, strict=True):
+            message = message.replace(file, short)
+    return message

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 import pytest
 
 import specc
+from specc.report.document import Picture
 from support.awkward import FILE, LABELS, write_awkward_study
 from support.commands import command, command_json, refusal
 
@@ -114,6 +115,22 @@ def test_users_text_is_never_a_tex_command(saved, tmp_path):
     assert r"\input" not in text and "^^" not in text and not re.search(r"50%|[^\\]#1\\?_", text)
     rows = [line for line in text.splitlines() if line.startswith("größe")]
     assert [len(re.findall(r"(?<!\\)&", row)) for row in rows] == [5] * len(LABELS)
+
+
+def test_every_warning_is_shown_as_text_and_nothing_says_all_is_well(spec, saved, tmp_path, monkeypatch):
+    fit = specc.load_fit(saved)
+    (data,) = fit._posterior.problem.dataset.rows["trial"].files
+    assert "No sign of trouble" in fit._repr_html_()
+    doubts = [f"'rt' is <b>999</b> at {data}:3, 100% absurd.", "Another mode has a_1 = 4."]
+    monkeypatch.setattr("specc.report.rendering.diagnose", lambda *_: doubts)
+    monkeypatch.setattr("specc.report.document._picture", lambda *_: Picture("", 0, ""))
+    for name in ("fit.html", "fit.tex"):
+        fit.report(tmp_path / name, verify=False)
+    for page in (Page((tmp_path / "fit.html").read_text("utf-8")), Page(fit._repr_html_())):
+        assert f"'rt' is <b>999</b> at {FILE}:3, 100% absurd." in page.text and doubts[1] in page.text
+        assert "b" not in page.tags and "No sign of trouble" not in page.text and "sampler's" not in page.text
+    text = (tmp_path / "fit.tex").read_text("utf-8")
+    assert r"100\% absurd" in text and r"a\_1 = 4" in text and spec.parent.name not in text
 
 
 @pytest.mark.slow
