@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.axes import Axes
 
-from specc.arrays import Array
+from specc.arrays import Array, circular_mean, quietly, unwrapped
+from specc.plots.angles import around
 from specc.plots.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
 from specc.plots.groups import Groups
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.style import BLUE, GREY, INK, label
+from specc.plots.style import BLUE, GREY, INK, label, wrapped
 
 _NAMED_GROUPS = 50
 _POINTS = 3000  # single observations in one panel
@@ -22,12 +23,14 @@ class Measure:
     name: str
     values: Array
     is_share: bool = False
+    centre: float | None = None  # of the turn that is drawn, for angles
 
 
 def measures(outcome: PlottedOutcome) -> list[Measure]:
     if outcome.ordered and list(outcome.categories) != [0, 1]:
         positions = any(str(code) != text for code, text in outcome.categories.items())
-        return [Measure(f"{outcome.name} (position)" if positions else outcome.name, outcome.values)]
+        name = f"{outcome.name} (position)" if positions else outcome.name
+        return [Measure(name, outcome.values, centre=outcome.centre)]
     codes = [1] if len(outcome.categories) == 2 else list(outcome.categories)
     name = outcome.response or outcome.name
     shares = [Measure(f"{name} = {outcome.categories[code]}", outcome.values == code, True) for code in codes]
@@ -36,18 +39,18 @@ def measures(outcome: PlottedOutcome) -> list[Measure]:
 
 def draw_averages(panel: Axes, measure: Measure, groups: Groups) -> str:
     """Returns the panel's key."""
-    with np.errstate(all="ignore"):
-        means = np.column_stack([measure.values[:, members].mean(1) for members in groups.members])
+    means = _means(measure, groups)
     single = all(len(members) == 1 for members in groups.members)
     places = _places(panel, groups, means[0])
-    panel.set_ylabel(label(f"share of {measure.name}" if measure.is_share else measure.name))
+    panel.set_ylabel(wrapped(f"share of {measure.name}" if measure.is_share else measure.name))
     size = 4 if len(places) <= _NAMED_GROUPS else 1.5
     if measure.is_share and len(means) == 1 and groups.places is None:
         panel.bar(places, means[0], color=OBSERVED)
         panel.set_ylim(0, 1)
         return "Bars: observed shares."
     panel.plot(places, means[0], "D", color=INK, markersize=0.8 * size, zorder=3)
-    what = "values" if single else "shares" if measure.is_share else "means"
+    average = "shares" if measure.is_share else "means" if measure.centre is None else "circular means"
+    what = "values" if single else average
     if len(means) > 1:
         ends = simulated_range(means)
         lower, median, upper = shown = within_reach(ends, measure.values[0])
@@ -58,11 +61,24 @@ def draw_averages(panel: Axes, measure: Measure, groups: Groups) -> str:
     if single or measure.is_share:
         return f"Black: observed {what}."
     _scatter(panel, measure.values[0], groups, places)
-    return "Grey: single observations. Black: their means."
+    return f"Grey: single observations. Black: their {average}."
+
+
+@quietly
+def _means(measure: Measure, groups: Groups) -> Array:
+    """As [data set, group]."""
+    if measure.centre is None:
+        return np.column_stack([measure.values[:, members].mean(1) for members in groups.members])
+    means = np.column_stack([circular_mean(measure.values[:, members].T) for members in groups.members])
+    means[0] = around(means[0], measure.centre)
+    if len(means) > 1:  # they move as one: split round the observed mean, they would seem to cover it
+        typical = circular_mean(means[1:])
+        means[1:] = unwrapped(means[1:]) + around(typical, means[0]) - typical
+    return means
 
 
 def _places(panel: Axes, groups: Groups, means: Array) -> Array:
-    panel.set_xlabel(label(groups.name))
+    panel.set_xlabel(wrapped(groups.name))
     if groups.places is not None:
         return groups.places
     places = np.arange(len(groups.labels))

@@ -11,8 +11,8 @@ from specc.ir import Observe
 from specc.plots.averages import draw_averages, measures
 from specc.plots.distributions import draw_distribution
 from specc.plots.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
-from specc.plots.outcomes import PlottedOutcome, choose_observations, outcome_of, replicate
-from specc.plots.style import PAGE_WIDTH, add_caption, label, listed, new_figure
+from specc.plots.outcomes import PlottedOutcome, choose_observations, is_circular, outcome_of, replicate
+from specc.plots.style import PAGE_WIDTH, add_caption, listed, new_figure, wrapped
 from specc.problem import Problem
 from specc.rebind import reads_history
 from specc.reference import require_draws
@@ -32,7 +32,7 @@ def data_figure(problem: Problem, asked: Sequence[str], by: Sequence[str]) -> Fi
         for observe in observations
         for panel in _panels(problem, observe, outcome_of(problem, observe), by or conditions(problem, observe))
     ]
-    return _figure(panels, [], [])
+    return _figure(panels, [], _angle_notes(observations))
 
 
 def predictive_figure(
@@ -49,12 +49,16 @@ def predictive_figure(
     for observe in observations:
         outcome = outcome_of(problem, observe, simulated[observe.name])
         panels += _panels(problem, observe, outcome, by, from_prior=posterior is None)
-    notes = []
+    notes = _angle_notes(observations)
     if learners := [observe.name for observe in observations if reads_history(problem.model, observe)]:
         notes.append(f"Each simulated {listed(learners)} follows the real earlier rows, not simulated ones.")
     if skipped := [observe.name for observe in chosen if observe not in observations]:
         notes.append(f"Not shown, because it cannot be simulated: {listed(skipped)}.")
     return _figure(panels, [f"{'Posterior' if posterior else 'Prior'} predictive check."], notes)
+
+
+def _angle_notes(observations: Sequence[Observe]) -> list[str]:
+    return ["Angles are moved by whole turns, to lie together." for each in observations if is_circular(each.dist)]
 
 
 def _panels(
@@ -71,7 +75,7 @@ def _panels(
         return [partial(draw_averages, measure=measure, groups=groups) for measure in measures(outcome)]
 
     def draw_group(panel: Axes, position: int) -> str:
-        panel.set_title(label(f"{groups.name}: {groups.labels[position]}"))
+        panel.set_title("\n".join(map(wrapped, groups.titles[position])))
         panel.set_gid(observe.name)
         return draw_distribution(panel, outcome.only(groups.members[position]), outcome, from_prior)
 
@@ -89,7 +93,10 @@ def _has_shapes(outcome: PlottedOutcome, groups: Groups) -> bool:
 
 def _figure(panels: list[Panel], opening: list[str], notes: list[str]) -> Figure:
     if len(panels) > _MOST_PANELS:
-        notes = [*notes, f"{len(panels) - _MOST_PANELS} more panels are not shown; choose outcomes with --var."]
+        notes = [
+            *notes,
+            f"{len(panels) - _MOST_PANELS} more panels are not shown; 'specc plot' can draw an outcome by name.",
+        ]
         panels = panels[:_MOST_PANELS]
     figure, axes = new_figure(len(panels), height=2.2, width=PAGE_WIDTH * 0.7)
     keys = [draw(panel) for draw, panel in zip(panels, axes, strict=True)]

@@ -9,19 +9,20 @@ from matplotlib.axes import Axes
 from specc.arrays import Array
 from specc.plots.curves import curve, finite, window
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.style import BLUE, COLOURS, INK, SKY, label
+from specc.plots.style import BLUE, COLOURS, INK, SKY, label, wrapped
 
 OBSERVED = "#C8C8C8"
 CUT_SHORT = " Simulated values that lie very far from the data are drawn at the edge."
 _REACH = 30  # times the range of the data
 _CURVES = 40
 _BARS = 45
+_TICKS_WITH_ROOM = 8  # for several lines each
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
 def draw_distribution(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
     """`whole` has all groups' observations, and sets the bins and ranges, so that panels can be compared."""
-    panel.set_xlabel(label(outcome.name))
+    panel.set_xlabel(wrapped(outcome.name))
     if outcome.times is not None and whole.times is not None:
         if outcome.replicated:
             return _time_quantiles(panel, outcome, outcome.times)
@@ -113,8 +114,8 @@ def _note_off_axis(panel: Axes, outcome: PlottedOutcome, low: float, high: float
 
 
 def name_ticks(panel: Axes, places: Array, names: list[str]) -> None:
-    shown = [label(name, 18) for name in names]
-    crowded = len(shown) * (max(map(len, shown)) + 1) > 36
+    shown = [wrapped(name, 18) if len(names) <= _TICKS_WITH_ROOM else label(name, 24) for name in names]
+    crowded = len(shown) * (max(len(line) for name in shown for line in name.split("\n")) + 1) > 36
     panel.set_xticks(places, shown, rotation=90 if crowded else 0, fontsize=6 if len(shown) > 20 else None)
 
 

@@ -26,6 +26,7 @@ class Groups:
 
     name: str
     labels: list[str]
+    titles: list[list[str]]  # for each group, `name: label` of each column
     members: list[Array]  # the positions of each group's observations
     places: Array | None = None  # where the groups lie, if they are on a number line
 
@@ -61,10 +62,12 @@ def conditions(problem: Problem, observe: Observe) -> list[str]:
 def split(problem: Problem, observe: Observe, by: Sequence[str]) -> Groups:
     names, columns = zip(*(_column(problem, observe, name) for name in by), strict=True)
     found, group = np.unique(np.column_stack([codes for codes, _, _ in columns]), axis=0, return_inverse=True)
-    labels = [", ".join(texts[code] for code, (_, texts, _) in zip(row, columns, strict=True)) for row in found]
+    levels = [[texts[code] for code, (_, texts, _) in zip(row, columns, strict=True)] for row in found]
+    labels = [", ".join(row) for row in levels]
+    titles = [[f"{name}: {level}" for name, level in zip(names, row, strict=True)] for row in levels]
     members = np.split(np.argsort(group.ravel(), kind="stable"), np.bincount(group.ravel()).cumsum()[:-1])
     places = columns[0][2] if len(by) == 1 else None
-    return Groups(", ".join(names), labels, members, None if places is None else places[found[:, 0]])
+    return Groups(", ".join(names), labels, titles, members, None if places is None else places[found[:, 0]])
 
 
 def _column(problem: Problem, observe: Observe, name: str) -> tuple[str, _Coded]:

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from specc.errors import SpeccError
 from specc.files import PathLike
 from specc.plots.checks import data_figure, predictive_figure
-from specc.plots.parameters import forest_figure, posterior_figure, prior_figure, trace_figure
+from specc.plots.forest import forest_figure
+from specc.plots.parameters import posterior_figure, prior_figure, trace_figure
 from specc.plots.style import check_figure_path, paper_style, save_figure
 from specc.problem import Problem
 from specc.results import Posterior

@@ -13,6 +13,7 @@ from specc.arrays import Array
 from specc.errors import Span, SpeccError
 from specc.ir import Coding, Observe, show
 from specc.ir import expr as e
+from specc.plots.angles import around, middle
 from specc.problem import Problem
 from specc.reference import DrawnOutcomes, draw_prior, simulate_outcomes
 from specc.results import Posterior
@@ -32,6 +33,7 @@ class PlottedOutcome:
     ordered: bool = True
     times: Array | None = None  # with these, `values` are the responses and `name` is the times'
     response: str = ""
+    centre: float | None = None  # of the one turn in which the values lie, if they are angles
 
     @property
     def replicated(self) -> bool:
@@ -86,9 +88,14 @@ def outcome_of(problem: Problem, observe: Observe, simulated: Sequence[Array] = 
         return PlottedOutcome(
             show(observe.outcomes[0], problem.model.dims), parts[1], True, categories, False, parts[0], name
         )
-    if observe.dist.core.traits.circular:  # simulated angles lie in one turn, and the data may use another
-        parts[-1] = (parts[-1] + np.pi) % (2 * np.pi) - np.pi
+    if is_circular(observe.dist):  # simulated angles lie in one turn, and the data may use another
+        centre = middle(parts[-1][0])
+        return PlottedOutcome(name, around(parts[-1], centre), False, {}, centre=centre)
     return PlottedOutcome(name, parts[-1], observe.dist.discrete or bool(categories), categories, ordered)
+
+
+def is_circular(dist: e.Dist) -> bool:
+    return dist.traits.circular or any(map(is_circular, dist.inner))
 
 
 def _coding(problem: Problem, observe: Observe) -> tuple[e.Expr, dict[int, str], bool]:
@@ -100,5 +107,5 @@ def _coding(problem: Problem, observe: Observe) -> tuple[e.Expr, dict[int, str],
         case e.Call("add", (e.Call("position", (rating,)), e.Const(1))) if rating.type.dim:
             return rating, dict(enumerate(problem.dataset.texts(rating.type.dim), 1)), True
         case _ if dist.traits.coding is Coding.BINARY:
-            return outcome, {0: "0", 1: "1"} if dist.discrete else {0: "lower", 1: "upper"}, dist.discrete
+            return outcome, {0: "0", 1: "1"}, dist.discrete
     return outcome, {}, True

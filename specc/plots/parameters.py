@@ -1,4 +1,4 @@
-"""Figures of parameters: priors, posteriors over their priors, traces and forests."""
+"""Figures of parameters: priors, posteriors over their priors, and traces."""
 
 from collections.abc import Sequence
 from itertools import cycle
@@ -10,21 +10,18 @@ from matplotlib.ticker import MaxNLocator
 
 from specc.arrays import Array, varies
 from specc.errors import SpeccError
-from specc.ir.expr import BOOL
 from specc.plots.curves import curve, finite, window
 from specc.plots.priors import PriorDraws, PriorOf
 from specc.plots.quantities import Quantity, choose
-from specc.plots.style import BLUE, COLOURS, GREY, INK, add_caption, label, listed, new_figure, new_stack
+from specc.plots.style import BLUE, COLOURS, GREY, INK, add_caption, draw_intervals, listed, new_figure, wrapped
 from specc.problem import Problem
-from specc.results import Posterior
+from specc.results import Posterior, summarise
 
-# Without --var, and with it.
-_PANELS = 15, 48
-_FOREST_ROWS = 50, 200
+_PANELS = 15, 48  # without --var, and with it
+_WORST = 3  # by each diagnostic, as many as a warning names
 _MOST_BARS = 45
 _WILD = 100  # a prior whose 95th percentile is this many medians goes on a log scale
 _DECADES = 100
-_THINNEST = 0.03  # of its axis, for a variable's typical interval in a forest
 
 
 def prior_figure(problem: Problem, asked: Sequence[str], rng: np.random.Generator) -> Figure:
@@ -66,11 +63,14 @@ def posterior_figure(posterior: Posterior, asked: Sequence[str], rng: np.random.
 
 def trace_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
     quantities, notes = choose(posterior.problem, asked, _PANELS[bool(asked)])
+    if notes and not asked:
+        quantities, notes = choose(posterior.problem, (), _PANELS[0], _worst_mixing(posterior))
+        notes.insert(0, "The panels include the values that mix worst.")
     names, draws = _elements(posterior, quantities)
     figure, panels = new_figure(len(names), columns=2 if len(names) <= 8 else 3, height=1.2)
     diverged = np.nonzero(posterior.stats["diverging"])[1]
     for panel, name, chains in zip(panels, names, draws, strict=True):
-        panel.set_title(label(name))
+        panel.set_title(wrapped(name))
         for chain, colour in zip(chains, cycle(COLOURS)):
             panel.plot(chain, color=colour, linewidth=0.4, alpha=0.8)
         panel.vlines(diverged, 0, 0.08, transform=panel.get_xaxis_transform(), color=INK, linewidth=0.8)
@@ -80,33 +80,11 @@ def trace_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
     return figure
 
 
-def forest_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
-    quantities, notes = choose(posterior.problem, asked, _FOREST_ROWS[bool(asked)])
-    blocks: list[tuple[list[str], list[Array]]] = []
-    for quantity in quantities:
-        names, draws = _elements(posterior, [quantity])
-        pooled = draws.reshape(len(names), -1)
-        with np.errstate(invalid="ignore"):
-            rows = np.column_stack([np.quantile(pooled, [0.025, 0.25, 0.75, 0.975], axis=1).T, pooled.mean(1)])
-        if quantity.expr.type == BOOL:  # its mean is a probability, and says everything
-            rows[:, :4] = rows[:, 4:]
-        if not (blocks and _share_an_axis([*blocks[-1][1], rows])):
-            blocks.append(([], []))
-        blocks[-1][0].extend(names)
-        blocks[-1][1].append(rows)
-    figure, panels = new_stack([0.16 * (len(names) + 0.5) for names, _ in blocks])
-    for panel, (names, variables) in zip(panels, blocks, strict=True):
-        rows, places = np.concatenate(variables), np.arange(len(names))
-        _intervals(panel, places, rows.T, BLUE)
-        panel.plot(rows[:, 4], places, "o", color=BLUE, markerfacecolor="white")
-        panel.set_yticks(places, [label(name) for name in names])
-        panel.set_ylim(len(names) - 0.25, -0.75)
-        panel.tick_params(left=False)
-        panel.spines["left"].set_visible(False)
-        if np.prod(panel.get_xlim()) < 0:
-            panel.axvline(0, color=GREY, linewidth=0.6, zorder=0)
-    add_caption(figure, ["Posterior means with central 50% and 95% intervals.", *notes])
-    return figure
+def _worst_mixing(posterior: Posterior) -> list[str]:
+    """The elements with the highest R-hat and the lowest ESS, which are those that a warning would name."""
+    table = summarise(posterior).filter(regex="r_hat|ess_").drop_duplicates()  # a correlation is listed twice
+    table["r_hat"] *= -1
+    return [name for column in table for name in table[column].dropna().nsmallest(_WORST).index]
 
 
 def _elements(posterior: Posterior, quantities: Sequence[Quantity]) -> tuple[list[str], Array]:
@@ -115,18 +93,8 @@ def _elements(posterior: Posterior, quantities: Sequence[Quantity]) -> tuple[lis
     return names, np.moveaxis(np.concatenate([each.draws(posterior.evaluate) for each in quantities], axis=2), 2, 0)
 
 
-def _share_an_axis(variables: list[Array]) -> bool:
-    narrowest = min(np.median(rows[:, 3] - rows[:, 0]) for rows in variables)
-    return bool(narrowest >= _THINNEST * np.ptp(np.concatenate(variables)))
-
-
-def _intervals(panel: Axes, places: Array, ends: Array, colour: str) -> None:
-    panel.hlines(places, ends[0], ends[3], color=colour, linewidth=1)
-    panel.hlines(places, ends[1], ends[2], color=colour, linewidth=3)
-
-
 def _frame(panel: Axes, name: str) -> None:
-    panel.set_title(label(name))
+    panel.set_title(wrapped(name))
     panel.set_yticks([])
     panel.spines["left"].set_visible(False)
     panel.locator_params(axis="x", nbins=5)
@@ -167,7 +135,7 @@ def _draw_density(panel: Axes, values: Array, grid: Array, density: Array, colou
     panel.plot(grid, density, color=colour)
     panel.set_xlim(panel.get_xlim())
     ends = np.quantile(finite(values), [0.025, 0.25, 0.75, 0.975])
-    _intervals(panel, np.array(-0.07 * top), ends, colour)
+    draw_intervals(panel, np.array(-0.07 * top), ends, colour)
     panel.set_ylim(-0.14 * top, top)
 
 
@@ -178,7 +146,7 @@ def _draw_prior(panel: Axes, prior: PriorOf, name: str) -> None:
     sizes = np.abs(finite(values[values != 0]))
     median, high = np.quantile(sizes, [0.5, 0.95], method="nearest")
     if high / _WILD > median:
-        panel.set_title(f"log₁₀ |{label(name)}|" if np.any(values < 0) else f"log₁₀ {label(name)}")
+        panel.set_title(wrapped(f"log₁₀ |{name}|" if np.any(values < 0) else f"log₁₀ {name}"))
         values = np.log10(sizes)
         # Further out, draws pile up at the limits of floating point, which says nothing of the prior's shape.
         sound = values[np.abs(values) < _DECADES]

@@ -10,6 +10,7 @@ from specc import limits
 from specc.arrays import Array
 from specc.ir import Prior
 from specc.ir.expr import Ref, Stage
+from specc.plots.angles import around, middle
 from specc.plots.curves import curve
 from specc.plots.quantities import Quantity
 from specc.problem import Problem
@@ -46,15 +47,17 @@ class PriorDraws:
 
 class PriorOf:
     def __init__(self, problem: Problem, quantity: Quantity, cell: int, draws: Array) -> None:
-        self.problem, self.quantity, self.cell, self.draws = problem, quantity, cell, draws
+        self.problem, self.quantity, self.cell = problem, quantity, cell
+        self.draws = around(draws, middle(around(draws, 0))) if quantity.is_angle else draws
 
     def curve(self, low: float, high: float) -> tuple[Array, Array]:
         """Exact where the spec states it outright; from the draws where it is a marginal."""
         expr, dims = self.quantity.expr, self.quantity.dims
         prior = self.problem.model.parameters.get(expr.name) if isinstance(expr, Ref) else None
         if prior is None or prior.ordered or prior.dist.event_dims or prior.dist.stage is Stage.PARAMETER:
-            return curve(self.draws, low, high)
+            return curve(around(self.draws, (low + high) / 2) if self.quantity.is_angle else self.draws, low, high)
         grid = np.linspace(low, high, _GRID)
-        points = np.broadcast_to(grid.reshape(-1, *[1] * len(dims)), (_GRID, *self.problem.dataset.shape(dims)))
+        values = around(grid, 0) if self.quantity.is_angle else grid
+        points = np.broadcast_to(values.reshape(-1, *[1] * len(dims)), (_GRID, *self.problem.dataset.shape(dims)))
         logs = self.problem.reference.evaluate(prior.density, {prior.ref.name: points}, dims)
         return grid, np.exp(logs.reshape(_GRID, -1)[:, self.cell])

@@ -6,6 +6,7 @@ with paper_style():
 save_figure(figure, "figure.pdf")
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -18,6 +19,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler
 
+from specc.arrays import Array
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, write_files
 from specc.words import printable, some_of
@@ -82,6 +84,12 @@ def new_stack(heights: Sequence[float], width: float = 5.0) -> tuple[Figure, lis
     return figure, list(figure.subplots(len(heights), squeeze=False, height_ratios=heights)[:, 0])
 
 
+def draw_intervals(panel: Axes, places: Array, ends: Array, colour: str) -> None:
+    """A thin line between the outer two of four ends, and a thick one between the inner two."""
+    panel.hlines(places, ends[0], ends[3], color=colour, linewidth=1)
+    panel.hlines(places, ends[1], ends[2], color=colour, linewidth=3)
+
+
 def figure_bytes(figure: Figure, form: str, dpi: int | None = None) -> bytes:
     content = BytesIO()
     with paper_style():
@@ -103,6 +111,8 @@ def save_figure(figure: Figure, path: PathLike) -> None:
 
 
 _LONGEST = 36
+_LINE = 30  # characters, across the narrowest panel
+_LINES = 3
 _LISTED = 8
 _CHARACTERS_PER_INCH = 17
 
@@ -111,6 +121,16 @@ def label(text: str, longest: int = _LONGEST) -> str:
     """The middle goes, because the ends tell `u[subject_1]` from `u[subject_2]`. SVG cannot hold control characters."""
     text = printable(text)
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
+
+
+def wrapped(text: str, width: int = _LINE) -> str:
+    """For a title, which has room for a few lines. They end between the parts of a name where they can."""
+    lines = [""]
+    for part in re.findall(rf"\[?[^ ,\[_]{{1,{width}}}[ ,_]?|.", label(text, _LINES * width)):
+        if lines[-1] and len(lines[-1] + part.rstrip()) > width:
+            lines.append("")
+        lines[-1] += part
+    return "\n".join(line.strip() for line in lines)
 
 
 def listed(names: Iterable[str]) -> str:

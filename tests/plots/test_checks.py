@@ -62,7 +62,8 @@ def test_response_times_are_checked_by_the_quantiles_of_each_response():
     (panel,) = drawn("observe rt, hit ~ Wiener(1 + m, 1.5, 0.5, 0.2)").axes
     _, _, simulated, observed = panel.lines
     levels = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
-    assert observed.get_label().strip() == "upper"
+    assert panel.get_legend().get_title().get_text() == "hit"
+    assert observed.get_label().strip() == "1"
     assert observed.get_xdata() == pytest.approx(np.quantile(DATA.rt[DATA.hit], levels))
     assert observed.get_ydata() == pytest.approx(levels * DATA.hit.mean())
     assert simulated.get_ydata() == pytest.approx(levels * stats.logistic.cdf(1.5), abs=0.01)
@@ -132,3 +133,12 @@ def test_a_density_fades_out_in_a_tail_and_stops_at_a_bound():
     grid, density = curve(stats.expon.ppf(np.linspace(0, 0.99, 1000)), -9, 9, tails=True)
     assert (grid[0], density[0]) == (pytest.approx(0, abs=0.02), pytest.approx(1, abs=0.2))
     assert density[-1] < 0.01 * stats.expon.pdf(stats.expon.ppf(0.99))
+
+
+def test_titles_and_ticks_keep_the_labels_of_several_columns():
+    data = DATA.assign(cond=DATA.cond.map({"a": "highly predictable", "b": "unpredictable"}))
+    options = {"data": data, "by": ["cond", "rating"]}
+    titles = [panel.get_title() for panel in drawn("observe y ~ Normal(m, 1)", **options).axes]
+    assert titles[:2] == ["cond: highly predictable\nrating: low", "cond: highly predictable\nrating: mid"]
+    (panel,) = drawn("observe hit ~ Bernoulli(logistic(m))", **options).axes
+    assert panel.get_xticklabels()[0].get_text().split() == ["highly", "predictable,", "low"]

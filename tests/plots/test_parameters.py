@@ -6,6 +6,7 @@ from scipy import stats
 
 import specc
 from specc.plots.curves import curve
+from support.posteriors import fit_with_draws
 from support.studies import MEAN, SD, write_study
 
 
@@ -93,3 +94,34 @@ def test_constant_and_undefined_reports_say_so():
     _, same, half, none = model.plot("prior").axes
     assert (same.texts[0].get_text(), none.texts[0].get_text()) == ("always 2.5", "never a finite number")
     assert int(half.get_xlabel().split()[2]) == pytest.approx(5000, abs=200)
+
+
+def test_a_trace_shows_what_the_warnings_name():
+    u = np.random.default_rng(1).normal(size=(2000, 40))
+    u[1000:, 30] += 0.5  # the chains disagree
+    u[:, 20] = np.repeat(u[::20, 20], 20)  # few independent draws
+    fit = fit_with_draws("m ~ Normal(0, 1)\ndim k = 40\nu[k] ~ Normal(0, 1)", {}, m=u[::-1, 0], u=u)
+    assert all(name in " ".join(fit.diagnostics) for name in ("u[21]", "u[31]"))
+    figure = fit.plot("trace")
+    assert {"m", "u[21]", "u[31]"} <= set(titles(figure))
+    assert f"the other {41 - len(figure.axes)} of u" in caption(figure)
+    assert np.array_equal(figure.axes[titles(figure).index("u[31]")].lines[1].get_ydata(), u[1000:, 30])
+
+
+@pytest.mark.parametrize(
+    ("means", "sd", "axes"),
+    [
+        ([6, 0.05, -0.02], 0.02, [["b[1]"], ["b[2]", "b[3]"]]),
+        ([0.05, 6, -0.02], 0.06, [["b[1]", "b[3]"], ["b[2]"]]),
+        ([6, 6.5, 4], 0.01, [["b[1]", "b[2]", "b[3]"]]),
+        ([2, 0.1, -1], 0.5, [["b[1]", "b[2]", "b[3]"]]),
+    ],
+)
+def test_a_forest_parts_only_values_of_very_different_sizes(means, sd, axes):
+    fit = fit_with_draws("dim k = 3\nb[k] ~ Normal(0, 9)", {}, b=np.random.default_rng(1).normal(means, sd, (400, 3)))
+    assert [[text.get_text() for text in panel.get_yticklabels()] for panel in fit.plot("forest").axes] == axes
+
+
+def test_a_long_title_takes_more_lines():
+    text = 'dim k = ("long distance", "short")\neffect_of_predictability[k] ~ Normal(0, 1)'
+    assert titles(specc.parse(text).plot())[0] == "effect_of_predictability[long\ndistance]"
