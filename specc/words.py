@@ -45,6 +45,8 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
 def _could_be_typo(typed: str, name: str) -> bool:
     if len(typed) == len(name) <= 2:  # `x` is no typo of `y`, nor `b1` of `a1`
         return sorted(typed) == sorted(name)
+    if typed[:1] not in name[:2]:  # a new first letter makes another word: `pgamma`, `asin`
+        return False
     return bool(typed and name) and _within(typed, name, 1 if min(len(typed), len(name)) < _LONG else 2)
 
 

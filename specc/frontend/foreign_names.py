@@ -51,7 +51,7 @@ _RENAMED = {
     "Uniform": "dunif",
 }
 
-_PRECISION = "JAGS and BUGS give a precision, which is 1 / sd ^ 2."
+_PRECISION = "It takes the sd, where JAGS takes a precision: sigma is 1 / sqrt(precision)."
 _RECIPES = {
     "scale zscore standardize standardise": Recipe("(x - mean(x, trial)) / sd(x, trial)"),
     "center centre": Recipe("x - mean(x, trial)"),
@@ -113,11 +113,11 @@ _RECIPES = {
     "dt": Recipe("StudentT(df, mu, sigma)", _PRECISION),
     "dbin dbinom": Recipe("Binomial(n, p)", "The number of trials comes first."),
     "dwiener": Recipe("Wiener(drift, boundary, bias, ndt)", "Mind the order. It describes 'rt, response'."),
-    "median quantile percentile rank sort cummax cummin cor cov": Recipe(
-        "", "A spec has none such. For data, compute it beforehand, as a column or a 'const'."
+    "median mad quantile percentile rank sort cummax cummin cor cov": Recipe(
+        "", "specc does not have it. For data, compute it beforehand, as a column or a 'const'."
     ),
     "mi": Recipe("", "To impute a predictor, give its missing cells a parameter, as the manual's 'Coming from' shows."),
-    "asin acos atan asinh acosh digamma erfc LogitNormal LogLogistic dlogis ddexp qexp rexp dmnorm": Recipe("", ""),
+    "sinc LogitNormal LogLogistic logcmf": Recipe(""),
 }
 
 RENAMED = {bare_letters(name): ours for ours, names in _RENAMED.items() for name in names.split()}

@@ -107,6 +107,7 @@ def _habit(token: Token, before: list[Token], rest: str, accepted: set[str]) -> 
             (token.type == "_NL" and "NUMBER" in accepted) or (not before and token in ("+", "-", "*", "then", "else")),
             "The statement is incomplete. To continue on the next line, put the expression in ( ).",
         ),
+        ("~" in before and _follows_truncation(before, token), "Write bounds as 'in [0, inf]'."),
         (token == "(" and previous in ("in", "censored"), "Bounds take square brackets: [0, inf]."),
         (
             "~" in before[-2:-1] and "LPAR" in accepted,
@@ -117,6 +118,11 @@ def _habit(token: Token, before: list[Token], rest: str, accepted: set[str]) -> 
     if not advice and len(before) == 1 and previous.type == "NAME" and token.type == "NAME":
         return did_you_mean(previous, _STATEMENTS).strip()
     return advice
+
+
+def _follows_truncation(before: list[Token], token: Token) -> bool:
+    """JAGS's `T(0, )` or `I(0, )` after a distribution, or Stan's `T[0, ]`."""
+    return bool(re.search(r"\) [TI] [(\[][^)\]]*.?$", " ".join([*before, token])))
 
 
 def _expectation(accepted: set[str]) -> str:

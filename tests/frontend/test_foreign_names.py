@@ -122,7 +122,9 @@ def test_every_recipe_is_tested_and_every_new_name_exists():
         assert ours in CALLABLE and message(name) == f" Did you mean '{ours}'?"
 
 
-@pytest.mark.parametrize("name", ["median", "sort", "cor", "asin", "LogitNormal", "gp", "mo", "Gumbel", "SkewNormal"])
+@pytest.mark.parametrize(
+    "name", ["median", "sort", "cor", "asin", "digamma", "pbeta", "LogitNormal", "MvStudentT", "gp"]
+)
 def test_another_function_is_not_taken_for_a_typo(name):
     assert "Did you mean" not in message(name)
 

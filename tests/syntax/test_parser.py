@@ -54,6 +54,8 @@ def test_grouping(text, grouping):
         ("model ~ Normal(0, 1)", "'model' is a reserved word", "model"),
         ("report = 1", "'report' is a reserved word", "report"),
         ('table t from "f" { key: factor }', "'key' is a reserved word", "key"),
+        ("x ~ Normal(0, 1) T(0, )", "'in [0, inf]'", ")"),
+        ("x ~ Normal(0, 1) T[0, ]", "'in [0, inf]'", "["),
         ("obsreve y ~ Normal(0, 1)", "Did you mean 'observe'?", "y"),
         ("observe y ~ a + b", "a distribution", "+"),
         ("a ~ Normal(0, 1) in (0, 1)", "square brackets", "("),
