@@ -22,6 +22,12 @@ def rows_of(points: Points, rows: Any) -> Points:
     return {name: values[rows] for name, values in points.items()}
 
 
+def spaced(points: Points, most: int) -> Points:
+    """At most so many of the points, evenly spaced."""
+    count = batch_size(points)
+    return points if count <= most else rows_of(points, np.arange(most) * count // most)
+
+
 def chunks_of(count: int, cells: int, most: int | None = None) -> list[slice]:
     """Splits `count` items of so many `cells` each into chunks that are small enough to hold at once."""
     step = max(1, (most or limits.STORED_CELLS) // max(1, cells))

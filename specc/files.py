@@ -115,7 +115,7 @@ def check_kind(path: PathLike, wanted: Literal["spec", "saved fit"]) -> None:
     file = Path(path)
     if not file.is_file():  # a pipe can be read only once, and its reader will say if there is nothing to read
         return
-    if _first_bytes(file) == _HDF5:
+    if is_saved_fit(file):
         found, use = "saved fit", "Name the .cog file here. A fit goes with summary, plot, report, predict and compare."
     elif file.suffix.lower() in _TABLES:
         found, use = "table", "A spec names its tables, and 'specc init TABLE -o SPEC.cog' starts one."
@@ -125,6 +125,10 @@ def check_kind(path: PathLike, wanted: Literal["spec", "saved fit"]) -> None:
         return
     if found != wanted:
         raise SpeccError(f"is a {found}, not a {wanted}. {use}", Span(str(path)))
+
+
+def is_saved_fit(file: Path) -> bool:
+    return file.is_file() and _first_bytes(file) == _HDF5
 
 
 def _first_bytes(file: Path) -> bytes:

@@ -43,7 +43,9 @@ class Fit:
 
         if (tuple(expr), interval, hdi) == ((), 0.95, False):
             return self._plain_summary.copy()
-        return summarise(self._posterior, several(expr), interval, hdi)
+        table = summarise(self._posterior, several(expr), interval, hdi)
+        warn(table.attrs["warnings"])
+        return table
 
     def save(self, path: PathLike) -> None:
         """Write `tree` as netCDF, whole or not at all."""
@@ -70,7 +72,7 @@ class Fit:
             table = next(reversed(self._posterior.problem.model.tables), "table")
             raise SpeccError(f"say which table the rows belong to, as in data={{'{table}': rows}}.")
         prediction, warnings = predict(self._posterior, data or {}, constants or {}, interval, seed, output)
-        warn(f"the fit's draws are doubtful, and so are its predictions. {doubt}" for doubt in self.diagnostics[:1])
+        warn(f"the fit is doubtful, and so are its predictions. {doubt}" for doubt in self.diagnostics[:1])
         warn(warnings)
         return prediction
 
@@ -124,7 +126,7 @@ class Fit:
 
     @cached_property
     def diagnostics(self) -> list[str]:
-        """Each reason to doubt the draws, with what to do about it. Empty if there is none."""
+        """Each reason to doubt the draws, or that the data suit the model, with what to do. Empty if there is none."""
         from specc.results import diagnose
 
         return diagnose(self._posterior, self._plain_summary)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
@@ -9,8 +10,9 @@ from typing import TYPE_CHECKING, Any
 from specc.api.arguments import Constants, OneOrMore, Tables, check_figure, several, warn
 from specc.api.fit import Fit
 from specc.compiler import compile_model
-from specc.files import PathLike, check_fit_destination
+from specc.files import PathLike, check_fit_destination, expanded
 from specc.frontend import Spec, load_spec, parse_spec
+from specc.phases import SUMMARISING, announce
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling, find_backend
 
 if TYPE_CHECKING:
@@ -139,23 +141,29 @@ class Model:
         seed: int | None = None,
         output: PathLike | None = None,
         progress: Callable[[int, int], None] | None = None,
+        init: Mapping[str, Any] | PathLike | Fit | None = None,
     ) -> Fit:
         """Sample the posterior, and warn if the diagnostics are bad.
 
         `output` is checked before sampling and saved after it. `progress` is called with a chain, counted from 0, and
-        its iterations so far.
+        its iterations so far. `init` starts the chains at a dictionary or JSON file of some values, or from a fit.
         """
         started = time.perf_counter()
         from specc.inference import Method, fit
 
         warn(self._spec.warnings)
+        announce("reading the data")
         problem = self._bind(data, constants)
         if output is not None:
-            check_fit_destination(output, problem.inputs)
+            init_file = [expanded(init)] if isinstance(init, str | os.PathLike) else []
+            check_fit_destination(output, [*problem.inputs, *init_file])
         options = Sampling(chains, draws, warmup, target_accept=target_accept, progress=progress)
-        fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started))
+        start = init._posterior if isinstance(init, Fit) else init
+        fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started, start))
         if output is not None:
+            announce("saving")
             fitted.save(output)
+        announce(SUMMARISING)
         warn(fitted.diagnostics)
         return fitted
 

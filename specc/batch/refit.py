@@ -11,7 +11,7 @@ import numpy as np
 from specc.arrays import Points, pooled_chains
 from specc.batch.fit_cache import fingerprint, installation
 from specc.compiler import Compiled, compile_model
-from specc.inference import Executable, Method, plan_for, sample
+from specc.inference import Executable, Explorer, Method, checked, find_starts, plan_for
 from specc.plugins import Sampling
 from specc.problem import Problem
 from specc.results import ess_and_r_hat_by_cell
@@ -42,14 +42,20 @@ class Refitter:
 
     def fit(self, problem: Problem, rng: np.random.Generator) -> tuple[Points, dict[str, Any]]:
         """All chains' draws as one batch, and the signs of trouble that `sampling_warnings` reads."""
-        draws = sample(Executable(problem, self.compiled, self.engine), self.options, rng)
+        executable = Executable(problem, self.compiled, self.engine)
+        guide = executable if executable.runner.staged_sampler() else None  # another would be built for each fit
+        starts = find_starts(problem.reference, self.options.chains, rng)
+        draws, search = Explorer(executable, guide, self.options, rng, thorough=False).run(starts)
+        draws = checked(executable, draws, rng)
         r_hats = (ess_and_r_hat_by_cell(x.reshape(*x.shape[:2], -1))[1] for x in draws.values.values())
         unmixed = any((r_hat > _WORST_R_HAT).any() for r_hat in r_hats)
-        return pooled_chains(draws.values), {"divergences": int(draws.stats["diverging"].sum()), "unmixed": unmixed}
+        modes = bool(search and search.modes)
+        trouble = {"divergences": int(draws.stats["diverging"].sum()), "unmixed": unmixed and not modes, "modes": modes}
+        return pooled_chains(draws.values), trouble
 
 
 def sampling_warnings(name: str, results: Iterable[dict[str, Any]], options: Sampling) -> list[str]:
-    diverged, unmixed = np.array([(result["divergences"], result["unmixed"]) for result in results]).T
+    diverged, unmixed, modes = np.array([(each["divergences"], each["unmixed"], each["modes"]) for each in results]).T
     found = []
     if diverged.any():
         found.append(
@@ -60,5 +66,10 @@ def sampling_warnings(name: str, results: Iterable[dict[str, Any]], options: Sam
         found.append(
             f"{name}: the chains of {unmixed.sum()} of {len(unmixed)} fits disagree (R-hat above {_WORST_R_HAT}). "
             "Try more --warmup and --draws."
+        )
+    if modes.any():
+        found.append(
+            f"{name}: {modes.sum()} of {len(modes)} posteriors have separate modes, which more draws will not cure. "
+            "If they are mirror images, rule one out with 'ordered' or a bound; otherwise narrow the priors."
         )
     return found

@@ -1,5 +1,6 @@
 """Commands that make a posterior or read one: fit and summary."""
 
+import sys
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -10,7 +11,9 @@ import specc
 from specc import limits
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import Result, finish, print_table, progress_bars, saved, working
+from specc.cli.output import Result, finish, print_table, saved, working
+from specc.cli.watch import watching_a_fit
+from specc.phases import SUMMARISING
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -25,17 +28,24 @@ def fit(
     spec: flags.SpecFile,
     *,
     sampler: flags.OneFit,
-    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 if the diagnostics are bad.")] = False,
+    init: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Start from a JSON file of some or all values, or a saved fit.")
+    ] = None,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit with 1 after a warning about draws or data.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="FIT.nc", help="Save the fit.")] = None,
     inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Sample the posterior, and print its summary and diagnostics."""
     chains = sampler["chains"] if sampler["chains"] <= limits.CHAINS else 0  # too many are about to be refused
-    names = [f"chain {chain + 1}" for chain in range(chains)]
-    with working() as warnings, progress_bars(names, sampler["warmup"] + sampler["draws"]) as progress:
-        fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=progress)
-        table = fitted.summary()
+    with working() as warnings, watching_a_fit(chains, sampler["warmup"] + sampler["draws"]) as watch:
+        try:
+            fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=watch.advance, init=init)
+            table = fitted.summary()
+        except KeyboardInterrupt:
+            if output and watch.phase == SUMMARISING:
+                print(f"Saved {output}. 'specc summary' shows its estimates and warnings.", file=sys.stderr)
+            raise
     print_text, ok = partial(_print_fit, fitted, table, "95% interval"), not (strict and fitted.diagnostics)
     finish(as_json, _result(fitted, table, warnings), print_text, warnings, saved(output), ok)
 
@@ -50,10 +60,10 @@ def summary(
     as_json: flags.Json = False,
 ) -> None:
     """Summarise a saved fit, and new quantities, without refitting."""
-    with working():
+    with working() as about_expressions:
         fitted = specc.load_fit(file)
         table = fitted.summary(expr or (), interval=interval, hdi=hdi)
-        warnings = fitted.diagnostics
+        warnings = [*fitted.diagnostics, *about_expressions]
     print_text = partial(_print_fit, fitted, table, f"{100 * interval:g}% {'HDI' if hdi else 'interval'}")
     finish(as_json, _result(fitted, table, warnings), print_text, warnings)
 
@@ -73,5 +83,5 @@ def _print_fit(fitted: "specc.Fit", table: "DataFrame", interval: str, result: R
     print()
     for name in table.attrs["left_out"]:
         print(f'{name} has a value for each row, or very many. To list them: specc summary FIT.nc --expr "{name}"')
-    if not fitted.diagnostics:
-        print("No sign of trouble: no divergences, the chains agree (R-hat), and there are enough draws (ESS).")
+    if not (fitted.diagnostics or table.attrs["warnings"]):
+        print("No sign of trouble: the chains agree, there are enough draws, and no prior or row is at odds with them.")

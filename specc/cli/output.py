@@ -40,7 +40,7 @@ def working() -> Iterator[list[str]]:
 
 @contextmanager
 def progress_bars(names: Sequence[str], total: int | None = None) -> Iterator[Callable[..., None] | None]:
-    """Yields a function of a bar's number, how much is done, and perhaps a new total; None if nobody is watching."""
+    """Yields a function of a bar's number, how much is done, and perhaps a new total or name; None in a pipe."""
     if not (names and sys.stderr.isatty()):
         yield None
         return
@@ -50,7 +50,9 @@ def progress_bars(names: Sequence[str], total: int | None = None) -> Iterator[Ca
     columns, console = (*Progress.get_default_columns(), MofNCompleteColumn()), Console(stderr=True)
     with Progress(*columns, console=console, transient=True, redirect_stdout=False, redirect_stderr=False) as bars:
         tasks = [bars.add_task(name, total=total) for name in names]
-        yield lambda bar, done, total=None: bars.update(tasks[bar], completed=done, total=total)
+        yield lambda bar, done, total=None, name=None: bars.update(
+            tasks[bar], completed=done, total=total, description=name
+        )
 
 
 def number_text(value: float | None, form: str) -> str:

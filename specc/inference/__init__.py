@@ -3,9 +3,10 @@
 from specc.inference.agreement import TOLERANCE, expect, relative_error, wobble
 from specc.inference.engines import Method, choose_engine
 from specc.inference.executable import Executable
+from specc.inference.exploration import Explorer
 from specc.inference.export import export_folder
 from specc.inference.fitting import fit
 from specc.inference.pilot import tuned_executable
 from specc.inference.planning import plan_for
-from specc.inference.sampling import sample, usable_cores
+from specc.inference.sampling import checked, sample, usable_cores
 from specc.inference.starts import find_starts

@@ -59,6 +59,11 @@ class Executable:
         """The spec's parameters among what a runner returned."""
         return {name: outputs[name] for name in self.problem.model.parameters}
 
+    def positions(self, public: Points) -> Array:
+        """The points in the engine's own coordinates, one a row, less those that lie on or past a bound."""
+        positions = self.runner.unconstrain(self.sampled(public))
+        return positions[np.isfinite(positions).all(axis=1)]
+
     def adjustment(self, public: Points) -> Array:
         """The program's log density minus the spec's."""
         return self._reference.evaluate(self.program.coordinates.adjustment, public)

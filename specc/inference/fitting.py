@@ -6,29 +6,42 @@ from importlib.metadata import version
 from time import perf_counter
 
 from specc.inference.engines import Method
-from specc.inference.pilot import tuned_executable
-from specc.inference.sampling import checked, run_sampler, usable_cores
+from specc.inference.exploration import Explorer
+from specc.inference.given_starts import Init, given_starts
+from specc.inference.pilot import guide_for, tuned_executable
+from specc.inference.sampling import checked, usable_cores
 from specc.inference.starts import find_starts
+from specc.phases import announce
 from specc.problem import Problem
 from specc.results import Posterior, Run
 from specc.seeds import seed_or_new, stream
 
 
-def fit(problem: Problem, method: Method, seed: int | None = None, started: float | None = None) -> Posterior:
+def fit(
+    problem: Problem, method: Method, seed: int | None = None, started: float | None = None, init: Init | None = None
+) -> Posterior:
     """`started` is the `perf_counter` from before the data was read, for the total time."""
     loaded = perf_counter()
     backend, engine = method.resolve(problem)
     options, seed = method.options, seed_or_new(seed)
-    starts = find_starts(problem.reference, options.chains, stream(seed, "starts"))
+    announce("finding starting values")
+    rng = stream(seed, "starts")
+    if init is None:
+        starts = find_starts(problem.reference, options.chains, rng)
+    else:
+        starts = given_starts(problem, init, options.chains, rng)
     # Reports come from the reference afterwards, so the sampler neither computes nor stores them.
     executable = tuned_executable(problem, backend, engine, optimize=method.optimize, seed=seed)
     compiled = executable.compiled
     _ = executable.runner  # loading counts as compiling
+    guide = guide_for(executable)
     ready = perf_counter()
     options = replace(options, cores=min(options.chains, usable_cores()))
     rng = stream(seed, "sampler")
-    draws = run_sampler(executable, options, rng, starts)
-    sampled = perf_counter()
+    explorer = Explorer(executable, guide, options, rng, may_restart=init is None)
+    draws, search = explorer.run(starts)
+    sampled = perf_counter() - explorer.searching
+    announce("checking the draws")
     draws = checked(executable, draws, rng)
     done = perf_counter()
     run = Run(
@@ -52,5 +65,6 @@ def fit(problem: Problem, method: Method, seed: int | None = None, started: floa
             "check": done - sampled,
             "total": done - (started or loaded),
         },
+        search=search,
     )
     return Posterior(problem, draws.values, draws.stats, run)

@@ -4,23 +4,57 @@ Draws estimate the covariance and gradients its inverse, so their geometric mean
 very few draws. It minimises the Fisher divergence from a standard Normal, as nutpie's adaptation does.
 """
 
-import numpy as np
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cache
+from threading import Lock
 
-from specc.arrays import Array
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from specc.arrays import Array, quietly
 
 _RIDGE = 1e-5
 _PLAIN = 2.0  # a direction whose variance is within this factor of the diagonal's is left alone
 LARGEST_DENSE = 400  # Stan factorises a dense metric at every iteration
+_ROUNDS, _PROBES, _GROWTH = 5, 2, 30.0
+_threads, _limiting = cache(ThreadpoolController), Lock()
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Idle BLAS threads would spin beside the chains. The limit is the process's, so fits take turns to set it."""
+    with _limiting, _threads().limit(limits=1):
+        yield
+
+
+@quietly
+def local_metric(
+    gradients: Callable[[Array], Array], points: Array, rng: np.random.Generator, scale: Array | None = None
+) -> Array:
+    """Before there are draws: for each row of `points`, variances at which a step changes every slope alike.
+
+    `scale` is a first guess at the SDs. Nothing is taken to be of size 1, so the result follows the unit of the data.
+    """
+    slopes = gradients(points)
+    if scale is None:
+        scale = np.fmin(1 / np.abs(slopes), np.where(points == 0, 1, np.abs(points) / 10))
+    for _ in range(_ROUNDS):
+        signs = rng.choice([-1, 1], (_PROBES, points.shape[1]))
+        change = np.sqrt(np.mean([np.square(gradients(points + sign * scale) - slopes) for sign in signs], axis=0))
+        better = np.clip(np.sqrt(scale / change), scale / _GROWTH**2, scale * _GROWTH)
+        scale = np.where(np.isfinite(change).all(axis=1, keepdims=True), better, scale / _GROWTH)
+    return np.square(scale)
 
 
 def diagonal_metric(draws: Array, gradients: Array, before: Array) -> Array:
     """Both hold deviations from a chain's mean, one row a draw. A coordinate that did not move keeps its value."""
     with np.errstate(all="ignore"):
         found = np.sqrt(np.square(draws).sum(axis=0) / np.square(gradients).sum(axis=0))
-    return np.where((found > 1e-20) & (found < 1e20), found, before)
+    return np.where((found > 0) & (found < np.inf), found, before)
 
 
-def dense_metric(draws: Array, gradients: Array, diagonal: Array) -> tuple[Array, float]:
+def dense_metric(draws: Array, gradients: Array, diagonal: Array, plain: float = _PLAIN) -> tuple[Array, float]:
     """The metric, and how many times longer than wide the posterior is under the diagonal one."""
     scale = np.sqrt(diagonal)
     ridge = _RIDGE * np.eye(len(scale))
@@ -31,6 +65,6 @@ def dense_metric(draws: Array, gradients: Array, diagonal: Array) -> tuple[Array
     values, vectors = np.linalg.eigh(root.T @ spread @ root)
     half = inverse_root @ vectors * np.maximum(values, _RIDGE**2) ** 0.25
     variances, directions = np.linalg.eigh(half @ half.T)
-    variances = np.where(np.abs(np.log(variances)) > np.log(_PLAIN), variances, 1.0)
+    variances = np.where(np.abs(np.log(variances)) > np.log(plain), variances, 1.0)
     half = scale[:, None] * directions * np.sqrt(variances)
     return half @ half.T, float(np.sqrt(variances.max() / variances.min()))

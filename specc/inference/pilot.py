@@ -15,6 +15,7 @@ from specc.inference.sampling import run_sampler
 from specc.ir import Prior
 from specc.ir.expr import without
 from specc.lower import Plan, scale_of, standardised
+from specc.phases import announce
 from specc.plugins import DEFAULT_BACKEND, Backend, Sampling, find_backend
 from specc.problem import Problem
 from specc.seeds import stream
@@ -38,10 +39,12 @@ def tuned_executable(
     pilot = None
     if plan and plan.noncentre and problem.model.observations:
         with suppress(SpeccError):  # the guess from the amount of data then stands
+            announce("trying out coordinates")
             pilot = _load_pilot(problem, plan, backend, engine)
             draws = pooled_chains(pilot.public(run_sampler(pilot, _PILOT, stream(seed, "pilot")).values))
             chosen = {name: _choose(problem, problem.model.priors[name], draws) for name in plan.noncentre}
             plan = replace(plan, noncentre=chosen)
+    announce("compiling")
     compiled = compile_model(problem.model, backend, optimize=optimize, reports=reports, plan=plan)
     if pilot and (pilot.compiled.emitted, pilot.engine) == (compiled.emitted, engine):
         return Executable(problem, compiled, engine, pilot.runner)
@@ -50,16 +53,28 @@ def tuned_executable(
 
 def _load_pilot(problem: Problem, plan: Plan, backend: Backend, engine: str) -> Executable:
     """On the fit's own engine, unless that is slow to start and the default engine is there to stand in."""
-
-    def loaded(backend: Backend, engine: str | None) -> Executable:
-        pilot = Executable(problem, compile_model(problem.model, backend, reports=False, plan=plan), engine)
-        _ = pilot.runner  # loading it shows whether the engine is there
-        return pilot
-
     if not backend.starts_quickly(engine):
         with suppress(EngineMissing):
-            return loaded(find_backend(DEFAULT_BACKEND), None)
-    return loaded(backend, engine)
+            return _loaded(problem, plan, find_backend(DEFAULT_BACKEND), None)
+    return _loaded(problem, plan, backend, engine)
+
+
+def guide_for(executable: Executable) -> Executable | None:
+    """What searches for modes: the fit's own engine if it gives single gradients, or else the default one."""
+    if executable.runner.staged_sampler():
+        return executable
+    problem, sampled = executable.problem, {parameter.ref.name for parameter in executable.program.parameters}
+    plan = plan_for(problem)
+    plan = replace(plan, noncentre={name: (name not in sampled, "as in the fit") for name in plan.noncentre})
+    with suppress(SpeccError):
+        return _loaded(problem, plan, find_backend(DEFAULT_BACKEND), None)
+    return None
+
+
+def _loaded(problem: Problem, plan: Plan, backend: Backend, engine: str | None) -> Executable:
+    executable = Executable(problem, compile_model(problem.model, backend, reports=False, plan=plan), engine)
+    _ = executable.runner  # loading it shows whether the engine is there
+    return executable
 
 
 def _choose(problem: Problem, prior: Prior, draws: Points) -> tuple[bool, str]:

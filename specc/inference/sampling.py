@@ -12,7 +12,7 @@ from specc.errors import CheckFailed, Span
 from specc.inference.agreement import TOLERANCE, expect, relative_error
 from specc.inference.executable import Executable
 from specc.inference.starts import find_starts
-from specc.inference.warmup import WarmUp
+from specc.inference.warmup import SHORTEST, WarmUp
 from specc.plugins import Draws, Sampling
 
 _CHECKED_DRAWS = 4
@@ -32,10 +32,8 @@ def run_sampler(executable: Executable, options: Sampling, rng: Generator, start
     starts = executable.sampled(starts)
     dense = options.dense_metric or (program.dense_metric and options.warmup >= _WARMUP_FOR_DENSE)
     options = replace(options, seed=int(rng.integers(2**31)), dense_metric=dense)
-    if program.optimized and (staged := runner.staged_sampler()):
-        warm_up = WarmUp(staged, program, starts, options)
-        if warm_up.pays():
-            return warm_up.sample()
+    if program.optimized and options.warmup >= SHORTEST and (staged := runner.staged_sampler()):
+        return WarmUp(staged, program, starts, options).sample()
     return runner.sample(starts, options)
 
 

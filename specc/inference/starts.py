@@ -1,25 +1,17 @@
-"""Starting values: dispersed, possible, and not far out in a tail."""
+"""Starting values: dispersed as the priors are, possible, and not hopeless."""
 
 import numpy as np
 from numpy.random import Generator
 
 from specc.arrays import Array, Points, quietly
 from specc.errors import SpeccError
-from specc.reference import (
-    DRAW,
-    Evaluator,
-    Named,
-    ParameterSlice,
-    Reference,
-    Unconstrained,
-    draw,
-    explain_zero,
-    term_cells,
-)
+from specc.inference.scatter import scatter
+from specc.reference import ParameterSlice, Reference, Unconstrained, explain_zero
 
 _POOL = 3  # candidates for each start
-_PRIOR_DRAWS = 7
-_TOLERATED = 2.0  # how far the log prior at a start near the origin may lie below that at the prior's centre
+# Under a vague prior, most draws put a chain on a plateau that it would take hours to leave. They are drawn in.
+_RADII = (1.0, 0.3, 0.1, 0.01, 1e-3, 1e-4)
+_HOPELESS = 2.0  # for each observation and parameter: a log density so far below that at the priors' centre
 _SHIFTS = np.outer([0.5, 1, 2, 4, 8, 32, 256, 2048], [1, -1]).ravel()
 _ELEMENTS = 40  # tried one by one in a round of repair
 _ROUNDS = 60
@@ -29,21 +21,12 @@ _PATIENCE = 3
 @quietly
 def find_starts(reference: Reference, count: int, rng: Generator) -> Points:
     space = Unconstrained(reference)
-    found = np.empty((0, space.size))
-    nearest = []
-    # Narrow boxes suit models that overflow or leave a domain; wide ones, those whose support is far away.
-    for radius in (1.0, 0.3, 3.0):
-        pool = _candidates(space, _POOL * count, radius, rng)
-        impossible, density = _score(space, pool)
-        order = np.lexsort((-density, impossible))
-        found = np.concatenate([found, pool[order[impossible[order] == 0]]])
-        nearest += [(impossible[at], pool[at]) for at in order[:count] if impossible[at]]
-        if len(found) >= count:
-            return space.constrain(found[:count])[0]
-    nearest.sort(key=lambda candidate: candidate[0])
+    found, nearest = possible_starts(space, count, rng)
+    if len(found) >= count:
+        return space.constrain(found[:count])[0]
     starts = list(found)
     failures: list[Array] = []
-    for _, candidate in nearest:
+    for candidate in nearest:
         if len(starts) >= count or len(failures) >= 2:
             break
         repaired, left = _repair(space, candidate, rng)
@@ -56,46 +39,40 @@ def find_starts(reference: Reference, count: int, rng: Generator) -> Points:
     return space.constrain(np.array(starts))[0]
 
 
+@quietly
+def possible_starts(
+    space: Unconstrained, count: int, rng: Generator, given: Points | None = None
+) -> tuple[Array, list[Array]]:
+    """The best of the most dispersed points that will do, and else the impossible ones that come nearest."""
+    reference = space.reference
+    cells = sum(reference.dataset.cells(term.density.dims) for term in reference.model.stochastics)
+    found: list[tuple[float, Array]] = []
+    nearest: list[tuple[int, Array]] = []
+    for radius in _RADII:
+        pool = scatter(space, np.append(0, np.full(_POOL * count, radius)), rng, given)
+        impossible, density = _score(space, pool)
+        floor = -np.inf if impossible[0] else density[0] - _HOPELESS * (cells + 10)
+        order = 1 + np.lexsort((-density[1:], impossible[1:]))
+        found += [(density[at], pool[at]) for at in order if not impossible[at]]
+        nearest += [(impossible[at], pool[at]) for at in order[:count] if impossible[at]]
+        if sum(height >= floor for height, _ in found) >= count or (impossible[0] and radius < _RADII[1]):
+            break
+    if len(found) < count:  # the support may lie far out
+        pool = scatter(space, np.ones(_POOL * count), rng, given, tails=True)
+        for point, left, height in zip(pool, *_score(space, pool), strict=True):
+            if left:
+                nearest.append((left, point))
+            else:
+                found.append((height, point))
+    found.sort(key=lambda candidate: -candidate[0])
+    nearest.sort(key=lambda candidate: candidate[0])
+    return np.array([point for _, point in found]).reshape(len(found), space.size), [point for _, point in nearest]
+
+
 def _score(space: Unconstrained, u: Array) -> tuple[Array, Array]:
     points, log_jacobian = space.constrain(u)
     impossible, density = space.reference.shortfall(points)
     return impossible + ~np.isfinite(log_jacobian), density + log_jacobian
-
-
-def _candidates(space: Unconstrained, count: int, radius: float, rng: Generator) -> Array:
-    """A box around the origin, except where the prior finds that unlikely: there, one around the prior's centre."""
-    model = space.reference.model
-    u = rng.uniform(-radius, radius, (count, space.size))
-    evaluator = space.reference.data.at({}, {DRAW: count})
-    for name, part in space.parts.items():
-        own = u[:, part.slice].reshape(count, *part.shape)
-        if part.prior.dist.proper and not model.reads_latent(part.prior.dist):
-            centre, spread = _prior_centre(evaluator, part, rng)
-            at_centre, in_box = (_prior_density(evaluator, part, at) for at in (centre, own))
-            keep = ~np.isfinite(at_centre) | (in_box >= at_centre - _TOLERATED * part.shape[-1])
-            own = np.where(keep[..., None], own, centre + own * np.minimum(spread, 1))
-        u[:, part.slice] = own.reshape(u[:, part.slice].shape)
-        evaluator.given[name] = part.constrain(evaluator, own)[0]
-    return u
-
-
-def _prior_centre(evaluator: Evaluator, part: ParameterSlice, rng: Generator) -> tuple[Array, Array]:
-    draws = []
-    for _ in range(_PRIOR_DRAWS):
-        (value,) = draw(evaluator, part.prior.dist, part.prior.ref.dims, rng)
-        value = evaluator.along(np.sort, value, part.event) if part.prior.ordered else value
-        draws.append(part.unconstrain(evaluator, value))
-    ranked = np.sort(draws, axis=0)
-    return ranked[_PRIOR_DRAWS // 2], (ranked[-2] - ranked[1]) / 2
-
-
-def _prior_density(evaluator: Evaluator, part: ParameterSlice, u: Array) -> Array:
-    """In unconstrained coordinates, as [draw, *cells]."""
-    value, log_jacobian = part.constrain(evaluator, u)
-    evaluator.values[part.prior.ref] = value
-    cells: Named = evaluator.spread(term_cells(evaluator, part.prior), part.prior.density.dims)
-    del evaluator.values[part.prior.ref]
-    return cells.collapse(np.sum, part.event).on((DRAW, *part.cells)) + log_jacobian
 
 
 def _repair(space: Unconstrained, u: Array, rng: Generator) -> tuple[Array, int]:

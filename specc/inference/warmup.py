@@ -5,37 +5,43 @@ parameters for a dense one. This one drives any engine that has a `StagedSampler
 engine's sampler, unchanged, with the metric fixed.
 """
 
-from collections.abc import Callable
-from dataclasses import replace
-from functools import cache
+from dataclasses import dataclass, field, replace
 from math import ceil, prod
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from specc.arrays import Array, Points
-from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric
+from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric, local_metric, one_thread
 from specc.ir import Program, Scan, walk
 from specc.ir import expr as e
 from specc.ir.expr import Call, LogDensity
 from specc.lower import expressions
 from specc.plugins import ChainState, Draws, Sampling, StagedSampler
 
-_SHORTEST = 100
-_SMALL_MODEL, _LITTLE_WORK = 20, 1000  # parameters, and operations
+SHORTEST = 100  # iterations; fewer are too few to split into stages
 _APPROACH = ((10, 4), (15, 5), (25, 5))  # iterations and tree depth, while the chains are still far apart
 _EARLY_DEPTH = 5  # in the first windows, a poor metric would make long trees that teach little
 _LAST = 50  # iterations that tune the step size alone, unless the warm-up is short
 _HOPELESS = 200  # in log density, beyond what a funnel's width could account for
 _SETTLED, _ENOUGH_FOR_VARIANCE = 300, 100  # iterations in a window, and draws read from it
 _MOST_READ = 1000  # draws whose gradients are computed, in one stage
-_threads = cache(ThreadpoolController)
 
 Deviations = tuple[Array, Array]  # some draws and their gradients, one a row, each less its mean
 
 
-def _operations(program: Program, size: Callable[[str], int]) -> int:
+@dataclass(frozen=True)
+class WarmedDraws(Draws):
+    """With the places that the warm-up took chains away from, which the search for modes must account for."""
+
+    abandoned: Array = field(kw_only=True)
+
+
+def operations(program: Program, sizes: dict[str, int]) -> int:
     """About how much arithmetic a density takes. It stands in for a gradient's time, which no seed would repeat."""
+
+    def size(dim: str) -> int:
+        return sizes.get(e.base(dim), 1)
+
     count = 0
     for step in program.steps:
         parts = {part for expr in expressions(step) for part in walk(expr) if isinstance(part, Call | LogDensity)}
@@ -49,30 +55,28 @@ class WarmUp:
 
     def __init__(self, sampler: StagedSampler, program: Program, starts: Points, options: Sampling) -> None:
         self.sampler, self.options = sampler, options
-        self.work = _operations(program, lambda dim: sampler.sizes.get(e.base(dim), 1))
+        self.work = operations(program, sampler.sizes)
         self.positions = sampler.positions(starts)
         self.size = self.positions.shape[1]
         self.diagonals = np.ones_like(self.positions)
         self.dense: Array | None = None
         self.step_size, self.done = 0.5, 0
+        self.abandoned = np.empty((0, self.size))
 
-    def pays(self) -> bool:
-        """A small model that is no regression samples so quickly that the stages would only add to its time."""
-        demanding = self.options.dense_metric or self.size > _SMALL_MODEL or self.work > _LITTLE_WORK
-        return demanding and self.options.warmup >= _SHORTEST
-
-    def sample(self) -> Draws:
+    def sample(self) -> WarmedDraws:
         self._approach()
         last = min(_LAST, (self.options.warmup - self.done) // 2)
         windows = _windows(self.options.warmup - self.done - last)
         for number, length in enumerate(windows, 1):
             self._window(length, early=number < len(windows) and number <= 2)
-        return self.sampler.finish(self._state(), replace(self.options, warmup=last))
+        draws = self.sampler.finish(self._state(), replace(self.options, warmup=last))
+        return WarmedDraws(draws.values, draws.stats, abandoned=self.abandoned)
 
     def _approach(self) -> None:
-        # Until there are draws, the slope at the start is the only hint of a coordinate's scale.
-        slopes = np.array([self.sampler.density_and_gradient(start)[1] for start in self.positions])
-        self.diagonals = 1 / np.clip(np.abs(slopes), 1, 1e10)
+        def gradients(points: Array) -> Array:
+            return np.array([self.sampler.density_and_gradient(point)[1] for point in points])
+
+        self.diagonals = local_metric(gradients, self.positions, np.random.default_rng(self.options.seed))
         for length, depth in _APPROACH:
             for chain, own in enumerate(self._stage(length, depth, 5)):
                 self.diagonals[chain] = diagonal_metric(*own, self.diagonals[chain])
@@ -118,6 +122,7 @@ class WarmUp:
         """A chain on a plateau hopelessly far below another would crawl for hours, so it starts again from there."""
         heights = np.array([self.sampler.density_and_gradient(position)[0] for position in self.positions])
         behind = heights < heights.max() - _HOPELESS - 20 * self.size
+        self.abandoned = np.vstack([self.abandoned, self.positions[behind]])
         self.positions[behind] = self.positions[heights.argmax()]
         return [own for own, lost in zip(read, behind, strict=True) if not lost]
 
@@ -126,7 +131,7 @@ class WarmUp:
         diagonal = diagonal_metric(draws, gradients, np.median(self.diagonals, axis=0))
         self.diagonals[:], self.dense = diagonal, None
         if 1 < size <= min(LARGEST_DENSE, 2 * count):
-            with _threads().limit(limits=1):  # idle BLAS threads would spin beside the chains
+            with one_thread():
                 dense, elongation = dense_metric(draws, gradients, diagonal)
             # A dense metric costs a factorisation at each iteration and some products at each step.
             slowdown = 1 + (size**3 / 1400 + size**2 / 20) / (self.work / 2 + 300)

@@ -1,4 +1,4 @@
-"""Bulk ESS and R-hat of one quantity's draws, shaped (chain, draw), after Vehtari et al. (2021).
+"""Bulk ESS, tail ESS and R-hat of one quantity's draws, shaped (chain, draw), after Vehtari et al. (2021).
 
 They give ArviZ's values, and tests hold them to that. Importing ArviZ would be a third of a small fit's whole time.
 """
@@ -11,10 +11,20 @@ from specc.arrays import Array
 
 def ess_and_r_hat(draws: Array) -> tuple[float, float]:
     """Each chain counts as two halves, so a lone chain has an R-hat too."""
-    half = draws.shape[1] // 2
-    halves = np.concatenate([draws[:, :half], draws[:, -half:]])
+    halves = _halves(draws)
     bulk, tails = _normal_scores(halves), _normal_scores(np.abs(halves - np.median(halves)))
     return _ess(bulk), np.fmax(_r_hat(bulk), _r_hat(tails))
+
+
+def tail_ess(draws: Array) -> float:
+    """The smaller ESS of the 5% and the 95% quantile."""
+    beyond = (_halves(draws <= end).astype(float) for end in np.quantile(draws, [0.05, 0.95]))
+    return min(_ess(each) if np.ptp(each) else each.size for each in beyond)
+
+
+def _halves(draws: Array) -> Array:
+    half = draws.shape[1] // 2
+    return np.concatenate([draws[:, :half], draws[:, -half:]])
 
 
 def _normal_scores(draws: Array) -> Array:

@@ -18,6 +18,27 @@ from specc.seeds import stream
 
 
 @dataclass(frozen=True)
+class Mode:
+    """One of several separate regions that share the posterior."""
+
+    element: str  # that tells it from the heaviest mode, or that from the next
+    value: float
+    share: float  # of the posterior, roughly
+    chains: int  # that are in it
+
+
+@dataclass(frozen=True)
+class Search:
+    """What the search for other modes found."""
+
+    modes: list[Mode]  # the heaviest first; none if only one matters
+    restarts: int  # how often the chains were started again in a better mode
+    peaks: int  # other local maxima, however low
+    climbs: int  # from the prior, that reached a maximum
+    came_home: int  # how many of those reached the fit's
+
+
+@dataclass(frozen=True)
 class Run:
     """How a fit was made, so that it can be reported and repeated."""
 
@@ -31,6 +52,7 @@ class Run:
     code: dict[str, str]  # the emitted files, by name
     notes: list[dict[str, Any]]  # what the optimiser did
     seconds: dict[str, float]
+    search: Search | None = None
 
 
 @dataclass(frozen=True)

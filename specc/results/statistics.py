@@ -5,9 +5,9 @@ from math import prod
 import numpy as np
 
 from specc.arrays import Array, chunks_of, circular_mean, quietly, unwrapped, varies
-from specc.results.ess_and_rhat import ess_and_r_hat
+from specc.results.ess_and_rhat import ess_and_r_hat, tail_ess
 
-COLUMNS = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat")
+COLUMNS = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat", "ess_tail")
 FEWEST_DRAWS = 8  # in a chain, for ESS and R-hat
 
 
@@ -65,4 +65,5 @@ def _describe(draws: Array, interval: float, hdi: bool) -> Array:
     ends = _hdi(pooled, interval) if hdi else np.quantile(pooled, _tails(interval), axis=0)
     sd = pooled.std(axis=0, ddof=int(len(pooled) > 1))
     ess, r_hat = np.where(np.isfinite(sd), ess_and_r_hat_by_cell(draws), np.nan)
-    return np.column_stack([pooled.mean(axis=0), sd, *ends, ess, r_hat])
+    tails = [np.nan if np.isnan(bulk) else tail_ess(draws[..., cell]) for cell, bulk in enumerate(ess)]
+    return np.column_stack([pooled.mean(axis=0), sd, *ends, ess, r_hat, tails])

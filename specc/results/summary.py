@@ -12,6 +12,7 @@ from specc.frontend import analyse_with
 from specc.ir import Model, is_angle
 from specc.ir.expr import Dims, Expr, Position, Ref, base, call, twin
 from specc.problem import count_observations
+from specc.results.diagnostics.angles import cut_values
 from specc.results.posterior import Posterior
 from specc.results.statistics import COLUMNS, describe_angles, describe_draws, describe_states
 
@@ -19,7 +20,7 @@ from specc.results.statistics import COLUMNS, describe_angles, describe_draws, d
 def summarise(
     posterior: Posterior, expressions: Sequence[str] = (), interval: float = 0.95, hdi: bool = False
 ) -> pd.DataFrame:
-    """`attrs["left_out"]` names the reports that are listed only on request."""
+    """In `attrs`, `left_out` names the reports that are listed only on request, and `warnings` any doubtful row."""
     check_interval_mass(interval)
     spec, model = posterior.problem.spec, posterior.problem.model
     asked = analyse_with(spec.text, spec.file, model.name, expressions)[1] if expressions else []
@@ -37,6 +38,7 @@ def summarise(
         blocks.append(block)
     table = pd.DataFrame(np.concatenate(blocks), index=names, columns=COLUMNS)
     table.attrs["left_out"] = [name for name in reports if name not in wanted]
+    table.attrs["warnings"] = list(cut_values(posterior, dict(zip(expressions, asked, strict=True))))
     return table
 
 
@@ -47,6 +49,8 @@ def headline(posterior: Posterior) -> str:
         f"{posterior.problem.model.name}: {chains} × {draws} draws from {run.backend} ({run.engine}) "
         f"in {run.seconds['total']:.1f} s, seed {run.seed}"
     ]
+    if run.search and run.search.restarts:
+        lines.append("the first chains settled in a poorer mode, so all were started again in the best one found")
     for name, rows in posterior.problem.dataset.rows.items():
         if rows.dropped:
             lines.append(f"table {name}: {len(rows.lines)} rows kept, {rows.dropped} dropped by 'where'")
@@ -57,15 +61,22 @@ def headline(posterior: Posterior) -> str:
 
 
 def estimate_texts(row: dict[str, float]) -> list[str]:
-    """Mean, sd, interval, ESS and R-hat, with enough decimals for three digits of the sd."""
-    spread = row["sd"] if 0 < row["sd"] < math.inf else 1
-    decimals = max(0, 2 - math.floor(math.log10(spread)))
-    mean, sd, lower, upper = (
-        f"{row[key]:.{decimals}f}" if decimals < 8 and abs(row[key]) < 1e12 else f"{row[key]:.4g}"
-        for key in ("mean", "sd", "lower", "upper")
-    )
+    """Mean, sd, interval, ESS and R-hat."""
+    mean, sd, lower, upper = _with_enough_digits([row[key] for key in ("mean", "sd", "lower", "upper")], row["sd"])
     ess, r_hat = ("" if math.isnan(row[key]) else f"{row[key]:.{n}f}" for key, n in (("ess_bulk", 0), ("r_hat", 3)))
     return [mean, "", "", ess, r_hat] if _is_probability(row) else [mean, sd, f"[{lower}, {upper}]", ess, r_hat]
+
+
+def _with_enough_digits(numbers: list[float], sd: float) -> list[str]:
+    """All end at the third digit of the sd. Very small or very large ones share an exponent."""
+    largest = max((abs(number) for number in numbers if math.isfinite(number)), default=0)
+    if not largest * 1e-14 < sd < math.inf:  # a constant, apart from rounding
+        return [f"{number:.2f}" if 0.01 <= largest < 1e12 or not largest else f"{number:.4g}" for number in numbers]
+    last = math.floor(math.log10(sd)) - 2
+    if 1e-4 <= largest < 1e15:
+        return [f"{number:.{max(0, -last)}f}" for number in numbers]
+    power = math.floor(math.log10(largest))
+    return [f"{x / 10.0**power:.{power - last}f}e{power}" if math.isfinite(x) else str(x) for x in numbers]
 
 
 def _is_probability(row: dict[str, float]) -> bool:

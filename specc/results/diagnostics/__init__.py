@@ -1,0 +1,27 @@
+"""Reasons to doubt a fit, in plain words, each with what to do: first about the data, then about the draws.
+
+All but the search for modes is computed from the draws, so a fit that an earlier version saved gets the same warnings.
+"""
+
+import pandas as pd
+
+from specc.arrays import quietly
+from specc.results.diagnostics.angles import degrees, seams
+from specc.results.diagnostics.cells import codes, dropped_tails, missing_timeouts, split_labels
+from specc.results.diagnostics.chains import about_chains
+from specc.results.diagnostics.priors import outside_priors
+from specc.results.diagnostics.rows import absurd_rows
+from specc.results.diagnostics.sample import Sample
+from specc.results.diagnostics.units import wrong_units
+from specc.results.posterior import Posterior
+
+
+@quietly
+def diagnose(posterior: Posterior, summary: pd.DataFrame) -> list[str]:
+    """A cause comes before its symptoms, because commands that have room for one warning show the first."""
+    problem, sample = posterior.problem, Sample(posterior)
+    coded = dict(codes(problem))
+    misfits = [*absurd_rows(sample, explained=coded), *outside_priors(sample)]
+    causes = [*coded.values(), *degrees(problem), *missing_timeouts(problem), *split_labels(problem)]
+    causes += wrong_units(sample, suspected=bool(misfits and not causes))
+    return [*causes, *misfits, *dropped_tails(sample), *about_chains(posterior, summary), *seams(posterior)]
