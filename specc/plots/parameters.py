@@ -1,5 +1,6 @@
 """Figures of parameters: priors, posteriors over their priors, and traces."""
 
+import re
 from collections.abc import Sequence
 from itertools import cycle
 
@@ -15,10 +16,10 @@ from specc.plots.priors import PriorDraws, PriorOf
 from specc.plots.quantities import Quantity, choose
 from specc.plots.style import BLUE, COLOURS, GREY, INK, add_caption, draw_intervals, listed, new_figure, wrapped
 from specc.problem import Problem
-from specc.results import Posterior, summarise
+from specc.results import Posterior, diagnose, summarise
 
 _PANELS = 15, 48  # without --var, and with it
-_WORST = 3  # by each diagnostic, as many as a warning names
+_WORST = 3  # by each diagnostic
 _MOST_BARS = 45
 _WILD = 100  # a prior whose 95th percentile is this many medians goes on a log scale
 _DECADES = 100
@@ -64,7 +65,7 @@ def posterior_figure(posterior: Posterior, asked: Sequence[str], rng: np.random.
 def trace_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
     quantities, notes = choose(posterior.problem, asked, _PANELS[bool(asked)])
     if notes and not asked:
-        quantities, notes = choose(posterior.problem, (), _PANELS[0], _worst_mixing(posterior))
+        quantities, notes = choose(posterior.problem, (), _PANELS[0], _doubtful(posterior))
         notes.insert(0, "The panels include the values that mix worst.")
     names, draws = _elements(posterior, quantities)
     figure, panels = new_figure(len(names), columns=2 if len(names) <= 8 else 3, height=1.2)
@@ -80,11 +81,15 @@ def trace_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
     return figure
 
 
-def _worst_mixing(posterior: Posterior) -> list[str]:
-    """The elements with the highest R-hat and the lowest ESS, which are those that a warning would name."""
-    table = summarise(posterior).filter(regex="r_hat|ess_").drop_duplicates()  # a correlation is listed twice
-    table["r_hat"] *= -1
-    return [name for column in table for name in table[column].dropna().nsmallest(_WORST).index]
+def _doubtful(posterior: Posterior) -> set[str]:
+    """The elements with the highest R-hat and the lowest ESS, and any other that a warning names."""
+    summary = summarise(posterior)
+    mixing = summary[["r_hat", "ess_bulk", "ess_tail"]].drop_duplicates() * [-1, 1, 1]  # a correlation is listed twice
+    worst = {name for column in mixing for name in mixing[column].dropna().nsmallest(_WORST).index}
+    said = " ".join(diagnose(posterior, summary))
+    return worst | {
+        name for name in summary.index if name in said and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said)
+    }
 
 
 def _elements(posterior: Posterior, quantities: Sequence[Quantity]) -> tuple[list[str], Array]:

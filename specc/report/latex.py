@@ -5,6 +5,7 @@ import unicodedata
 
 _SPECIAL = {
     **{letter: "\\" + letter for letter in "#$%&_{}"},
+    "…": r"\ensuremath{\ldots}",
     "−": r"\ensuremath{-}",
     "\\": r"\textbackslash{}",
     "^": r"\textasciicircum{}",

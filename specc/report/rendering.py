@@ -1,11 +1,13 @@
 """Filling the templates, for a file or a notebook. Every value is escaped unless the template says otherwise."""
 
 from functools import cache
+from pathlib import PurePath
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from specc.ir import Dataset, Model
+from specc.ir import Model
+from specc.problem import Problem
 from specc.report.equations import Equations
 from specc.report.latex import escape
 from specc.report.notation import Math
@@ -60,14 +62,17 @@ class Findings:
         if hidden := len(summary) - len(shown):
             self.notes.append(f"{hidden} more rows are in the fit's summary.")
         self.headline = headline(posterior).splitlines()
-        self.doubts = [_without_folders(doubt, posterior.problem.dataset) for doubt in diagnose(posterior, summary)]
+        self.doubts = [_without_folders(doubt, posterior.problem) for doubt in diagnose(posterior, summary)]
         self.divergences = posterior.divergences
         self.highest_r_hat, self.lowest_ess = summary["r_hat"].max(), summary["ess_bulk"].min()
+        self.lowest_tail_ess = summary["ess_tail"].min()
 
 
-def _without_folders(message: str, dataset: Dataset) -> str:
-    """A warning may name rows by file and line, and a report is for sharing."""
-    for rows in dataset.rows.values():
-        for file, short in zip(rows.files, rows.short_names, strict=True):
-            message = message.replace(file, short)
+def _without_folders(message: str, problem: Problem) -> str:
+    """A warning may name a line of the spec or of the data, and a report is for sharing."""
+    short = {problem.spec.file: PurePath(problem.spec.file).name}
+    for rows in problem.dataset.rows.values():
+        short |= zip(rows.files, rows.short_names, strict=True)
+    for file, name in short.items():
+        message = message.replace(f"{file}:", f"{name}:")
     return message

@@ -133,6 +133,18 @@ def test_every_warning_is_shown_as_text_and_nothing_says_all_is_well(spec, saved
     assert r"100\% absurd" in text and r"a\_1 = 4" in text and spec.parent.name not in text
 
 
+def test_a_warning_about_the_data_reaches_the_report_without_its_folders(tmp_path):
+    (tmp_path / "d.csv").write_text("y\n" + "0.5\n-0.5\n" * 30 + "57\n")
+    (tmp_path / "m.cog").write_text('table t from "d.csv" { y: real }\nm ~ Normal(0, 1)\nobserve y ~ Normal(m, 1)')
+    with pytest.warns(specc.SpeccWarning, match=tmp_path.name):
+        fit = specc.load(tmp_path / "m.cog").fit(chains=2, seed=1)
+    for name in ("fit.html", "fit.tex"):
+        fit.report(tmp_path / name, verify=False)
+        text = (tmp_path / name).read_text("utf-8")
+        assert "m.cog:3" in text and "d.csv:62" in text
+        assert tmp_path.parent.name not in text and "No sign of trouble" not in text
+
+
 @pytest.mark.slow
 def test_a_page_says_when_nothing_was_checked(saved, tmp_path):
     assert command_json("report", saved, "-o", tmp_path / "fit.html", "--no-verify")["backends"] == {}

@@ -125,3 +125,12 @@ def test_a_forest_parts_only_values_of_very_different_sizes(means, sd, axes):
 def test_a_long_title_takes_more_lines():
     text = 'dim k = ("long distance", "short")\neffect_of_predictability[k] ~ Normal(0, 1)'
     assert titles(specc.parse(text).plot())[0] == "effect_of_predictability[long\ndistance]"
+
+
+def test_a_trace_shows_a_named_element_that_mixes_well(monkeypatch):
+    u = np.random.default_rng(1).normal(size=(400, 40))
+    fit = fit_with_draws("m ~ Normal(0, 1)\ndim k = 40\nu[k] ~ Normal(0, 1)", {}, m=u[::-1, 0], u=u)
+    shown = set(titles(fit.plot("trace")))
+    other = next(name for name in fit.summary().index if name not in shown)
+    monkeypatch.setattr("specc.plots.parameters.diagnose", lambda *_: [f"There is another mode: {other} near 4."])
+    assert set(titles(fit.plot("trace"))) == shown | {other}
