@@ -13,6 +13,7 @@ from specc.problem import Problem
 from specc.reference import Unconstrained
 from specc.seeds import stream
 from specc.verify.differences import slope
+from specc.verify.jacobian import NumericalJacobian
 from specc.words import first_of
 
 SLOPE_TOLERANCE = 1e-6
@@ -20,11 +21,14 @@ _NEAREST, _FARTHEST = 0.05, 12.0  # in unconstrained units: at the far end a sca
 _REACHES = (-_FARTHEST, _FARTHEST)
 _STRETCHES = (-1e4, -20.0, 20.0, 1e4)  # to get past a distant bound, on a plain scale and on a log scale
 _VAGUE_SLOPE = 1e-3  # differences with a larger relative error say nothing
+_JACOBIAN_TOLERANCE = 1e-6
+_VAGUE_JACOBIAN = 0.05  # a log determinant with a larger error says too little
+_JACOBIAN_DIRECTIONS = 500  # past two points, no more are tried once differences were taken in so many directions
 _VALUES_SHOWN = 6
 
 
 class Mismatch(Exception):
-    """A backend failed a check: `density`, `gradient`, `support`, `outputs`, or `undecided` for too few points."""
+    """A failed check: `density`, `gradient`, `support`, `outputs`, `jacobian`, or `undecided` for too few points."""
 
     def __init__(self, check: str, message: str) -> None:
         super().__init__(message)
@@ -113,11 +117,9 @@ class Comparison:
             self._along_curves(judged[inside], unconstrained[inside])
             self._at_own_points(count, unconstrained.shape[1])
         if len(self.slopes) < max(1, count // 5):
-            raise Mismatch(
-                "undecided",
-                f"only {len(self.slopes)} of {count} points could be judged, which is too few. At the others "
-                "the density is 0, or rounding alone could decide. Centring and scaling the data usually helps.",
-            )
+            raise _undecided(len(self.slopes), count)
+        if not self._jacobian(judged):
+            raise _undecided(0, count)
 
     def _unconstrain(self, public: Points) -> Array:
         return self.runner.unconstrain(self.executable.sampled(public))
@@ -156,6 +158,27 @@ class Comparison:
         """Along any curve through `centre`, this has the slope that the backend's gradient claims for the spec."""
         return (self._unconstrain(public) - centre) @ gradient - self.executable.adjustment(public)
 
+    def _jacobian(self, curves: Array) -> int:
+        """The other checks take the adjustment on trust. Returns at how many points it could be judged."""
+        numerical, adjustment = NumericalJacobian(self.executable, self.curves.space), self.executable.adjustment
+        judged, shift, shift_error = 0, 0.0, 0.0
+        for curve in curves:
+            public = rows_of(self.curves.points, [curve])
+            got, (expected, error) = float(adjustment(public)[0]), numerical.at(self.curves.centres[curve])
+            error += 4 * max(1, abs(got)) * float(wobble(adjustment, public, self.rng)[0])
+            if not error <= _VAGUE_JACOBIAN:
+                continue
+            if self.executable.program.coordinates.turning and not judged:
+                # An angle's density may be shared out among its turns, which adds a constant.
+                shift, shift_error = got - expected, error
+            if not abs(got - shift - expected) <= _JACOBIAN_TOLERANCE + error + shift_error:
+                message = f"the log Jacobian is {got - shift:.9g}, and a numerical determinant gives {expected:.9g}"
+                raise self._mismatch("jacobian", f"{message} ± {error:.1g}", public, 0)
+            judged += 1
+            if judged >= 2 and judged * len(numerical.directions) >= _JACOBIAN_DIRECTIONS:
+                break
+        return judged
+
     def _finite_gradient(self, public: Points, gradient: Array) -> None:
         for row in np.flatnonzero(~np.isfinite(gradient).all(axis=1)):
             raise self._mismatch("gradient", "the gradient is not finite, although the density is", public, row)
@@ -167,6 +190,8 @@ class Comparison:
         laws |= {n: partial(self.problem.reference.evaluate, reports[n].ref) for n in returned if n in reports}
         for name, evaluate in laws.items():
             got, expected = returned[name], evaluate(public)
+            if name in self.executable.program.coordinates.turning:
+                got = got - 2 * np.pi * np.round((got - expected) / (2 * np.pi))
             allowed = TOLERANCE + 4 * wobble(evaluate, public, self.rng)
             for cell in map(tuple, np.argwhere(relative_error(got, expected) > allowed)):
                 message = f"'{name}' is returned as {got[cell]:.12g}, and the reference has {expected[cell]:.12g}"
@@ -198,6 +223,14 @@ class Comparison:
     def _mismatch(self, check: str, message: str, public: Points, row: int | np.integer) -> Mismatch:
         latest = list(public.items())[-_VALUES_SHOWN:]
         return Mismatch(check, f"{message}, at {', '.join(f'{name} = {_show(x[row])}' for name, x in latest)}.")
+
+
+def _undecided(judged: int, count: int) -> Mismatch:
+    return Mismatch(
+        "undecided",
+        f"only {judged} of {count} points could be judged, which is too few. At the others "
+        "the density is 0, or rounding alone could decide. Centring and scaling the data usually helps.",
+    )
 
 
 def _show(values: Array) -> str:

@@ -10,6 +10,8 @@ _RATIO = 1.93  # halving would round alike at every step, and so hide the noise
 _STEPS = 0.11 / _RATIO ** np.arange(23)
 _ORDERS = 4
 _SAFETY = 4.0
+_FEW = _STEPS[3:7]
+FEW_STEPS = np.concatenate([_FEW, -_FEW])
 
 
 @np.errstate(all="ignore")
@@ -30,6 +32,21 @@ def slope(function: Callable[[Array], Array]) -> tuple[Array, Array]:
     return np.where(known, value, np.nan)[()], np.where(known, error, np.inf)[()]
 
 
+def rough_slopes(values: Array) -> Array:
+    """Three estimates of a smooth function's derivative at 0, from its values at `FEW_STEPS`.
+
+    Their spread shows their error. This costs a sixth of `slope`.
+    """
+    ahead, behind = np.split(values, 2)
+    return _refined((ahead - behind) / (2 * _FEW.reshape(-1, *(1,) * (values.ndim - 1))), power=2)
+
+
+def _refined(estimates: Array, power: int) -> Array:
+    """From estimates at ever smaller steps, ones without the error that goes with this power of the step."""
+    gain = _RATIO**power
+    return np.asarray((gain * estimates[1:] - estimates[:-1]) / (gain - 1))
+
+
 def _noise(ahead: Array, behind: Array) -> Array:
     """The function's own rounding: what is left at the smallest steps once terms up to the fourth power are gone."""
     odd = (ahead - behind)[-8:] / 2
@@ -42,8 +59,7 @@ def _extrapolate(estimates: Array, noise: Array, first_power: int) -> tuple[Arra
     """The entry of Richardson's table with the least error among those that smaller steps do not contradict."""
     values, errors = [], []
     for order in range(_ORDERS):
-        gain = _RATIO ** (first_power + 2 * order)
-        better = (gain * estimates[1:] - estimates[:-1]) / (gain - 1)
+        better = _refined(estimates, first_power + 2 * order)
         error = _SAFETY * (np.abs(better - estimates[1:]) + noise[order + 1 :])
         error = np.where(np.isnan(error), np.inf, error)
         # Large steps can agree with each other and still step over a narrow feature.

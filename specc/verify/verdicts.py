@@ -15,7 +15,7 @@ from specc.problem import Problem
 from specc.seeds import seed_or_new, stream
 from specc.verify.at_points import Comparison, Curves, Mismatch, Slopes, Verdict, slopes_differ
 
-_BY_STATEMENT = ("density", "gradient", "support", "outputs", "agreement")
+_BY_STATEMENT = ("density", "gradient", "support", "outputs", "jacobian", "agreement")
 
 
 def verify(
