@@ -63,7 +63,7 @@ def test_a_fit_of_format_1_still_opens():
 
 def newer(path):
     tree = specc.load_fit(FORMAT_1).tree
-    tree.attrs["specc_format"] = 2
+    tree.attrs["specc_format"] = 99
     tree.to_netcdf(path)
 
 
@@ -80,7 +80,7 @@ def without_draws(path):
         (lambda path: path.write_bytes(FORMAT_1.read_bytes()[:-2000]), "cut short"),
         (lambda path: xr.Dataset({"x": ("n", [1])}).to_netcdf(path, engine="h5netcdf"), "not saved by specc"),
         (without_draws, "damaged"),
-        (newer, "newer format 2"),
+        (newer, "newer format 99"),
     ],
 )
 def test_other_files_are_refused_with_the_cause(write, cause, tmp_path):
@@ -115,7 +115,7 @@ def test_each_command_needs_a_whole_fit_and_nothing_else(arguments, moved, tmp_p
     file.write_bytes(file.read_bytes()[:-2000])
     assert "cut short" in refusal(*arguments, file)
     newer(file)
-    assert "newer format 2" in refusal(*arguments, file)
+    assert "newer format 99" in refusal(*arguments, file)
 
 
 def test_a_fit_of_several_files_knows_each_row_s_file(tmp_path):

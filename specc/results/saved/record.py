@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict
 from specc.ir import Rows
 from specc.results.posterior import Posterior, Run
 
-FORMAT = 1
+FORMAT = 2  # 1 has no checksums
 FORMAT_ATTRIBUTE = "specc_format"
 RECORD_ATTRIBUTE = "specc_record"
+CHECKSUMS_ATTRIBUTE = "specc_checksums"
 
 
 class TableRecord(BaseModel):

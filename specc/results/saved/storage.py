@@ -12,12 +12,14 @@ from specc.frontend import parse_spec
 from specc.ir import Dataset, Rows
 from specc.problem import Problem
 from specc.results.posterior import Posterior
-from specc.results.saved.record import FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
+from specc.results.saved.checksums import Damaged, check_contents, check_seal, sealed
+from specc.results.saved.record import CHECKSUMS_ATTRIBUTE, FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
 
 
 def write_fit(tree: xr.DataTree, path: PathLike, inputs: Iterable[Path]) -> None:
     target = check_fit_destination(path, inputs)
-    write_files({target: tree.to_netcdf(engine="h5netcdf")})  # in memory first: HDF5 does not survive a full disk
+    content = tree.to_netcdf(engine="h5netcdf")  # in memory first: HDF5 does not survive a full disk
+    write_files({target: sealed(content)})
 
 
 def read_fit(path: PathLike) -> Posterior:
@@ -26,18 +28,33 @@ def read_fit(path: PathLike) -> Posterior:
     with explained(file, "read"):
         opened = file.open("rb")
     try:
-        with opened, xr.open_datatree(opened, engine="h5netcdf", phony_dims="sort") as tree:
-            if FORMAT_ATTRIBUTE not in tree.attrs:
-                raise SpeccError("was not saved by specc. Make a fit with 'specc fit SPEC -o FIT.nc'.", place)
-            if (found := int(tree.attrs[FORMAT_ATTRIBUTE])) > FORMAT:
-                raise SpeccError(f"has the newer format {found}; this specc reads up to {FORMAT}. Update specc.", place)
-            return _posterior(tree, file)
-    except (OSError, ValueError, LookupError, TypeError, RuntimeError):  # HDF5 reports damage as any of these
+        with opened:
+            has_seal = check_seal(opened)
+            opened.seek(0)
+            with xr.open_datatree(opened, engine="h5netcdf", phony_dims="sort") as tree:
+                found = _format(tree, place)
+                if not has_seal and (found != 1 or CHECKSUMS_ATTRIBUTE in tree.attrs):
+                    check_contents(tree)
+                return _posterior(tree, file)
+    except Damaged as how:
+        advice = "Use another copy, or fit again with 'specc fit SPEC -o FIT.nc'."
+        raise SpeccError(f"was damaged or edited after it was saved: {how}. {advice}", place) from None
+    except (SpeccError, MemoryError):
+        raise
+    except Exception:  # HDF5 and its wrappers have no error type of their own for damage
         raise SpeccError(
             "is not a whole saved fit: it is cut short, damaged, or another kind of file. "
             "'specc fit SPEC -o FIT.nc' makes one.",
             place,
         ) from None
+
+
+def _format(tree: xr.DataTree, place: Span) -> int:
+    if FORMAT_ATTRIBUTE not in tree.attrs:
+        raise SpeccError("was not saved by specc. Make a fit with 'specc fit SPEC -o FIT.nc'.", place)
+    if (found := int(tree.attrs[FORMAT_ATTRIBUTE])) > FORMAT:
+        raise SpeccError(f"has the newer format {found}; this specc reads up to {FORMAT}. Update specc.", place)
+    return found
 
 
 def _posterior(tree: xr.DataTree, file: Path) -> Posterior:

@@ -10,7 +10,8 @@ from specc.arrays import Array, rows_of
 from specc.ir.expr import Dims, Ref, base
 from specc.problem import Problem
 from specc.results.posterior import Posterior
-from specc.results.saved.record import FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
+from specc.results.saved.checksums import content_checksums
+from specc.results.saved.record import CHECKSUMS_ATTRIBUTE, FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
 
 Variables = dict[str, tuple[Dims, Array]]
 
@@ -28,7 +29,9 @@ def as_tree(posterior: Posterior) -> xr.DataTree:
         "source_lines": _group(dataset.labels, {name: ((name,), rows.lines) for name, rows in dataset.rows.items()}),
     }
     root = xr.Dataset(attrs={FORMAT_ATTRIBUTE: FORMAT, RECORD_ATTRIBUTE: Record.of(posterior).model_dump_json()})
-    return xr.DataTree.from_dict({"/": root} | {name: group for name, group in groups.items() if group.data_vars})
+    tree = xr.DataTree.from_dict({"/": root} | {name: group for name, group in groups.items() if group.data_vars})
+    tree.attrs[CHECKSUMS_ATTRIBUTE] = content_checksums(tree)
+    return tree
 
 
 def _draws(posterior: Posterior) -> Variables:
