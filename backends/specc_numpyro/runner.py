@@ -1,13 +1,16 @@
 """Runs an emitted NumPyro model."""
 
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cached_property, partial
-from threading import Event
+from threading import Event, RLock
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
+import numpyro
 from jax.flatten_util import ravel_pytree
 from numpyro.infer import NUTS
 from numpyro.infer.util import constrain_fn, log_density, potential_energy, unconstrain_fn
@@ -17,16 +20,33 @@ from specc.codegen import model_dims, run_module
 from specc.ir import Program
 from specc.ir.expr import base
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
+from specc.process import shared_by_threads
 from specc_numpyro.printer import NumPyroModel
 
 _CHUNK = 25  # iterations between looks at progress and Ctrl-C
+# NumPyro has one stack of handlers for all threads, so two models that are traced at once would mix their terms.
+_TRACING = RLock()
 # For code that runs only a few times.
 _jit_quickly = partial(jax.jit, compiler_options={"xla_backend_optimization_level": 0})
 
 
+@shared_by_threads
+@contextmanager
+def _as_the_model_sets_jax() -> Iterator[None]:
+    """The emitted file turns double precision on and validation off for good. Here that lasts only while it runs."""
+    before = jax.config.read("jax_enable_x64")
+    jax.config.update("jax_enable_x64", True)
+    try:
+        with numpyro.validation_enabled(False):
+            yield
+    finally:
+        jax.config.update("jax_enable_x64", before)
+
+
 class NumPyroRunner(Runner):
+    @_as_the_model_sets_jax
     def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any]) -> None:
-        function = run_module(emitted.files, "model.py")["model"]  # first, because it turns on double precision
+        function = run_module(emitted.files, "model.py")["model"]
         names = NumPyroModel.identifiers(program)
         arguments = {name: value if isinstance(value, int) else jnp.asarray(value) for name, value in inputs.items()}
         self.model = partial(function, **arguments)
@@ -37,10 +57,17 @@ class NumPyroRunner(Runner):
         self.unravel = ravel_pytree(jax.tree.map(lambda part: jnp.zeros(part.shape), free))[1]
 
     def _free(self, point: dict[str, jax.Array]) -> dict[str, jax.Array]:
-        return {name: value for name, value in unconstrain_fn(self.model, (), {}, point).items() if name in point}
+        with _TRACING:
+            free = unconstrain_fn(self.model, (), {}, point)
+        return {name: value for name, value in free.items() if name in point}
+
+    def _potential(self, flat: jax.Array) -> jax.Array:
+        with _TRACING:
+            return potential_energy(self.model, (), {}, self.unravel(flat))
 
     def _values(self, flat: jax.Array) -> dict[str, jax.Array]:
-        values = constrain_fn(self.model, (), {}, self.unravel(flat), return_deterministic=True)
+        with _TRACING:
+            values = constrain_fn(self.model, (), {}, self.unravel(flat), return_deterministic=True)
         return {name: values[site] for name, site in self.outputs.items()}
 
     @cached_property
@@ -50,23 +77,27 @@ class NumPyroRunner(Runner):
     @cached_property
     def _evaluate(self) -> Any:
         def density(flat: jax.Array) -> jax.Array:
-            return log_density(self.model, (), {}, constrain_fn(self.model, (), {}, self.unravel(flat)))[0]
+            with _TRACING:
+                return log_density(self.model, (), {}, constrain_fn(self.model, (), {}, self.unravel(flat)))[0]
 
         return _jit_quickly(lambda flat: (self._values(flat), *jax.value_and_grad(density)(flat)))
 
+    @_as_the_model_sets_jax
     def unconstrain(self, points: dict[str, Array]) -> Array:
         sites = [self.outputs[name] for name in points]
         rows = (dict(zip(sites, row, strict=True)) for row in zip(*points.values(), strict=True))
         return np.array([self._flatten(row) for row in rows])
 
+    @_as_the_model_sets_jax
     def probe(self, unconstrained: Array) -> Probe:
         values, density, gradient = jax.tree.map(lambda *rows: np.array(rows), *map(self._evaluate, unconstrained))
         return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient)
 
+    @_as_the_model_sets_jax
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         """Chains run in threads on one compiled function; JAX's own parallel chains must be set up before it starts."""
         kernel = NUTS(
-            potential_fn=lambda flat: potential_energy(self.model, (), {}, self.unravel(flat)),
+            potential_fn=self._potential,
             target_accept_prob=options.target_accept,
             max_tree_depth=options.max_depth,
             dense_mass=options.dense_metric,

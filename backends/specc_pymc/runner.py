@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, reduce
+from threading import RLock
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ from specc_pymc.printer import PyMCModel
 
 _STATS = {"diverging": "diverging", "tree_depth": "tree_depth", "depth": "tree_depth", "lp": "lp", "logp": "lp"}
 _STATS |= {name: name for name in ("energy", "step_size", "n_steps", "acceptance_rate")}
+_NOISY_MODULES = r"(specc_emitted|specc_pymc|pymc|pytensor|nutpie|numba|arviz\w*|xarray|numpy|scipy)\b"
+_ONE_THREAD = RLock()
 # No rewrites but those without which a graph cannot run; PyMC adds the one that turns a bad argument into -inf.
 _INTERPRETED = Mode(
     get_mode("FAST_COMPILE").linker, RewriteDatabaseQuery(["minimum_compile", "merge", "canonicalize_db"])
@@ -33,17 +36,23 @@ _INTERPRETED = Mode(
 
 @contextmanager
 def _exact_and_quiet() -> Iterator[None]:
-    """Densities and gradients are built after the model is, and their literals need double precision too."""
+    """Densities and gradients are built after the model is, and their literals need double precision too.
+
+    Threads take turns, because PyMC and PyTensor change settings of the whole process all the while.
+    """
+    with _ONE_THREAD, _quiet(), pytensor.config.change_flags(cast_policy="numpy+floatX"), np.errstate(all="ignore"):
+        yield
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """Only these libraries are silenced: a fit in another thread must still be able to warn."""
     logger = logging.getLogger("pymc")
     level = logger.level
     logger.setLevel(logging.CRITICAL)
     try:
-        with (
-            pytensor.config.change_flags(cast_policy="numpy+floatX"),
-            warnings.catch_warnings(),
-            np.errstate(all="ignore"),
-        ):
-            warnings.simplefilter("ignore")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=_NOISY_MODULES)
             yield
     finally:
         logger.setLevel(level)

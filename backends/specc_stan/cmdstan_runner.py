@@ -14,6 +14,7 @@ from specc.arrays import Array
 from specc.codegen import to_json
 from specc.errors import SpeccError
 from specc.plugins import Draws, Probe, Runner, Sampling
+from specc.process import environment, shared_by_threads
 from specc_stan.cmdstan_build import build
 from specc_stan.cmdstan_install import find_cmdstan
 from specc_stan.coordinates import StanCoordinates
@@ -21,6 +22,23 @@ from specc_stan.values import Values
 
 _ALL_DIGITS = 18
 _STAY = "sample num_warmup=0 num_samples=1 algorithm=fixed_param init=given.json"
+# A program that rejects a point has the same exit status as one that cannot start, so its words must tell.
+_REJECTED = ("Error during log_prob calculation", "Initialization failed")
+
+
+@shared_by_threads
+@contextmanager
+def _set_up_for_cmdstanpy() -> Iterator[None]:
+    """It finds CmdStan by one variable, and sets the other itself and leaves it."""
+    found = find_cmdstan()
+    assert found, "the executable was built with it"
+    logger = logging.getLogger("cmdstanpy")
+    disabled, logger.disabled = logger.disabled, True
+    try:
+        with environment(CMDSTAN=str(found.path), STAN_NUM_THREADS="1"):
+            yield
+    finally:
+        logger.disabled = disabled
 
 
 class CmdStanRunner(Runner):
@@ -58,10 +76,22 @@ class CmdStanRunner(Runner):
         (folder / "given.json").write_text(to_json(given), encoding="utf-8")
         (folder / "output.csv").write_text("", encoding="utf-8")
         files = f"data file=data.json output file=output.csv sig_figs={_ALL_DIGITS}"
-        subprocess.run([self.executable, *arguments.split(), *files.split()], cwd=folder, capture_output=True)
+        command = [str(self.executable), *arguments.split(), *files.split()]
+        try:
+            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+        except OSError as problem:
+            raise self._broken(problem.strerror or str(problem)) from None
+        if done.returncode and not any(words in done.stderr + done.stdout for words in _REJECTED):
+            raise self._broken(f"exit status {done.returncode}. {done.stderr[-2000:].strip()}")
         lines = (folder / "output.csv").read_text("utf-8").splitlines()
         headers, *rows = [line.split(",") for line in lines if line and not line.startswith("#")] or [[]]
         return headers, [list(map(float, row)) for row in rows]
+
+    def _broken(self, cause: str) -> SpeccError:
+        return SpeccError(
+            f"the program that CmdStan built did not run: {cause}\n"
+            f"If CmdStan has moved or changed since, delete the folder '{self.executable.parent}' to build it anew."
+        )
 
     @contextmanager
     def _folder(self) -> Iterator[Path]:
@@ -70,11 +100,7 @@ class CmdStanRunner(Runner):
             yield Path(folder)
 
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
-        found = find_cmdstan()
-        assert found, "the executable was built with it"
-        logging.getLogger("cmdstanpy").disabled = True
-        cmdstanpy.set_cmdstan_path(str(found.path))
-        with self._folder() as folder:
+        with _set_up_for_cmdstanpy, self._folder() as folder:
             try:
                 fit = cmdstanpy.CmdStanModel(exe_file=self.executable).sample(
                     data=str(folder / "data.json"),

@@ -1,10 +1,9 @@
 """Runs an emitted Stan program in this process, on stanli."""
 
-import io
-import os
 import re
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import product
@@ -17,6 +16,7 @@ from specc.arrays import Array, rows_of
 from specc.codegen import to_json
 from specc.errors import SpeccError
 from specc.plugins import ChainState, Draws, Probe, Runner, Sampling, StagedSampler
+from specc.process import environment, shared_by_threads
 from specc_stan.values import Values
 
 _MODEL_BLOCK = re.compile(r"^model \{\n.*?^\}\n", re.DOTALL | re.MULTILINE)
@@ -24,31 +24,45 @@ _PROGRESS = re.compile(r"Chain \[(\d+)\] Iteration: +(\d+)")
 _UNSAFE_PASSES = ("STANLI_NO_REROLL", "STANLI_NO_PARTITION")
 _STEP_SIZE_ONLY = 149  # with a longer warm-up in one call, Stan would replace the metric
 _translated = lru_cache(maxsize=64)(stanli.stan_to_mir)
+_report: ContextVar[Callable[[int, int], None] | None] = ContextVar("report", default=None)
 
 
-@contextmanager
-def _without_unsafe_passes() -> Iterator[None]:
+@shared_by_threads
+def _without_unsafe_passes() -> AbstractContextManager[None]:
     """stanli 0.24 can miscompile nested loops that write to a matrix when it turns loops into vectors."""
-    added = [switch for switch in _UNSAFE_PASSES if switch not in os.environ]
-    os.environ.update(dict.fromkeys(added, "1"))
+    return environment(**dict.fromkeys(_UNSAFE_PASSES, "1"))
+
+
+def _print_or_report(*words: Any, **how: Any) -> None:
+    report = _report.get()
+    if report is None:  # the caller's own use of stanli, in another thread
+        print(*words, **how)
+    elif found := _PROGRESS.search(" ".join(words)):
+        report(int(found[1]) - 1, int(found[2]))
+
+
+@shared_by_threads
+@contextmanager
+def _own_print() -> Iterator[None]:
+    vars(stanli)["print"] = _print_or_report
     try:
         yield
     finally:
-        for switch in added:
-            del os.environ[switch]
+        del vars(stanli)["print"]
 
 
-class _ProgressReader(io.StringIO):
-    """stanli reports progress only by printing it."""
+@contextmanager
+def _reporting(progress: Callable[[int, int], None], done: int) -> Iterator[None]:
+    """stanli reports progress only by printing it, in the thread that called it.
 
-    def __init__(self, report: Callable[[int, int], None], done: int) -> None:
-        super().__init__()
-        self.report, self.done = report, done
-
-    def write(self, text: str) -> int:
-        if found := _PROGRESS.search(text):
-            self.report(int(found[1]) - 1, self.done + int(found[2]))
-        return len(text)
+    It gets a `print` of its own, because `sys.stdout` belongs to all threads.
+    """
+    token = _report.set(lambda chain, iteration: progress(chain, done + iteration))
+    try:
+        with _own_print:
+            yield
+    finally:
+        _report.reset(token)
 
 
 class StanliRunner(Runner):
@@ -61,7 +75,7 @@ class StanliRunner(Runner):
 
     def _build(self, code: str) -> stanli.Model:
         try:
-            with _without_unsafe_passes():
+            with _without_unsafe_passes:
                 return stanli.Model(mir=_translated(code), data=self.data)
         except RuntimeError as problem:
             raise SpeccError(f"stanli could not build the model ({problem}). Try --engine cmdstan.") from None
@@ -138,7 +152,7 @@ class StanliRunner(Runner):
         """`done` counts the iterations of earlier calls, and gives each call random numbers of its own."""
         seed = int(np.random.default_rng([options.seed, done]).integers(2**31))
         try:
-            with redirect_stdout(_ProgressReader(options.progress, done)) if options.progress else nullcontext():
+            with _reporting(options.progress, done) if options.progress else nullcontext():
                 return self.model.sample(
                     chains=options.chains,
                     warmup=options.warmup,

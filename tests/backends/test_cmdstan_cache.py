@@ -2,9 +2,11 @@
 
 import subprocess
 import sys
+from math import inf, log, pi
 
 import pytest
 
+import specc
 from specc.errors import SpeccError
 from specc_stan import cmdstan_install
 from specc_stan.cmdstan_build import build
@@ -86,6 +88,30 @@ def test_a_failed_build_says_why_and_is_not_kept(home, monkeypatch):
     with pytest.raises(SpeccError, match="a broken program"):
         build("a broken program")
     assert not list(home.rglob("model"))
+
+
+@pytest.mark.parametrize(
+    ("program", "cause"),
+    [
+        ("#!/bin/sh\necho 'libtbb.so.2: cannot open shared object file' >&2\nexit 127", "127. libtbb"),
+        ("#!/bin/sh\necho 'Exception: n is -1, but must be greater than 0' >&2\nexit 1", "1. Exception: n is"),
+        ("not a program", "format"),
+    ],
+)
+def test_a_program_that_cannot_start_gives_no_density(tmp_path, monkeypatch, program, cause):
+    executable = tmp_path / "model"
+    executable.write_text(program)
+    executable.chmod(0o755)
+    monkeypatch.setattr("specc_stan.cmdstan_runner.build", lambda code: executable)
+    with pytest.raises(SpeccError, match=f"did not run: .*{cause}"):
+        specc.parse("x ~ Normal(0, 1)").logp({"x": 0}, backend="stan", engine="cmdstan")
+
+
+@pytest.mark.cmdstan
+def test_a_rejected_point_has_no_density():
+    model = specc.parse("x ~ Normal(0, 1)\ny ~ Normal(0, x)\nz ~ Normal(y, x) noncentered")
+    densities = [model.logp({"x": x, "y": 0, "z": 0}, backend="stan", engine="cmdstan") for x in (-1, 1)]
+    assert densities == pytest.approx([-inf, -0.5 - 1.5 * log(2 * pi)])
 
 
 @pytest.mark.cmdstan

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
@@ -19,6 +20,7 @@ from specc.data.readers.grid import Collector, Row, RowBatch, filled_width, find
 from specc.data.sheet import Sheet, Wanted
 from specc.data.spelling import is_number
 from specc.errors import Span, SpeccError
+from specc.process import shared_by_threads
 
 _SEPARATORS = "\t;,| "  # the earlier wins a tie
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
@@ -31,8 +33,18 @@ _SPLIT_HINT = (
 )
 
 
+@shared_by_threads
+@contextmanager
+def _cells_of_any_length() -> Iterator[None]:
+    before = csv.field_size_limit(limits.DATA_BYTES)
+    try:
+        yield
+    finally:
+        csv.field_size_limit(before)
+
+
+@_cells_of_any_length
 def read_text(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet:
-    csv.field_size_limit(limits.DATA_BYTES)
     content = _as_utf8(content, file)
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     head = list(islice(stream, limits.HEADER_LINES))
