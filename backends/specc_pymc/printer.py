@@ -105,6 +105,9 @@ class PyMCModel(PythonModel):
         if value.stage is e.Stage.PARAMETER:
             self.factor(name, f"pm.logp(pm.{family}.dist({', '.join(arguments)}), {seen})")
             return
+        if dist.discrete and dist.family != "Bernoulli":
+            self.out.comment("Given as integers, the counts would be cut to 32 bits.")
+            seen = f'pt.cast({seen}, "float64")'
         if seen.isidentifier() and seen in self._observed:
             seen += ".data"  # PyMC refuses one tensor as the data of two variables
         self._observed.add(seen)

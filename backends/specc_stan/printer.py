@@ -6,9 +6,10 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from specc.codegen import WIDTH, Writer, model_dims
-from specc.ir import Define, Derive, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
+from specc.ir import Define, Derive, Domain, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
 from specc.ir import expr as e
 from specc.lower import expressions
+from specc_stan.counts import count_literal
 from specc_stan.expressions import At, Expressions
 from specc_stan.layout import Layout
 from specc_stan.statements import Statements
@@ -193,6 +194,9 @@ class StanProgram:
                 self.x.matrix(part, at, axis) if place in matrices and axis else spell(part, at, axis).text
                 for place, part in enumerate(parts)
             ]
+            for place, (part, domain) in enumerate(zip(parts[1:], dist.traits.arguments.values(), strict=True), 1):
+                if domain is Domain.COUNT and isinstance(part, e.Const):
+                    texts[place] = count_literal(part.value)
             if dist.family in _GLMS and axis and (linear := self._linear(parts[1], at, axis)):
                 family, texts = _GLMS[dist.family], [texts[0], *linear, *texts[2:]]
             return write(texts[0], texts[1:])

@@ -10,6 +10,7 @@ from specc.codegen import model_dims
 from specc.ir import Program
 from specc.ir import expr as e
 from specc.plugins import Draws, Probe
+from specc_stan.counts import require_small
 from specc_stan.layout import Layout
 
 _STATS = {"lp": "lp__", "acceptance_rate": "accept_stat__", "step_size": "stepsize__", "tree_depth": "treedepth__"}
@@ -20,6 +21,9 @@ _NOT_FLOATS: dict[str, type] = {"diverging": bool, "tree_depth": int, "n_steps":
 class Values:
     def __init__(self, program: Program, inputs: dict[str, Any]) -> None:
         self.program, self.layout, self.inputs = program, Layout(program), inputs
+        for given in program.inputs:
+            if given.role == "count":
+                require_small(np.max(inputs[self.layout.names.of(given.ref)], initial=0), f"in '{given.ref.name}'")
         self.sizes = {dim: inputs[self.layout.names.size(dim)] for dim in model_dims(program)}
 
     def shape(self, ref: e.Ref) -> tuple[int, ...]:

@@ -2,8 +2,8 @@
 
 Before: 77,815 rows of `choice ~ Bernoulli(p)`        After: 27 cells of `successes ~ Binomial(rows, p)`
 
-A Normal or LogNormal keeps each cell's mean and sum of squares. Any other distribution is weighted by how often each
-row, outcome included, occurs.
+A Binomial keeps each cell's mean trials and successes, and a Normal or LogNormal its mean and sum of squares. Any other
+distribution is weighted by how often each row, outcome included, occurs.
 """
 
 from dataclasses import dataclass
@@ -62,21 +62,31 @@ def _collapse(draft: Draft, density: e.LogDensity, row: str, subject: str) -> li
     kept = "counts" if counted or shared is density else "means and sums of squares"
     draft.note("collapse rows", True, f"{subject}: {rows:,} rows become {kept} in at most {distinct:,} cells")
     if counted:
-        return _successes(cells, density)
+        return _successes(cells, density) if family == "Bernoulli" else _mean_row(cells, density)
     return [cells.count * cells.at_first(density)] if shared is density else _moments(cells, density)
 
 
-def _log_orderings(n: e.Expr, k: e.Expr) -> e.Expr:
-    value = m.log_choose(n, k)
-    return e.total(value, value.dims)
-
-
 def _successes(cells: _Cells, density: e.LogDensity) -> list[e.Expr]:
-    (y,), (*given, p) = density.values, density.dist.args
-    n = e.expand(given[0] if given else e.Const(1), density.dims)
-    trials, successes = cells.named("trials", cells.summed(n)), cells.named("successes", cells.summed(y))
-    orderings = (_log_orderings(n, y) if given else 0) - _log_orderings(trials, successes)
-    return [e.LogDensity("pdf", e.Dist("Binomial", (trials, cells.at_first(p))), (successes,)), orderings]
+    """A Bernoulli's counts are no larger than the table, so they fit the 32 bits of any library's integers."""
+    (y,), p = density.values, cells.at_first(density.dist.args[0])
+    trials = cells.named("trials", cells.summed(e.expand(e.Const(1), density.dims)))
+    successes = cells.named("successes", cells.summed(y))
+    orderings = _total(m.log_choose(trials, successes))
+    return [e.LogDensity("pdf", e.Dist("Binomial", (trials, p)), (successes,)), 0 - orderings]
+
+
+def _mean_row(cells: _Cells, density: e.LogDensity) -> list[e.Expr]:
+    """A Binomial's totals may pass any integer. A weighted density is written out, and there they are real numbers."""
+    (y,), (n, p) = density.values, density.dist.args
+    n = e.expand(n, density.dims)
+    trials = cells.named("mean_trials", cells.summed(n) / cells.count)
+    successes = cells.named("mean_successes", cells.summed(y) / cells.count)
+    orderings = _total(m.log_choose(n, y)) - _total(cells.count * m.log_choose(trials, successes))
+    return [cells.count * e.LogDensity("pdf", e.Dist("Binomial", (trials, cells.at_first(p))), (successes,)), orderings]
+
+
+def _total(value: e.Expr) -> e.Expr:
+    return e.total(value, value.dims)
 
 
 def _moments(cells: _Cells, density: e.LogDensity) -> list[e.Expr]:
