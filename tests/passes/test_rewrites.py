@@ -63,20 +63,36 @@ FIRES = {
     "learner": ("vectorise recurrence", LEARNER),
     "group effects": ("non-centre", "v[t] ~ Normal(m, s)\nobserve y ~ Normal(v, 1)"),
 }
+# Each spec has a gap. With the first filling the pass declines, and with the second it fires.
 DECLINES = {
-    "no rows alike": ("collapse rows", "observe hit ~ Bernoulli(logistic(m * x))"),
-    "a parameter for each row": ("collapse rows", "v[t] ~ Normal(0, 1)\nobserve hit ~ Bernoulli(logistic(v))"),
-    "a state": ("collapse rows", LEARNER),
-    "not linear": ("Gram matrix", "observe y ~ Normal(exp(m * x), s)"),
-    "an sd for each group": ("Gram matrix", "observe y ~ Normal(m * x, exp(u[g]))"),
-    "truncated": ("Gram matrix", "observe y ~ Normal(m * x, s) in [-9, 9]"),
-    "many parameters": ("dense metric", "v[t] ~ Normal(0, 1)\nobserve y ~ Normal(u[g] + m * x, exp(v))"),
-    "a negative base": ("fuse power", "observe y ~ Normal(x ^ (if m > 0 then 2 else 3), s)"),
-    "no small table": ("tabulate", "observe y ~ StudentT(4, tanh(u[g] * x), s)"),
-    "dense sum": ("skip unused cells", "observe y ~ Normal(sum(if w > m then w else 0, k), s)"),
-    "three options": ("two options", "observe hit + 1 ~ Categorical(softmax(m * w, k))"),
-    "much data": ("non-centre", "v[h] ~ Normal(m, s)\nobserve y ~ Normal(v[h], 1)"),
-    "fixed by the spec": ("non-centre", "v[t] ~ Normal(m, s) centered\nobserve y ~ Normal(v, 1)"),
+    "no rows alike": ("collapse rows", "observe hit ~ Bernoulli(logistic(m * %s))", "x", "level"),
+    "a parameter for each row": (
+        "collapse rows",
+        "v[t] ~ Normal(0, 1)\nobserve hit ~ Bernoulli(logistic(%s))",
+        "v",
+        "u[g]",
+    ),
+    "a state": ("collapse rows", LEARNER.replace("Normal(q", "Normal(%s"), "q", "tanh(u[g])"),
+    "not linear": ("Gram matrix", "observe y ~ Normal(%s, s)", "exp(m * x)", "m * exp(x)"),
+    "an sd for each group": ("Gram matrix", "observe y ~ Normal(m * x, exp(%s))", "u[g]", "s"),
+    "truncated": ("Gram matrix", "observe y ~ Normal(m * x, s) %s", "in [-9, 9]", ""),
+    "many parameters": (
+        "dense metric",
+        "v[%s] ~ Normal(0, 1)\nobserve y ~ Normal(u[g] + m * x, s)",
+        "t",
+        "h",
+    ),
+    "a negative base": ("fuse power", "observe y ~ Normal(%s ^ (if m > 0 then 2 else 3), s)", "x", "abs(x)"),
+    "no small table": ("tabulate", "observe y ~ StudentT(4, tanh(u[g] * %s), s)", "x", "level"),
+    "dense sum": ("skip unused cells", "observe y ~ Normal(sum(if w > %s then m * w else 0, k), s)", "m", "0"),
+    "three options": (
+        "two options",
+        "dim side = %s\nobserve hit + 1 ~ Categorical(softmax(m * x * index(side), side))",
+        "3",
+        "2",
+    ),
+    "much data": ("non-centre", "v[%s] ~ Normal(m, s)\nobserve y ~ Normal(v[%s], 1)", ("h", "h"), ("t", "t")),
+    "fixed by the spec": ("non-centre", "v[t] ~ Normal(m, s) %s\nobserve y ~ Normal(v, 1)", "centered", ""),
 }
 
 
@@ -91,9 +107,12 @@ def test_a_pass_keeps_the_model_on_any_data(backend, rewrite, statements):
         assert_same_model(compiled, planned)
 
 
-@pytest.mark.parametrize(("rewrite", "statements"), DECLINES.values(), ids=DECLINES)
-def test_a_pass_declines(rewrite, statements):
-    assert not any(fired(compiled_for(problem_of(HEAD + statements, t=PLANNED)), rewrite))
+@pytest.mark.parametrize(("rewrite", "statements", "obstacle", "no_obstacle"), DECLINES.values(), ids=DECLINES)
+def test_a_pass_declines(rewrite, statements, obstacle, no_obstacle):
+    def fires(filling):
+        return any(fired(compiled_for(problem_of(HEAD + statements % filling, t=PLANNED)), rewrite))
+
+    assert (fires(obstacle), fires(no_obstacle)) == (False, True)
 
 
 @pytest.mark.parametrize("statements", [statements for _, statements in FIRES.values()], ids=FIRES)
