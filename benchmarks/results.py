@@ -53,7 +53,8 @@ class Result(BaseModel):
 
 
 def settings_of(workload: Workload) -> str:
-    return f"{workload.chains} x ({workload.warmup} + {workload.draws}) at {workload.target_accept}"
+    settings = f"{workload.chains} x ({workload.warmup} + {workload.draws}) at {workload.target_accept}"
+    return ", ".join([settings, *workload.funnels])
 
 
 class Store:

@@ -13,6 +13,7 @@ _ALL = ("specc", BASELINE, *PEERS)
 _NO_BAMBI = tuple(name for name in _ALL if name != "bambi")
 FIXED_CHOICES = ("centered", "noncentered")
 GALLERY_TARGET = 0.9
+_FUNNELS = {"rescorla_wagner": ("raw",)}
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,9 @@ class Workload:
     start_radius: float = 2
     # Each group-level parameter's mean (None for 0) and scale.
     hierarchies: dict[str, tuple[str | None, str]] = field(default_factory=dict)
+    # Parameters that diverge when they are centred, which biases the draws. The run without the optimiser has them
+    # `noncentered`, as a user would after the warning: the speed of a wrong answer is no baseline.
+    funnels: tuple[str, ...] = ()
     seeds: int = 5
     enough: float = 15  # CPU seconds after which no further seed is begun
     cap: float = 150  # CPU seconds for one seed
@@ -117,7 +121,10 @@ def gallery() -> list[Workload]:
     """With the defaults of `specc fit`."""
     plain = Workload("", "", GALLERY, ("specc", "unoptimised"), chains=4, warmup=1000, draws=1000, enough=6)
     specs = sorted(GALLERY.glob("*.cog"))
-    return [replace(plain, name=f"gallery/{spec.stem}", title=spec.stem, spec=spec) for spec in specs]
+    return [
+        replace(plain, name=f"gallery/{spec.stem}", title=spec.stem, spec=spec, funnels=_FUNNELS.get(spec.stem, ()))
+        for spec in specs
+    ]
 
 
 def all_workloads() -> list[Workload]:

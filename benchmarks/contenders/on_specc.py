@@ -4,6 +4,7 @@ import re
 import sys
 import time
 from importlib import import_module
+from typing import Any
 
 from benchmarks.contenders import Compiler, Fitted, Job, Sampler
 from benchmarks.workloads import FIXED_CHOICES
@@ -15,16 +16,14 @@ def load(job: Job) -> Compiler:
     if job.contender == "command":
         return lambda: lambda seed: _command(job, seed)
     time.perf_counter = time.process_time  # so that a fit times its own phases in CPU seconds
-    import specc
-
     # specc imports these on first use, but no contender's imports count as compilation.
-    for module in ("specc.inference", "specc.data.dataset", "specc_stan.stanli_runner"):
+    for module in ("specc", "specc.inference", "specc.data.dataset", "specc_stan.stanli_runner"):
         import_module(module)
     workload = job.workload
 
     def compile_spec() -> Sampler:
         began = time.process_time()
-        model = specc.parse(_with_modifier(job)) if job.contender in FIXED_CHOICES else specc.load(workload.spec)
+        model = _model(job)
         parsing = time.process_time() - began
 
         def sample(seed: int) -> Fitted:
@@ -46,12 +45,22 @@ def load(job: Job) -> Compiler:
     return compile_spec
 
 
-def _with_modifier(job: Job) -> str:
-    text = job.workload.spec.read_text("utf-8")
-    for name in job.workload.hierarchies:
-        text, found = re.subn(rf"(?m)^{name}\[.*~.*$", rf"\g<0> {job.contender}", text)
+def _model(job: Job) -> Any:
+    import specc
+    from specc.frontend import parse_spec
+
+    workload, modifiers = job.workload, {}
+    if job.contender in FIXED_CHOICES:
+        modifiers = dict.fromkeys(workload.hierarchies, job.contender)
+    elif job.contender == "unoptimised":
+        modifiers = dict.fromkeys(workload.funnels, "noncentered")
+    if not modifiers:
+        return specc.load(workload.spec)
+    text = workload.spec.read_text("utf-8")
+    for name, modifier in modifiers.items():
+        text, found = re.subn(rf"(?m)^{name}\[.*~.*$", rf"\g<0> {modifier}", text)
         assert found == 1, f"the spec has no single prior for '{name}'"
-    return text
+    return specc.Model(parse_spec(text, workload.spec.name, workload.spec.parent))
 
 
 def _command(job: Job, seed: int) -> Fitted:
