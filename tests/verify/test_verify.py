@@ -86,7 +86,7 @@ class Biased(Edited):
             high = np.sort(np.argsort(draws.values["m"], axis=1)[:, 300:], axis=1)
             return replace(draws, values={n: np.take_along_axis(x, high, axis=1) for n, x in draws.values.items()})
 
-        runner.sample = biased
+        runner.sample, runner.staged_sampler = biased, lambda: None
         return runner
 
 
