@@ -19,6 +19,7 @@ from specc.ir import expr as e
 from specc.problem import Problem, bind, bind_design, read_point, why_undrawn
 from specc.reference import Named, combine, explain_zero
 from specc.seeds import seed_or_new, stream
+from specc.simulate.feedback import borrowed_feedback
 from specc.simulate.histories import Simulated, simulate_dataset
 from specc.simulate.output_tables import OutputTables, label_frame, wide_columns, write_tables
 from specc.simulate.targets import written_back
@@ -60,7 +61,11 @@ def simulate(
         seed,
         {} if output is None else write_tables(tables, output, inputs),
     )
-    return result, [*_outside_prior(problem, simulated.point), *_read_back(spec, simulated)]
+    return result, [
+        *_outside_prior(problem, simulated.point),
+        *borrowed_feedback(problem),
+        *_read_back(spec, simulated),
+    ]
 
 
 def _require_values(problem: Problem, given: Points, prior: bool) -> None:

@@ -1,5 +1,7 @@
 """Fits whose draws are given, so that what follows from them is known exactly."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 
@@ -25,3 +27,11 @@ def fit_with_draws(text, data, **values):
 def fit_at(text, data, draws=4000, **point):
     """A posterior that is sure of one point."""
     return fit_with_draws(text, data, **{name: np.broadcast_to(x, (draws, *np.shape(x))) for name, x in point.items()})
+
+
+def warnings_of(call, *arguments, **options):
+    """The result, and all that specc warned of as one text."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        result = call(*arguments, **options)
+    return result, "\n".join(str(each.message) for each in caught)
