@@ -14,6 +14,7 @@ from specc.errors import Span, SpeccError
 from specc.frontend import Spec
 from specc.ir import Observe
 from specc.ir.expr import union
+from specc.predict import censoring
 from specc.problem import Problem, bind
 from specc.rebind import is_scored, observed_table
 from specc.words import did_you_mean
@@ -55,16 +56,22 @@ class Candidate:
     def outcome(self, exact: bool) -> str:
         """Equal for specs whose accuracies, or with `exact` whose log scores, are of the same thing.
 
-        Probabilities do not depend on how the outcomes are coded; densities do.
+        Probabilities do not depend on how the outcomes are coded; densities do, and so do the bounds that censor them.
         """
         parts: list[Any] = []
         for observe, used, values in self._outcomes:
             recoded = observe.dist.discrete or not exact
             same = [numbered(x) if recoded else x.astype(np.float32) + 0 for x in values]
-            parts.append(fingerprint(used, same))
+            parts.append(fingerprint(used, same, exact and self._censoring(observe)))
         blocks = [each.block for each in self.problem.reference.enumerations]
         joint = [b.dims for b in blocks if any(isinstance(t, Observe) and t.density.dims != b.dims for t, _ in b.terms)]
         return fingerprint(sorted(parts), exact and joint)
+
+    def _censoring(self, observe: Observe) -> list[Any]:
+        """A bound that depends on parameters is this candidate's alone."""
+        reference, dims = self.problem.reference, union([self.table], observe.density.dims)
+        sides = [reference.data.array(x, dims)[reference.used(observe, dims)] for x in censoring(self.problem, observe)]
+        return [self.label] if np.isinf(sides).any() else [side.astype(np.float32) + 0 for side in sides]
 
 
 def label_of(name: str, swept: Mapping[str, float]) -> str:

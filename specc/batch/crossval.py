@@ -23,7 +23,10 @@ from specc.seeds import stream
 MEASURES = ("accuracy", "log_score")
 _UNLIKE = {
     "accuracy": "scores other outcomes than {}, so they cannot be compared",
-    "log_score": "writes the outcome otherwise than {}, so their log scores cannot be compared",
+    "log_score": (
+        "treats the outcome otherwise than {} (another scale, other 'censored' bounds, or a density against a "
+        "probability), so their log scores cannot be compared"
+    ),
 }
 
 
@@ -51,7 +54,7 @@ class _Validation:
 
     @property
     def identity(self) -> str:
-        statistics = [statistic.ref.name for statistic in self.holdout.statistics]
+        statistics = [ref.name for ref in self.holdout.statistics.inputs]
         fitting = self.refitter.identity(self.holdout.whole)
         return fingerprint("crossval", fitting, statistics, vars(self.splits), self.score_draws)
 

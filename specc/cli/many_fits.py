@@ -135,7 +135,9 @@ def _print_validation(result: Result) -> None:
     )
     print_table(["", *(headers[key] for key in keys)], rows, numeric=True)
     paired = " Differences are from the first row, split by split." * (len(result["results"]) > 1)
-    print(f"\nHigher is better. ± is the standard error over splits of these data.{paired}")
+    unlike = any(math.isnan(row["log_score_difference"]) for row in result["results"][1:])
+    advice = "Rows without a difference cannot be ranked by that score." if unlike else "Higher is better."
+    print(f"\n{advice} ± is the standard error over splits of these data.{paired}")
 
 
 def _estimate(row: Result, key: str) -> str:

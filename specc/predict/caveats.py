@@ -5,11 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from specc.arrays import is_missing
-from specc.data import sorted_labels
-from specc.ir import Model, Observe, Prior, Stochastic
+from specc.data import same_spelling, sorted_labels
+from specc.ir import Model, Observe, Prior, Stochastic, quoted_expr
 from specc.ir import expr as e
 from specc.predict.scoring import Scores
-from specc.rebind import Rebound
+from specc.rebind import Rebound, is_history, leaks_into_scores
 from specc.words import first_of
 
 
@@ -25,12 +25,15 @@ def caveats(rebound: Rebound, wanted: dict[str, Observe], scores: Scores) -> Ite
     for name, logs in scores.log_scores.items():
         if impossible := int(np.isneginf(logs).sum()):
             yield f"the fit rules out {impossible:,} of the given values of '{name}', so the log score is -inf."
+    yield from _leaking(rebound)
+    yield from _spelt_otherwise(rebound)
     yield from _about_rows(rebound)
     yield from _partly_given(rebound, wanted)
     terms: list[Stochastic] = [*wanted.values()]
     needed = model.names_behind(*(term.dist for term in [*terms, *rebound.unseen.values()]))
     priors = [prior for name, prior in rebound.unseen.items() if name in needed]
     yield from _restarted(rebound, needed)
+    yield from _recounted(rebound, [*terms, *priors])
     yield from _reordered(rebound, [term.dist for term in [*terms, *priors]])
     for prior in priors:
         if not prior.dist.discrete:
@@ -42,6 +45,28 @@ def caveats(rebound: Rebound, wanted: dict[str, Observe], scores: Scores) -> Ite
                     f"this is one draw for all of '{dim}'. The new rows get a new draw, which is not conditional on "
                     "the fitted rows."
                 )
+
+
+def _leaking(rebound: Rebound) -> Iterator[str]:
+    for leak in {(leak.observe, leak.reduction): leak for leak in leaks_into_scores(rebound)}.values():
+        yield leak.observe.span.annotate(
+            f"{leak.cause(rebound.fitted.model)} is computed from the very values of '{leak.column.name}' that are "
+            "scored here. Their own outcome leaks into the rows' predictions, so the predictions and scores look too "
+            f"good. {leak.cure}"
+        )
+
+
+def _spelt_otherwise(rebound: Rebound) -> Iterator[str]:
+    for dim, origins in rebound.origins.items():
+        if rebound.fitted.model.dim(dim).origin not in ("levels", "keys"):
+            continue
+        fitted = {same_spelling(label): label for label in rebound.fitted.dataset.texts(dim)}
+        new = (label for label, at in zip(rebound.problem.dataset.texts(dim), origins, strict=True) if at < 0)
+        if pairs := [f"'{label}' for '{fitted[key]}'" for label in new if (key := same_spelling(label)) in fitted]:
+            yield (
+                f"the new rows seem to spell a fitted {dim} in another way: {first_of(pairs, 5)}. It is predicted as "
+                f"a new {dim}, of which the fit knows nothing. If it is the same one, spell it as in the fit."
+            )
 
 
 def _about_rows(rebound: Rebound) -> Iterator[str]:
@@ -82,6 +107,24 @@ def _restarted(rebound: Rebound, needed: set[str]) -> Iterator[str]:
                     "the new rows begin at 'starts', not where the fitted rows ended. To go on from there, put the "
                     "fitted rows first in the new file."
                 )
+
+
+def _recounted(rebound: Rebound, terms: list[Stochastic]) -> Iterator[str]:
+    """New rows are numbered from 1, whichever trials they are."""
+    model, found = rebound.problem.model, {}
+    new = {dim for dim in rebound.origins if model.dim(dim).origin == "rows"}
+    for term in terms:
+        for node in model.walk_through(term.dist):
+            match node:
+                case e.Call("position", (e.Position(dim),)) if e.base(dim) in new:
+                    found[f"'index({e.base(dim)})' begins again at 1"] = term.span
+                case e.Along(dim=dim) if e.base(dim) in new and is_history(model, node):
+                    found[f"{quoted_expr(model, node)} begins again"] = term.span
+    for text, span in found.items():
+        yield span.annotate(
+            f"{text} in the new rows, not where the fitted rows ended. To go on from there, put the fitted rows first "
+            "in the new file, or give the count a column of its own and refit."
+        )
 
 
 def _reordered(rebound: Rebound, roots: list[e.Dist]) -> Iterator[str]:

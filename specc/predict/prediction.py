@@ -14,17 +14,17 @@ from specc.arrays import Array, Points, batch_size, pooled_chains, quietly, rows
 from specc.data import Settings, Sources
 from specc.errors import Span, SpeccError, check_interval_mass
 from specc.files import PathLike
-from specc.ir import ALWAYS, NEVER, Observe, anywhere, either
-from specc.ir import expr as e
+from specc.ir import Observe
 from specc.predict.caveats import caveats
+from specc.predict.forecasts import imagined_history
 from specc.predict.scoring import Scores, mean_score, score, thinned, weighed
 from specc.predict.tables import labelled_draws, prediction_tables
-from specc.problem import Problem, unobserved_outcomes, why_undrawn
-from specc.rebind import Rebound, carried_outcomes, new_rows
+from specc.problem import Problem, why_undrawn
+from specc.rebind import Rebound, new_rows
 from specc.reference import DRAW, DrawnOutcomes, Named, blank_outcomes, simulate_outcomes
 from specc.results import Posterior
 from specc.seeds import seed_or_new, stream
-from specc.simulate import OutputTables, simulate_histories, write_tables
+from specc.simulate import OutputTables, borrowed_feedback, simulate_histories, write_tables
 
 
 @dataclass(frozen=True)
@@ -60,10 +60,12 @@ def predict(
         raise SpeccError("no 'observe' has a cell to predict in these rows.", Span(fitted.spec.file))
     points = thinned(problem, pooled_chains(posterior.values))
     drawable = {name: observe for name, observe in wanted.items() if observe.dist.proper}
-    draws, warnings = _draws(rebound, drawable, points, rng)
+    imagined = imagined_history(rebound, drawable)
+    draws, warnings = _draws(rebound, drawable, imagined, points, rng)
+    warnings += borrowed_feedback(imagined) if imagined else []
     scores = score(rebound, points, rng)
     # Without the real history, only the simulated histories tell how likely each category is.
-    exact = {} if _lacks_history(rebound) else scores.probabilities
+    exact = {} if imagined else scores.probabilities
     tables = prediction_tables(problem, wanted, draws, replace(scores, probabilities=exact), interval)
     inputs = (*fitted.inputs, *problem.dataset.files, *fitted.dataset.files)
     prediction = Prediction(
@@ -84,31 +86,20 @@ def _wanted(problem: Problem, observe: Observe) -> Array:
     return data.array(data.unmasked(observe), observe.dims)
 
 
-def _lacks_history(rebound: Rebound) -> bool:
-    """Judged by the fitted model: a gap that the spec provides for is part of the real history."""
-    model = rebound.fitted.model
-    return not carried_outcomes(model).isdisjoint(unobserved_outcomes(model, rebound.problem.dataset))
-
-
-def _absent(observe: Observe) -> e.Expr:
-    return anywhere(either(*(e.call("missing", outcome) for outcome in observe.outcomes)), observe.dist.event_dims)
-
-
 def _draws(
-    rebound: Rebound, observations: dict[str, Observe], points: Points, rng: Generator
+    rebound: Rebound, observations: dict[str, Observe], imagined: Problem | None, points: Points, rng: Generator
 ) -> tuple[DrawnOutcomes, list[str]]:
     """Each outcome as [draw, *dims]. Rows are conditional on the real history as far as it is given."""
-    problem, data = rebound.problem, rebound.problem.reference.data
+    problem = rebound.problem
     real = problem.observing(observations.values()).reference
-    gaps = {name: replace(o, mask=(o.mask or ALWAYS) & _absent(o), used=NEVER) for name, o in observations.items()}
-    imagined = problem.observing(gaps.values()).reference if _lacks_history(rebound) else None
     draws, warnings = blank_outcomes(real, batch_size(points)), list[str]()
     for chunk, fitted, new in rebound.chunks(points, rng):
         new |= problem.reference.draw_latents(new, rng, (weights for _, weights in weighed(rebound, fitted, new)))
         outcomes = simulate_outcomes(real, new, rng)
-        for name, parts in simulate_histories(imagined, new, rng).items() if imagined else ():
-            empty = data.array(data.unmasked(gaps[name]), gaps[name].dims)
-            outcomes[name] = tuple(np.where(empty, a, b) for a, b in zip(parts, outcomes[name], strict=True))
+        if imagined:
+            for name, parts in simulate_histories(imagined.reference, new, rng).items():
+                empty = _wanted(imagined, imagined.model.observations[name])
+                outcomes[name] = tuple(np.where(empty, a, b) for a, b in zip(parts, outcomes[name], strict=True))
         for name, parts in outcomes.items():
             for whole, part in zip(draws[name], parts, strict=True):
                 whole[chunk] = part

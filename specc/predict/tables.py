@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
-from specc.arrays import Array
+from specc.arrays import Array, unwrapped
 from specc.data import table_frame
 from specc.ir import Coding, FreshNames, Model, Observe, Rows, walk
 from specc.ir.expr import Dist, Ref
@@ -71,7 +71,7 @@ def _columns(
     shape, codes = problem.dataset.shape(cells), categories(problem.reference.data, observe)
     angles = any(isinstance(node, Dist) and node.traits.circular for node in walk(observe.dist))
     for name, part in zip(names, parts[: None if codes is None else -1], strict=False):
-        summary = _summary(_unwrapped(part) if angles else part, interval)
+        summary = _summary(unwrapped(part) if angles else part, interval)
         yield from ((name, suffix, Named(dims, values)) for suffix, values in summary.items())
     if codes is not None:
         drawn, exact = Named(dims, np.asarray(~np.isnan(parts[-1]).any(0))), scores.probabilities.get(observe.name)
@@ -92,12 +92,6 @@ def _summary(draws: Array, interval: float) -> dict[str, Array]:
     lower, upper = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2], axis=0, method="inverted_cdf")
     values = {"mean": draws.mean(0), "sd": draws.std(0), "lower": lower, "upper": upper}
     return {suffix: np.asarray(value) for suffix, value in values.items()}
-
-
-def _unwrapped(angles: Array) -> Array:
-    """Each within half a turn of the circular mean."""
-    centre = np.arctan2(np.sin(angles).mean(0), np.cos(angles).mean(0))
-    return np.asarray(centre + (angles - centre + np.pi) % (2 * np.pi) - np.pi)
 
 
 def _labels(problem: Problem, observe: Observe, codes: Array) -> list[str]:

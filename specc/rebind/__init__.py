@@ -7,4 +7,6 @@ from specc.rebind.given_outcomes import OutcomeSplitter
 from specc.rebind.holdout import Holdout, is_scored, observed_table, plan_holdout
 from specc.rebind.leaks import carried_inputs, carried_outcomes, reads_history
 from specc.rebind.new_rows import new_rows
+from specc.rebind.own_outcomes import Leak, find_leaks, leaks_into_scores
 from specc.rebind.rebound import Rebound
+from specc.rebind.statistics import is_history

@@ -1,131 +1,74 @@
-"""What was computed from all the fitted rows or levels keeps its value when the model meets other rows.
+"""Rewriting a model so that its statistics are taken over the fitted rows and levels only.
 
-    z = x - mean(x, row)    becomes    z = x - <the mean of the fitted x>
+    z = x - mean(x, row)    becomes    z = x - mean(<the fitted x>, <the fitted rows>)
 
 Otherwise a row's prediction would depend on which other rows came with it.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, replace
-from functools import cache
+from dataclasses import replace
+from functools import cache, reduce
 
-import numpy as np
-
-from specc.arrays import Array, as_column
 from specc.errors import Span
-from specc.ir import (
-    ALWAYS,
-    Column,
-    Constant,
-    Dim,
-    Model,
-    Prior,
-    Statement,
-    Table,
-    added_header,
-    map_children,
-    map_expressions,
-    show,
-)
+from specc.ir import ALWAYS, Constant, Dim, Model, Statement, Table, map_children, map_expressions
 from specc.ir import expr as e
-from specc.problem import Problem
-from specc.reference import Named, evaluate_data
+from specc.rebind.statistics import groupings, has_rows
 
 
-@dataclass(frozen=True)
-class Statistic:
-    """One frozen value. In the rewritten model, `ref` stands where the spec has `original`."""
+class Freezer(ABC):
+    """The fitted members of a dimension get a dimension of their own. A subclass says where their values come from."""
 
-    ref: e.Ref
-    original: e.Expr
-    value: e.Expr  # the same, but reading the statistics inside it by their own names
-    span: Span
+    def __init__(self, model: Model, changed: Collection[str], statistics: Collection[e.Expr]) -> None:
+        self.model, self.changed, self.statistics = model, changed, statistics
+        self.fresh = model.fresh_names()
+        self.pointers: dict[str, e.Ref] = {}  # for a changed dimension, the position of each fitted member in it
+        self.statements: list[Statement] = []  # those rewritten so far
+        self.span = Span(model.name)  # of the statement that is being rewritten
+        self.rewrite: Callable[[e.Expr], e.Expr] = cache(self._rewrite)
 
+    def rewritten(self) -> Model:
+        for statement in self.model.statements:
+            self.span = statement.span
+            done = self._statement(statement)  # it may add the statements that this one reads
+            self.statements.append(done)
+        added = [Dim(pointer.dims[0], "rows", self.model.dim(dim).span) for dim, pointer in self.pointers.items()]
+        dims = self.model.dims | {dim.name: dim for dim in added}
+        return replace(self.model, dims=dims, statements=tuple(self.statements))
 
-def has_rows(reduction: e.Reduce) -> e.Expr:
-    """For each group of a reduction, whether any row belongs to it."""
-    return replace(reduction, op="sum", value=e.expand(ALWAYS, [reduction.dim])) > 0
+    def _statement(self, statement: Statement) -> Statement:
+        """Tables, sizes and constants are settled when the data is read."""
+        return statement if isinstance(statement, Table | Dim | Constant) else map_expressions(statement, self.rewrite)
 
+    def _rewrite(self, expr: e.Expr) -> e.Expr:
+        if expr not in self.statistics:
+            return map_children(expr, self.rewrite)
+        if isinstance(expr, e.Along) and expr.op == "softmax":  # only its divisor is a statistic
+            total = e.Reduce("logsumexp", expr.args[0], expr.dim)
+            return e.call("exp", self.rewrite(expr.args[0]) - self._frozen(total, map_children(total, self.rewrite)))
+        return self._frozen(expr, map_children(expr, self.rewrite))
 
-def freeze_statistics(
-    model: Model,
-    tables: Collection[str],
-    changed: Collection[str],
-    among: Collection[e.Expr],
-    *,
-    as_inputs: bool = False,
-    following: Collection[str] = (),
-) -> tuple[Model, list[Statistic]]:
-    """Give a name to each statistic `among` some nodes that other rows would change. `fill_statistics` gives values.
+    @abstractmethod
+    def _frozen(self, statistic: e.Expr, live: e.Expr) -> e.Expr:
+        """What stands for a statistic. `live` takes it over all the members that are present now."""
 
-    `tables` will have other rows, and the `changed` dimensions other labels. The constants named in `following` are
-    statistics too if they are computed from one. With `as_inputs`, the new names are declared as data, so that one
-    compiled program serves any rows. Otherwise each is named by its own text, which is what messages should show.
-    """
-    fresh, statistics, statements = model.fresh_names(), list[Statistic](), list[Statement]()
+    def _pointer(self, dim: str) -> e.Ref:
+        if (dim := e.base(dim)) not in self.pointers:
+            members = self.fresh(f"fitted_{dim}")
+            self.pointers[dim] = e.Ref(self.fresh(f"{members}_at"), (members,), e.factor(dim), e.Stage.DATA)
+        return self.pointers[dim]
 
-    @cache
-    def rewrite(expr: e.Expr) -> e.Expr:
-        value = map_children(expr, rewrite)
-        if not (expr in among and _is_frozen(model, expr, tables, {*tables, *changed})):
-            return value
-        ref = e.Ref(show(expr, model.dims), expr.dims, expr.type, max(expr.stage, e.Stage.DATA))
-        if ref.stage is e.Stage.PARAMETER:
-            statements.append(Prior(ref, e.Dist("Flat", ()), span))  # its draws come from the fit
-        elif as_inputs:
-            name = fresh(f"training_{expr.op if isinstance(expr, e.Reduce) else 'size'}")
-            ref, declaration = _as_input(replace(ref, name=name), value, span)
-            statements.append(declaration)
-        statistics.append(Statistic(ref, expr, value, span))
-        return ref
+    def _at_members(self, expr: e.Expr, dim: str) -> e.Expr:
+        """`expr` along the fitted members of `dim`. This version needs them all to be present still."""
+        return e.take(self.rewrite(expr), {dim: self._pointer(dim)})
 
-    for statement in model.statements:
-        span = statement.span
-        if isinstance(statement, Constant) and statement.ref.name in following:
-            value = rewrite(statement.value)
-            if any(statistic.ref.name in model.names_behind(value) for statistic in statistics):
-                statistics.append(Statistic(statement.ref, statement.value, value, span))
-        # Tables, sizes and constants are settled when the data is read.
-        rewritten = statement if isinstance(statement, Table | Dim | Constant) else map_expressions(statement, rewrite)
-        statements.append(rewritten)
-    return replace(model, statements=tuple(statements)), statistics
-
-
-def _is_frozen(model: Model, expr: e.Expr, tables: Collection[str], changed: set[str]) -> bool:
-    if not (isinstance(expr, e.Reduce | e.Size) and e.base(expr.dim) in changed):
-        return False
-    same_cells = changed.isdisjoint(map(e.base, expr.dims))
-    if expr.stage < e.Stage.PARAMETER:
-        return e.base(expr.dim) in tables or same_cells
-    # `u - mean(u, subject)` must not move the fitted subjects when a new one joins them.
-    return model.dim(expr.dim).origin != "rows" and same_cells and not model.reads_latent(expr)
-
-
-def _as_input(ref: e.Ref, value: e.Expr, span: Span) -> tuple[e.Ref, Statement]:
-    """A single number is a constant. Anything else is the one column of a table that has no file."""
-    if ref.dims or ref.type.dim:
-        return ref, Table(ref.name, "", (Column(ref, added_header(ref), span, optional=True),), span)
-    ref = replace(ref, type=e.REAL)
-    return ref, Constant(ref, value, span)
-
-
-def fill_statistics(
-    problem: Problem, statistics: list[Statistic], as_fitted: Callable[[Statistic], tuple[Array, Array]]
-) -> None:
-    """Put the values into the dataset of a frozen `problem`, in order, since a later one may read an earlier one.
-
-    `as_fitted` gives a statistic's value in the fitted rows, and marks the cells that have any. The others, such as
-    the mean of a new subject, can only come from the problem's own rows.
-    """
-    model, dataset = problem.model, problem.dataset
-    for statistic in statistics:
-        ref, value = statistic.ref, statistic.value
-        if ref.stage is e.Stage.PARAMETER:
-            continue
-        values, seen = as_fitted(statistic)
-        if not seen.all():
-            values = np.where(seen, values, Named(value.dims, evaluate_data(model, dataset, value)).on(ref.dims))
-        if ref.name in model.constants:
-            dataset.constants[ref.name] = float(values)
-        else:
-            dataset.columns[ref.name] = as_column(values, ref.name in model.columns and ref.type.kind == "factor")
+    def _over_members(self, statistic: e.Reduce, live: e.Expr) -> e.Expr:
+        """A group that has no fitted members, such as a new subject, can only take the statistic from its own."""
+        dim, (members,) = statistic.dim, self._pointer(statistic.dim).dims
+        group = statistic.group and self._at_members(statistic.group, dim)
+        fitted = e.Reduce(statistic.op, self._at_members(statistic.value, dim), members, group)
+        known = []
+        for grouping in groupings(self.model, statistic, self.changed):
+            counted = e.Reduce("sum", ALWAYS, members, self._at_members(grouping.of_members, dim))
+            known.append(e.take(has_rows(counted), {counted.levels[0]: self.rewrite(grouping.of_result)}))
+        return e.call("if", reduce(e.Expr.__and__, known), fitted, live) if known else fitted

@@ -15,9 +15,9 @@ from specc.errors import Span, SpeccError
 from specc.ir import NEVER, Column, Dataset, Model, Observe, branch, term_roots
 from specc.ir import expr as e
 from specc.problem import Problem
-from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics
-from specc.rebind.leaks import refuse_leaks, refuse_untrained_group
-from specc.reference import Named, check_data, evaluate_data
+from specc.rebind.leaks import refuse_leaks
+from specc.rebind.training_values import TrainingFreezer, TrainingValues
+from specc.reference import Named, check_data
 
 
 def is_scored(observe: Observe, table: str) -> bool:
@@ -64,7 +64,7 @@ class Holdout:
 
     whole: Problem  # all rows, with the statistics frozen
     table: str
-    statistics: list[Statistic]
+    statistics: TrainingValues
     mask: str | None = None  # if rows are masked: the column that marks those of a part
     kinds: Array | None = None  # if rows are dealt out: the same number for rows that are alike
 
@@ -74,13 +74,13 @@ class Holdout:
 
     def split(self, train: Array) -> tuple[Problem, HeldOutRows]:
         _require_informed(self.whole, self.table, train)
-        dataset = _trained_on(self.whole, self.table, self.statistics, train).dataset
+        dataset = self.statistics.trained_on(self.whole, train).dataset
         rest, counts = np.flatnonzero(~train), np.ones(len(train), int)
         if self.kinds is not None:
             _, first, counts = np.unique(self.kinds[rest], return_index=True, return_counts=True)
             rest, counts = rest[np.sort(first)], counts[np.argsort(first)]
         parts = [self._part(dataset, rows) for rows in (np.flatnonzero(train), rest)]
-        for part in parts if self.statistics else ():
+        for part in parts if self.statistics.pointers else ():
             check_data(self.whole.model, part)
         scored = self.whole.model.changing(Observe, lambda o: o if is_scored(o, self.table) else replace(o, used=NEVER))
         held_out = replace(self.whole.with_statements(scored.statements), dataset=parts[1])
@@ -110,9 +110,10 @@ def _require_informed(whole: Problem, table: str, train: Array) -> None:
 
 def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[str]) -> Holdout:
     """Rows with the same number in `units` are held out together. `given` are the constants that the user has set."""
-    model, statistics = _frozen(problem.model, table, given)
-    whole = _trained_on(problem.with_statements(model.statements), table, statistics, np.ones(len(units), bool))
-    refuse_leaks(whole, table, units, statistics)
+    freezer = TrainingFreezer(problem.model, table, given)
+    model, statistics = freezer.rewritten(), freezer.values
+    whole = statistics.trained_on(replace(problem, spec=replace(problem.spec, model=model)), np.ones(len(units), bool))
+    refuse_leaks(whole, table, units, freezer.operands, freezer.as_written)
     nodes = _needed_nodes(model)
     if not (model.latents or any(_binds_rows(model, table, node) for node in nodes)):
         read = [whole.dataset.columns[c.ref.name] for c in model.tables[table].columns if c.ref in nodes]
@@ -126,52 +127,6 @@ def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[s
 def _needed_nodes(model: Model) -> set[e.Expr]:
     """Everything behind the density, which leaves out what only reports read."""
     return set(model.walk_through(*(root for term in model.stochastics for root in term_roots(term))))
-
-
-def _frozen(model: Model, table: str, given: Collection[str]) -> tuple[Model, list[Statistic]]:
-    computed = {name: constant.value for name, constant in model.constants.items() if name not in given}
-    needed = {*_needed_nodes(model), *model.walk_through(*computed.values())}
-    if e.Position(table) in needed:  # rows keep their numbers, so `index(row) / size(row)` must keep its divisor
-        needed.discard(e.Size(table))
-    # A split that masks rows still has them all, so what has a value for each row or each draw is left as it is.
-    among = {
-        node
-        for node in needed
-        if isinstance(node, e.Reduce | e.Size) and node.dim == table
-        if node.stage < e.Stage.PARAMETER and table not in map(e.base, node.dims)
-    }
-    return freeze_statistics(model, [table], [], among, as_inputs=True, following=computed)
-
-
-def _trained_on(whole: Problem, table: str, statistics: list[Statistic], train: Array) -> Problem:
-    """The whole table, with the statistics of the rows where `train` holds."""
-    dataset = replace(whole.dataset, columns=dict(whole.dataset.columns), constants=dict(whole.dataset.constants))
-    trained = replace(whole, dataset=dataset)
-    fill_statistics(trained, statistics, partial(_in_training_rows, trained, table, train))
-    return trained
-
-
-def _in_training_rows(whole: Problem, table: str, train: Array, statistic: Statistic) -> tuple[Array, Array]:
-    """A statistic's value, and which of its groups need not take it from their held-out rows."""
-    model, dataset, node, everywhere = whole.model, whole.dataset, statistic.value, np.asarray(True)
-    if not (isinstance(node, e.Reduce) and node.dim == table):
-        return train.sum() if node == e.Size(table) else evaluate_data(model, dataset, node), everywhere
-    # The operands are computed on all rows, so a lag among them still reads its true neighbour.
-    columns, operands = {}, []
-    for number, child in enumerate(node.children):
-        by_row = e.expand(child, [table])
-        operands.append(e.Ref(f"#{number}", by_row.dims, child.type, e.Stage.DATA))
-        columns[f"#{number}"] = evaluate_data(model, dataset, by_row).compress(train, by_row.dims.index(table))
-    reduction = node.with_children(operands)
-    training = Dataset({**dataset.labels, table: range(int(train.sum()))}, columns)
-    values = Named(reduction.dims, evaluate_data(model, training, reduction)).on(node.dims)
-    if node.group is None:
-        return values, everywhere
-    groups, levels = evaluate_data(model, dataset, node.group), np.arange(dataset.size(node.levels[0]))
-    held_out = Named(node.levels, np.isin(levels, groups) & ~np.isin(levels, groups[train]))
-    if (cell := held_out.first()) is not None:
-        refuse_untrained_group(whole, table, node, cell, statistic.span)
-    return values, ~held_out.on(node.dims)
 
 
 def _binds_rows(model: Model, table: str, node: e.Expr) -> bool:

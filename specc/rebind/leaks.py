@@ -1,13 +1,13 @@
 """Where an outcome reaches other rows. Scoring a row is unfair if the fit has already seen its outcome that way."""
 
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from specc.arrays import Array, row_kinds
 from specc.errors import Span, SpeccError
-from specc.ir import Model, Observe, quoted_expr, show, term_roots
+from specc.ir import Model, Observe, quoted_expr, show, term_roots, walk
 from specc.ir import expr as e
 from specc.problem import Problem
-from specc.rebind.frozen_statistics import Statistic
 from specc.reference import Cell, evaluate_data
 
 
@@ -54,12 +54,28 @@ def _outcomes_behind(model: Model, table: str, *roots: e.Expr) -> set[str]:
     return model.names_behind(*roots) & own & model.outcome_columns.keys()
 
 
-def refuse_leaks(problem: Problem, table: str, units: Array, statistics: list[Statistic]) -> None:
-    """An outcome may reach other rows only within a group that is held out as a whole."""
+def refuse_leaks(
+    problem: Problem,
+    table: str,
+    units: Array,
+    operands: list[tuple[Span, tuple[e.Expr, ...]]],
+    as_written: dict[e.Expr, e.Expr],
+) -> None:
+    """An outcome may reach other rows only within a group that is held out as a whole.
+
+    The problem's statistics are frozen. `operands` are those of the ones that became inputs, and `as_written` gives
+    the others as the spec has them.
+    """
     model = problem.model
-    roots = [(term.span, term_roots(term)) for term in (model.priors | model.observations).values()]
-    roots += [(statistic.span, statistic.value.children) for statistic in statistics]
-    passages = (_passage(model, table, node, span) for span, parts in roots for node in model.walk_through(*parts))
+
+    def into(node: e.Expr) -> Sequence[e.Expr]:
+        return (as_written[node],) if node in as_written else model.operands(node)
+
+    def behind(parts: tuple[e.Expr, ...]) -> Iterator[e.Expr]:
+        return (node for node in walk(*parts, into=into) if node not in as_written)
+
+    roots = [(term.span, term_roots(term)) for term in (model.priors | model.observations).values()] + operands
+    passages = (_passage(model, table, node, span) for span, parts in roots for node in behind(parts))
     for passage in filter(None, passages):
         if not (read := _outcomes_behind(model, table, *passage.values)):
             continue

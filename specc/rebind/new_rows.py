@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import replace
-from functools import partial, reduce
+from functools import reduce
 
 import numpy as np
 
@@ -12,8 +12,9 @@ from specc.errors import SpeccError
 from specc.ir import ALWAYS, NEVER, Dataset, Dim, Model, Observe, Prior, Table
 from specc.ir import expr as e
 from specc.problem import Problem, allow_unobserved, check_design, read_design
-from specc.rebind.frozen_statistics import Statistic, fill_statistics, freeze_statistics, has_rows
+from specc.rebind.fitted_values import FittedValue, NewRowFreezer
 from specc.rebind.rebound import Rebound
+from specc.rebind.statistics import has_rows, totals
 from specc.reference import Named, evaluate_data
 
 
@@ -38,13 +39,13 @@ def new_rows(fitted: Problem, sources: Sources, constants: Settings) -> Rebound:
 
 
 def _settings(fitted: Problem, constants: Settings) -> dict[str, float]:
-    """The fitted constants, less those that follow from one which is set anew and were not set themselves."""
-    model, settings, moved = fitted.model, {**fitted.dataset.constants, **constants}, set(constants)
-    for name, constant in model.constants.items():
-        follows = name not in moved and moved & model.names_behind(constant.value)
-        if follows and evaluate_data(model, fitted.dataset, constant.value) == settings[name]:
-            moved.add(name)
-            del settings[name]
+    """A constant that follows from one which is set anew is computed again, from the fitted rows."""
+    model, old = fitted.model, fitted.dataset
+    settings = {**old.constants, **constants}
+    for name, constant in model.constants.items() if constants else ():
+        was_computed = evaluate_data(model, old, constant.value) == old.constants[name]
+        if was_computed and name not in constants:
+            settings[name] = float(evaluate_data(model, replace(old, constants=settings), constant.value))
     return settings
 
 
@@ -60,45 +61,28 @@ def carry_over(fitted: Problem, dataset: Dataset, tables: Collection[str]) -> Re
         elif declared.origin != "rows" and dataset.texts(dim) != fitted.dataset.texts(dim):
             positions = {label: at for at, label in enumerate(fitted.dataset.texts(dim))}
             origins[dim] = np.array([positions.get(label, -1) for label in dataset.texts(dim)])
-    model, statistics = _frozen(fitted.model, set(tables), set(origins))
-    dataset = replace(dataset, columns=dict(dataset.columns))
+    dataset = replace(dataset, labels=dict(dataset.labels), columns=dict(dataset.columns))
+    freezer = NewRowFreezer(Rebound(fitted, replace(fitted, dataset=dataset), origins), dataset, tables)
+    model = freezer.rewritten().changing(Observe, lambda observe: _narrowed(fitted.model, observe, set(tables)))
     problem = Problem(replace(fitted.spec, model=allow_unobserved(model, dataset)), dataset, fitted.inputs)
-    of_parameters = {each.ref.name: each.original for each in statistics if each.ref.stage is e.Stage.PARAMETER}
-    rebound = Rebound(fitted, problem, origins, of_parameters)
-    fill_statistics(problem, statistics, partial(_as_fitted, rebound))
+    rebound = Rebound(
+        fitted, problem, origins, freezer.of_parameters, frozenset(freezer.statistics) - freezer.left_live
+    )
+    of_data = [each for each in freezer.values if each.ref.stage is e.Stage.DATA]
+    for each in of_data:
+        if isinstance(each.live, e.Reduce) and each.live.op == "unique":
+            _check_unique(rebound, each.ref, each.live, each.seen)
     for prior in rebound.unseen.values():
-        _require_population(rebound, prior, statistics)
+        _require_population(rebound, prior, of_data)
     check_design(problem.model, dataset)
     return rebound
-
-
-def _frozen(model: Model, tables: set[str], changed: set[str]) -> tuple[Model, list[Statistic]]:
-    masks = [observe.mask for observe in model.observations.values() if observe.mask]
-    needed = set(model.walk_through(*(term.density for term in model.stochastics), *masks))
-    # The options of a choice are weighed against each other, however many there are now.
-    options = {e.base(node.over) for node in needed if isinstance(node, e.Dist) and node.over}
-    for observe in model.observations.values():
-        groupings = [set(total.levels) for total in _totals(model, observe, tables)]
-        behind = model.walk_through(observe.density)
-        needed -= {node for node in behind if isinstance(node, e.Reduce) and set(node.levels) in groupings}
-    frozen, statistics = freeze_statistics(model, tables, changed - options, needed)
-    return frozen.changing(Observe, lambda observe: _narrowed(model, observe, tables)), statistics
-
-
-def _totals(model: Model, observe: Observe, tables: set[str]) -> list[e.Reduce]:
-    """An outcome that sums rows up, such as each subject's number correct, is new along with its rows."""
-    if tables & set(observe.density.dims):
-        return []
-    return [node for node in model.walk_through(*observe.outcomes) if isinstance(node, e.Reduce) and node.dim in tables]
 
 
 def _narrowed(model: Model, frozen: Observe, tables: set[str]) -> Observe:
     """Only what the new rows bear on is left to predict."""
     observe = model.observations[frozen.name]
     cells = set(observe.density.dims)
-    needs = [
-        has_rows(total) for total in _totals(model, observe, tables) if total.levels and cells >= set(total.levels)
-    ]
+    needs = [has_rows(total) for total in totals(model, observe, tables) if total.levels and cells >= set(total.levels)]
     touched = {e.base(dim) for node in model.walk_through(observe.density) for dim in node.dims}
     if tables and touched.isdisjoint(tables):
         needs.append(NEVER)
@@ -109,28 +93,10 @@ def _narrowed(model: Model, frozen: Observe, tables: set[str]) -> Observe:
     return replace(frozen, mask=mask, used=used)
 
 
-def _as_fitted(rebound: Rebound, statistic: Statistic) -> tuple[Array, Array]:
-    """The fitted value in the new cells, and which of those cells had fitted rows."""
-    ref, original = statistic.ref, statistic.original
-    rows = replace(rebound.fitted.dataset, constants=rebound.problem.dataset.constants)
-
-    def moved(expr: e.Expr) -> Array:
-        return rebound.moved(evaluate_data(rebound.fitted.model, rows, expr)[None], expr.dims)[0, ...]
-
-    values, seen = moved(original), rebound.sources(ref.dims) >= 0
-    if ref.type.dim in rebound.origins:  # a factor's values are positions, and those have moved too
-        positions = {origin: at for at, origin in enumerate(rebound.origins[ref.type.dim])}
-        values = np.vectorize(lambda origin: positions.get(origin, np.nan), [float])(values)
-    if isinstance(original, e.Reduce) and original.levels:
-        seen = seen & (Named(original.levels, moved(has_rows(original))).on(ref.dims) == 1)
-    if isinstance(statistic.value, e.Reduce) and statistic.value.op == "unique":
-        _check_unique(rebound, ref, statistic.value, values, seen)
-    return values, seen
-
-
-def _check_unique(rebound: Rebound, ref: e.Ref, unique: e.Reduce, fitted: Array, seen: Array) -> None:
+def _check_unique(rebound: Rebound, ref: e.Ref, unique: e.Reduce, seen: Array) -> None:
     """The new rows must agree among themselves. Where they differ from the fitted ones, that is noted."""
     model, dataset = rebound.problem.model, rebound.problem.dataset
+    fitted = dataset.columns[ref.name]
     low, high = (evaluate_data(model, dataset, replace(unique, op=op)) for op in ("min", "max"))
     low, high = (Named(unique.dims, end).on(ref.dims) for end in (low, high))
     if (cell := Named(ref.dims, np.asarray(low < high)).first()) is not None:
@@ -139,7 +105,7 @@ def _check_unique(rebound: Rebound, ref: e.Ref, unique: e.Reduce, fitted: Array,
         rebound.overruled[ref.name] = cell
 
 
-def _require_population(rebound: Rebound, prior: Prior, statistics: list[Statistic]) -> None:
+def _require_population(rebound: Rebound, prior: Prior, statistics: list[FittedValue]) -> None:
     dataset, name = rebound.problem.dataset, prior.ref.name
     unseen = Named(prior.ref.dims, rebound.sources(prior.ref.dims) < 0)
     start = f"the fit has no '{name}'{dataset.place(unseen.first() or {})}"
@@ -157,9 +123,8 @@ def _require_population(rebound: Rebound, prior: Prior, statistics: list[Statist
                 prior.span,
             )
     behind = rebound.problem.model.names_behind(prior.dist)
-    for ref in (statistic.ref for statistic in statistics):
-        gaps = np.isnan(dataset.columns.get(ref.name, 0)) & (ref.name in behind)
-        if (cell := Named(ref.dims, np.asarray(gaps)).first()) is not None:
+    for ref, value in ((each.ref, each.value) for each in statistics if each.ref.name in behind):
+        if (cell := Named(value.dims, np.isnan(rebound.problem.evaluate(value))).first()) is not None:
             raise SpeccError(
                 f"{start}. Its prior needs '{ref.name}', which the new rows do not give{dataset.place(cell)}. "
                 "Fill in the columns that it reads, or refit with a prior that does not read them.",

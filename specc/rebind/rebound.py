@@ -27,14 +27,21 @@ class Rebound:
     origins: dict[str, Array] = field(default_factory=dict)
     # Frozen statistics of parameters, such as `mean(u, subject)`. They are computed from each fitted draw.
     statistics: dict[str, e.Expr] = field(default_factory=dict)
+    # The statistics of the fitted model that new rows do not change, unless they belong to a new group.
+    frozen: frozenset[e.Expr] = frozenset()
     # Each `unique` for which the new rows give another value than the fitted one, with the first such cell.
     overruled: dict[str, Cell] = field(default_factory=dict)
+
+    @cached_property
+    def as_fitted(self) -> Problem:
+        """The fitted rows, with any constants that are set anew."""
+        return replace(self.fitted, dataset=replace(self.fitted.dataset, constants=self.problem.dataset.constants))
 
     def sources(self, dims: e.Dims) -> Array:
         """For each cell, its flat position among the fitted cells, or -1."""
         flat = np.zeros((), int)
         for dim in dims:
-            size = self.fitted.dataset.size(dim)
+            size = (self.fitted if e.base(dim) in self.fitted.model.dims else self.problem).dataset.size(dim)
             along = self.origins.get(e.base(dim), np.arange(size))
             flat = np.where((flat[..., None] < 0) | (along < 0), -1, flat[..., None] * size + along)
         return flat
@@ -49,7 +56,8 @@ class Rebound:
     @cached_property
     def unseen(self) -> dict[str, Prior]:
         """The parameters and latents that have cells which the fit has not seen."""
-        return {name: p for name, p in self.problem.model.priors.items() if (self.sources(p.ref.dims) < 0).any()}
+        priors = {name: prior for name, prior in self.problem.model.priors.items() if name not in self.statistics}
+        return {name: prior for name, prior in priors.items() if (self.sources(prior.ref.dims) < 0).any()}
 
     @cached_property
     def _needed_latents(self) -> set[str]:
@@ -59,7 +67,7 @@ class Rebound:
     def points(self, fitted: Points, rng: Generator) -> Points:
         """The continuous parameters for the new rows. Each unseen cell is drawn once for each point."""
         model, reference = self.problem.model, self.fitted.reference
-        values = fitted | {name: reference.evaluate(expr, fitted) for name, expr in self.statistics.items()}
+        values = fitted | {name: self.as_fitted.reference.evaluate(x, fitted) for name, x in self.statistics.items()}
         values |= reference.draw_latents(fitted, rng) if self._needed_latents else {}
         points: Points = {}
         earlier: list[Statement] = []

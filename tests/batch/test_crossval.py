@@ -184,3 +184,19 @@ def test_rows_are_of_one_kind_just_when_they_are_equal(rows):
     table, texts = np.array(rows, float), np.array([repr(row) for row in rows])
     kinds = row_kinds([table[:, 0], table[:, 1:]], len(rows))
     assert ((kinds[:, None] == kinds) == (texts[:, None] == texts)).all()
+
+
+def test_a_mean_of_parameters_is_taken_over_the_training_rows_however_it_is_spelt():
+    x, y, exact = ROWS.x.to_numpy(), ROWS.y.to_numpy(), []
+    for out in np.eye(6, dtype=bool):
+        centred = (x - x[~out].mean()) / 4
+        exact.append(predictive(centred[~out], y[~out], centred[out], y[out]))
+    for centre in ("mean(b * x, t)", "sum(b * x, t) / size(t)"):
+        assert_among(validate(f"b ~ Normal(0, 1)\nobserve y ~ Normal((b * x - {centre}) / 4, 1)", train_size=5), exact)
+
+
+@pytest.mark.parametrize(("bound", "comparable"), [("1.2", True), ("1.4", False), ("1.2 + 0 * b", False)])
+def test_other_censoring_bounds_get_no_difference(bound, comparable):
+    specs = (f"b ~ Normal(0, 1)\nobserve y ~ Normal(b, 1) censored [-inf, {end}]" for end in ("1.2", bound))
+    row = validate(*specs, train_size=3, repeats=2, draws=50)["results"][1]
+    assert np.isfinite(row["log_score_difference"]) == comparable

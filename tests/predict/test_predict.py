@@ -12,9 +12,7 @@ from support.commands import command, command_json, refusal
 from support.documented import ROOT
 from support.posteriors import fit_at, fit_with_draws, frames
 
-pytestmark = pytest.mark.filterwarnings(
-    "ignore:the column .* is absent or empty", "ignore:the fit's draws are doubtful"
-)
+pytestmark = pytest.mark.filterwarnings("ignore:the column .* is absent or empty", "ignore:the fit is doubtful")
 
 SUBJECTS = """
 table trial from "t.csv" { subject: factor, y: real }
@@ -93,7 +91,8 @@ def test_a_new_group_s_unique_value_must_be_unique():
 def test_a_new_subject_s_bound_comes_from_its_rows():
     text = SUBJECTS.replace("Normal(0, tau)", "Uniform(tau, min(y, trial, group=subject))")
     fit = fit_at(text, TWO, mu=0, tau=0, sigma=1e-9, u=[0.5, 1.5])
-    draws = predicted(fit, trial={"subject": [*"nnb"], "y": [9, 4, 7]}).draws["y"].values
+    with pytest.warns(UserWarning, match="own outcome leaks"):
+        draws = predicted(fit, trial={"subject": [*"nnb"], "y": [9, 4, 7]}).draws["y"].values
     assert stats.kstest(draws[:, 0], "uniform", (0, 4)).pvalue > 0.01
     assert draws[:, 2] == pytest.approx(0.5)
     with pytest.raises(specc.SpeccError, match=r"needs 'min\(y, trial, group=subject\)'.* subject n"):
@@ -300,6 +299,8 @@ def test_a_new_constant_reaches_all_that_follows_from_it_and_the_rows_stay_the_f
         (" where x < mean(x, t)\nobserve y ~ Normal(b, 1)", "by their own statistics"),
         ("\nobserve y ~ Normal(b * unique(x, t, group=g)[g], 1)", r"change 'unique\(x, t, group=g\)' for g 3"),
         ("\nobserve y ~ Normal(b * index(g), 1)", "order is now 1, 3, 2, 4"),
+        ("\nobserve y ~ Normal(b * index(t), 1)", r"'index\(t\)' begins again at 1"),
+        ("\nobserve y ~ Normal(b * cumsum(x, t), 1)", r"'cumsum\(x, t\)' begins again"),
         ("\nobserve y ~ MvNormal(b, cov=1 * (t == t'))", "neither scored nor used to predict the others"),
     ],
 )
