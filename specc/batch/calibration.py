@@ -8,11 +8,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import bdtr, bdtrc
 
-from specc.arrays import Array
+from specc.arrays import Array, unwrapped
+from specc.results import ess_and_r_hat_by_cell
 
 FALSE_ALARMS = 0.01  # at most, for a whole run
 QUANTILES = np.arange(1, 20) / 20
 _TIE = 1e-12
+_SPACING = 1.5  # draws that are one autocorrelation time apart still correlate by about 0.14
 
 
 def fractional_ranks(truth: Array, draws: Array, rng: Generator) -> Array:
@@ -21,6 +23,21 @@ def fractional_ranks(truth: Array, draws: Array, rng: Generator) -> Array:
     below = ((draws < truth) & ~ties).sum(axis=0)
     ranks = (below + rng.random(len(truth)) * (ties.sum(axis=0) + 1)) / (len(draws) + 1)
     return np.where(np.isnan(truth) | np.isnan(draws).any(axis=0), np.nan, ranks)
+
+
+def thinned_ranks(truth: Array, draws: Array, rng: Generator, angles: bool = False) -> Array:
+    """For [cell] and [chain, draw, cell]. Neighbouring draws are alike, which would make any posterior look narrow."""
+    pooled = draws.reshape(-1, len(truth))
+    ess = ess_and_r_hat_by_cell(unwrapped(pooled).reshape(draws.shape) if angles else draws)[0]
+    strides = np.maximum(1, np.nan_to_num(_SPACING * (len(pooled) / ess - 1)) + 1).round().astype(int)
+    ranks = np.empty(len(truth))
+    for stride in np.unique(strides):
+        cells = strides == stride
+        values = np.vstack([truth[cells], pooled[::stride, cells]])
+        if angles:  # the true value has its say in where the circle is cut, so that it is just like the draws
+            values = unwrapped(values)
+        ranks[cells] = fractional_ranks(values[0], values[1:], rng)
+    return np.where(np.isnan(pooled).any(axis=0), np.nan, ranks)
 
 
 def counts_below(ranks: Array) -> Array:

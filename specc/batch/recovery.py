@@ -6,18 +6,20 @@ from typing import Any
 import numpy as np
 
 from specc import limits
-from specc.arrays import Array, Points, batch_size, rows_of
-from specc.batch.calibration import FALSE_ALARMS, fault, fractional_ranks, p_values
+from specc.arrays import Array, Points, batch_size, circular_mean, rows_of
+from specc.batch.calibration import FALSE_ALARMS, fault, p_values, thinned_ranks
 from specc.batch.executor import Execution, Result, run_fits
 from specc.batch.fit_cache import fingerprint
 from specc.batch.refit import Refitter, sampling_warnings
 from specc.batch.replicates import Replicator
 from specc.errors import Span, SpeccError, check_count
 from specc.inference import Method
+from specc.ir import is_angle
 from specc.ir.expr import Ref, Stage
 from specc.problem import Problem
 from specc.results import is_per_row
 from specc.seeds import stream
+from specc.simulate import borrowed_feedback
 
 # A posterior that ignores the data passes for every parameter, but not for this (Modrák et al. 2023).
 LIKELIHOOD = "(log likelihood)"
@@ -35,6 +37,7 @@ class Variable:
     estimate: Array
     ranks: Array
     level: float  # an element fails if its p-value is below this
+    is_angle: bool = False  # each estimate then lies within half a turn of its true value
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,7 @@ class _Recovery:
     refitter: Refitter
     compared: dict[str, Ref]
     with_likelihood: bool
+    angles: frozenset[str]
 
     @property
     def identity(self) -> str:
@@ -66,8 +70,13 @@ class _Recovery:
         found = {}
         for name, (value, draws) in pairs.items():
             value, draws = value.ravel().astype(float), draws.reshape(len(draws), -1).astype(float)
+            # The few draws of the likelihood need not divide into the chains.
+            chains = draws.reshape(1 if name == LIKELIHOOD else self.refitter.options.chains, -1, len(value))
             with np.errstate(all="ignore"):
-                found[name] = np.array([value, draws.mean(axis=0), fractional_ranks(value, draws, rng)]).tolist()
+                estimate = value + circular_mean(draws - value) if name in self.angles else draws.mean(axis=0)
+                found[name] = np.array(
+                    [value, estimate, thinned_ranks(value, chains, rng, name in self.angles)]
+                ).tolist()
         return {"variables": found, **trouble}
 
 
@@ -107,13 +116,16 @@ def recover(
     cells = sum(fitted.dataset.cells(ref.dims) for ref in compared.values())
     check_count(f"with {cells:,} values to recover, -n", count, 2, max(2, limits.STORED_CELLS // cells))
     with_likelihood = fitted.model.parameters.keys() <= compared.keys()
-    finished = run_fits([_Recovery(replicator, Refitter.of(method, fitted), compared, with_likelihood)], count, how)
+    angles = frozenset(name for name, ref in compared.items() if is_angle(fitted.model, ref))
+    study = _Recovery(replicator, Refitter.of(method, fitted), compared, with_likelihood, angles)
+    finished = run_fits([study], count, how)
     results = list(finished.results[0].values())
 
     elements = {name: fitted.element_names(name, ref.dims) for name, ref in compared.items()}
-    variables = _gather(results, elements | ({LIKELIHOOD: [LIKELIHOOD]} if with_likelihood else {}))
+    variables = _gather(results, elements | ({LIKELIHOOD: [LIKELIHOOD]} if with_likelihood else {}), angles)
     parameters = {element: row for each in variables.values() for element, row in _describe(each).items()}
     warnings = [*finished.warnings, *sampling_warnings(fitted.spec.file, results, method.options)]
+    warnings += borrowed_feedback(replicator.source)
     if unmatched := [name for name in fitted.model.priors if name not in compared]:
         warnings.append(f"The simulation has no true value for {', '.join(unmatched)}, which went unchecked.")
     if len(results) < _ENOUGH_REPLICATES:
@@ -128,7 +140,7 @@ def recover(
     return {**result, **about, "warnings": warnings}, variables
 
 
-def _gather(results: list[Result], elements: dict[str, list[str]]) -> dict[str, Variable]:
+def _gather(results: list[Result], elements: dict[str, list[str]], angles: frozenset[str]) -> dict[str, Variable]:
     """Elements that are undefined or fixed, like a correlation matrix's diagonal, are left out.
 
     Variables share the allowed false alarms equally, so that 100 subjects do not blunt the test of their mean.
@@ -140,17 +152,17 @@ def _gather(results: list[Result], elements: dict[str, list[str]]) -> dict[str, 
         if (live := ~fixed & ~np.isnan(ranks).any(axis=0)).any():
             kept[name] = [labels[at] for at in np.flatnonzero(live)], found[..., live]
     return {
-        name: Variable(labels, found[0], found[1], found[2], FALSE_ALARMS / len(kept) / len(labels))
+        name: Variable(labels, found[0], found[1], found[2], FALSE_ALARMS / len(kept) / len(labels), name in angles)
         for name, (labels, found) in kept.items()
     }
 
 
 def _describe(variable: Variable) -> dict[str, dict[str, Any]]:
     with np.errstate(all="ignore"):
-        truth, estimate = (x - x.mean(axis=0) for x in (variable.truth, variable.estimate))
+        correlation = _circular_correlation if variable.is_angle else _correlation
         error = variable.estimate - variable.truth
         columns = {
-            "correlation": (truth * estimate).mean(axis=0) / truth.std(axis=0) / estimate.std(axis=0),
+            "correlation": correlation(variable.truth, variable.estimate),
             "bias": error.mean(axis=0),
             "rmse": np.sqrt((error**2).mean(axis=0)),
             "coverage": (np.abs(variable.ranks - 0.5) < 0.475).mean(axis=0),
@@ -162,3 +174,16 @@ def _describe(variable: Variable) -> dict[str, dict[str, Any]]:
         verdict = {"ok": ok, "fault": None if ok else fault(variable.ranks[:, at])}
         rows[element] = {key: float(values[at]) for key, values in columns.items()} | verdict
     return rows
+
+
+def _correlation(a: Array, b: Array) -> Array:
+    return np.asarray(((a - a.mean(axis=0)) * (b - b.mean(axis=0))).mean(axis=0) / a.std(axis=0) / b.std(axis=0))
+
+
+def _circular_correlation(a: Array, b: Array) -> Array:
+    """Fisher and Lee's (1983). It needs no mean direction, which angles from a flat prior lack."""
+
+    def agreement(angles: Array) -> Array:
+        return np.asarray(np.abs(np.exp(1j * angles).mean(axis=0)) ** 2)
+
+    return np.asarray((agreement(a - b) - agreement(a + b)) / np.sqrt((1 - agreement(2 * a)) * (1 - agreement(2 * b))))

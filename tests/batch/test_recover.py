@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import specc
 from specc.batch.refit import Refitter
@@ -157,3 +158,31 @@ def test_other_backends_see_each_new_data_set(backend, tmp_path):
     spec = write_study(tmp_path)
     rows = command_json("recover", spec, "-n", 3, "--set", "spread=30", "--backend", backend, *QUICK)["parameters"]
     assert rows["u[a]"]["rmse"] < 2
+
+
+@pytest.mark.parametrize("kappa", [4, 0.0001])
+def test_an_angle_s_errors_are_measured_round_the_circle(monkeypatch, kappa):
+    def exact(self, problem, rng):
+        total = kappa * np.exp(1j * problem.dataset.columns["y"]).sum() - 0.5
+        return {"mu": rng.vonmises(np.angle(total), abs(total), 400)}, {"divergences": 0, "unmixed": False}
+
+    monkeypatch.setattr(Refitter, "fit", exact)
+    model = specc.parse(
+        f'table t from "t.csv" {{ y: real }}\nmu ~ VonMises(pi, 0.5)\nobserve y ~ VonMises(mu, {kappa})'
+    )
+    result = model.recover(150, data={"t": pd.DataFrame({"y": np.zeros(5)})}, seed=1, jobs=1)
+    row = result["parameters"]["mu"]
+    assert result["ok"]
+    if kappa < 1:
+        assert abs(row["correlation"]) < 0.15
+    else:
+        assert row["rmse"] == pytest.approx((5 * kappa * special.i1(kappa) / special.i0(kappa)) ** -0.5, rel=0.2)
+        assert row["bias"] == pytest.approx(0, abs=0.06)
+        assert row["correlation"] > 0.9
+
+
+def test_a_learner_that_is_fed_another_s_rewards_is_pointed_out():
+    text = KINDS["learner"].rpartition("\n")[0]
+    rows = pd.DataFrame({"subject": "a", "choice": [0, 1] * 5, "reward": [0, 1] * 5})
+    result = specc.parse(text).recover(2, data={"t": rows}, chains=1, draws=50, warmup=50, seed=1, jobs=1)
+    assert any("real learner's 'reward'" in warning for warning in result["warnings"])
