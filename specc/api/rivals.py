@@ -26,7 +26,8 @@ def compare(
 ) -> DataFrame:
     """Leave-one-out cross-validation of fits or saved fits, by observation or by the column `unit`; best first.
 
-    With `bayes_factor`, also their marginal likelihoods, which then decide the order.
+    With `bayes_factor`, also their marginal likelihoods, which then decide the order. `attrs["comparable"]` lists the
+    sets of fits that can be ranked against each other, if a warning says that not all can.
     """
     from specc.comparison import compare
 

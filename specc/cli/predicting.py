@@ -12,7 +12,7 @@ import typer
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import Result, finish, number_text, number_texts, print_table, working
+from specc.cli.output import Result, finish, number_texts, print_table, working
 from specc.files import check_destination
 
 _LISTED_CHARACTERS = 2000
@@ -106,36 +106,50 @@ def _print_prediction(result: Result, new_rows: bool) -> None:
 
 
 def _print_comparison(result: Result, bayes_factor: bool) -> None:
-    unit, models = result["unit"], sorted(result["models"], key=lambda model: -model["elpd"])
-    print(f"Leaving out one {unit or 'observation'} at a time, of {result['units']:,}. Higher is better.")
+    by_file = {model["file"]: model for model in result["models"]}
+    unit, sets = result["unit"], [[by_file[file] for file in files] for files in result["comparable"]]
+    advice = " Higher is better." if len(sets) == 1 else ""
+    print(f"Leaving out one {unit or 'observation'} at a time, of {result['units']:,}.{advice}")
     for label, names in result["integrated"].items():
         print(f"In {label}, a left-out {unit}'s own {', '.join(names)} comes from the population, as a new one's.")
     print()
+    by_elpd = [sorted(models, key=lambda model: -model["elpd"]) for models in sets]
     forms = dict.fromkeys(["elpd", "elpd_se", "elpd_difference", "elpd_difference_se"], ".1f") | {"max_pareto_k": ".2f"}
-    rows = ([model["file"], *number_texts(model, forms)] for model in models)
+    rows = ([model["file"], *number_texts(model, forms)] for models in by_elpd for model in models)
     print_table(["", "elpd", "se", "difference", "se", "largest Pareto k"], rows, numeric=True)
     print()
-    for model in models[1:]:
-        gap, error = -model["elpd_difference"], model["elpd_difference_se"]
-        if gap > max(2 * error, 4):
-            print(f"{models[0]['file']} predicts better than {model['file']}, by over twice the standard error.")
-        else:
-            reason = "less than 4" if gap > 2 * error else "within twice its standard error"
-            print(f"{models[0]['file']} is ahead of {model['file']}, but not clearly: the difference is {reason}.")
+    for first, *others in by_elpd:
+        for model in others:
+            print(_verdict(first, model))
+    if len(sets) > 1:
+        apart = " against ".join(" or ".join(files) for files in result["comparable"])
+        print(f"There is no ranking of {apart}. The warning says why.")
     if bayes_factor:
         print()
-        _print_bayes_factors(result["models"])
+        _print_bayes_factors(sets)
 
 
-def _print_bayes_factors(models: list[Result]) -> None:
+def _verdict(first: Result, model: Result) -> str:
+    gap, error = first["elpd"] - model["elpd"], model["elpd_difference_se"]
+    if first["elpd_difference"] < 0:  # the differences are from a third fit, so this pair's error is unknown
+        return f"{first['file']} is ahead of {model['file']}. Compare just these two to see how clearly."
+    if gap > max(2 * error, 4):
+        return f"{first['file']} predicts better than {model['file']}, by over twice the standard error."
+    reason = "less than 4" if gap > 2 * error else "within twice its standard error"
+    return f"{first['file']} is ahead of {model['file']}, but not clearly: the difference is {reason}."
+
+
+def _print_bayes_factors(sets: list[list[Result]]) -> None:
     estimate, error = "log_marginal_likelihood", "log_marginal_likelihood_se"
-    rows = ([model["file"], number_text(model[estimate], ".3f"), number_text(model[error], ".3f")] for model in models)
+    forms = dict.fromkeys([estimate, error], ".3f")
+    rows = ([model["file"], *number_texts(model, forms)] for models in sets for model in models)
     print_table(["", "log marginal likelihood", "se"], rows, numeric=True)
     print()
-    for model in models[1:]:
-        log, spread = -model["log_bayes_factor"], math.hypot(model[error], models[0][error])
-        factor = f"{math.exp(log):.3g}" if log < 700 else f"10^{log / math.log(10):.0f}"
-        print(f"The Bayes factor for {models[0]['file']} over {model['file']} is {factor} (error {spread:.1%}).")
+    for first, *others in sets:
+        for model in others:
+            log, spread = first[estimate] - model[estimate], math.hypot(model[error], first[error])
+            factor = f"{math.exp(log):.3g}" if log < 700 else f"10^{log / math.log(10):.0f}"
+            print(f"The Bayes factor for {first['file']} over {model['file']} is {factor} (error {spread:.1%}).")
 
 
 def _rounded(value: Any) -> Any:

@@ -6,10 +6,10 @@ from scipy import linalg, optimize, special
 
 from specc import limits
 from specc.arrays import Array, quietly
+from specc.comparison.coordinates import coordinates_of
 from specc.errors import SpeccError
 from specc.frontend import escaping_priors
 from specc.ir import Model, Prior
-from specc.reference import Unconstrained
 from specc.results import Posterior, ess_and_r_hat
 
 
@@ -54,7 +54,7 @@ class _Gaussian:
 def log_marginal_likelihood(posterior: Posterior, label: str, rng: Generator) -> tuple[float, float]:
     """The estimate and its standard error. The first half of each chain shapes the proposal; the second is bridged."""
     reference = posterior.problem.reference
-    space = Unconstrained(reference)
+    space = coordinates_of(posterior)
     u = posterior.compute(space.unconstrain)  # a draw that was rounded onto a bound has infinite coordinates
     chains, half = u.shape[0], u.shape[1] // 2
     if not np.isfinite(u).all() or (u[:, :half].std((0, 1)) == 0).any():

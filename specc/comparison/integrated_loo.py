@@ -14,9 +14,10 @@ from collections.abc import Callable
 import numpy as np
 
 from specc.arrays import Array, Points, quietly
+from specc.comparison.coordinates import coordinates_of
 from specc.comparison.same_observations import ObservedOutcome
 from specc.ir.expr import Dims
-from specc.reference import Named, Unconstrained, per_draw, reduce_groups, term_cells
+from specc.reference import Named, per_draw, reduce_groups, term_cells
 from specc.results import Posterior
 
 _DRAWS_PER_COEFFICIENT = 20
@@ -31,7 +32,7 @@ class IntegratedLoo:
         """`units` has the unit of each used cell, and `likelihood` gives their log likelihoods as [draw, unit]."""
         self.posterior, self.likelihood, self.count = posterior, likelihood, int(units.max()) + 1
         self.reference = reference = posterior.problem.reference
-        self.space = Unconstrained(reference)
+        self.space = coordinates_of(posterior)
         self.owners: dict[str, Named] = {}  # the unit of each level of one dimension of a parameter; NaN if shared
         self.coordinates = np.full(self.space.size, np.nan)  # the same for each unconstrained coordinate
         for name, part in self.space.parts.items():

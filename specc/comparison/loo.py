@@ -7,9 +7,10 @@ import numpy as np
 from arviz_stats.base import array_stats
 from scipy.special import logsumexp
 
-from specc.arrays import Array, Points, chunks_of, quietly
+from specc.arrays import Array, Points, chunks_of, quietly, unwrapped
 from specc.comparison.integrated_loo import IntegratedLoo
 from specc.comparison.same_observations import ObservedOutcome, observation_of_cells
+from specc.ir import wrapping_angles
 from specc.reference import reduce_groups
 from specc.results import Posterior
 
@@ -48,10 +49,11 @@ def leave_out(posterior: Posterior, outcomes: list[ObservedOutcome], units: Arra
 
 def _efficiency(posterior: Posterior) -> float:
     """Effective draws per draw, from up to 100 elements of each parameter."""
-    sizes = [
-        array_stats.ess(x.reshape(*posterior.shape, -1)[..., :100], chain_axis=0, draw_axis=1, method="mean")
-        for x in posterior.values.values()
-    ]
+    sizes, angles = [], wrapping_angles(posterior.problem.model)
+    for name, values in posterior.values.items():
+        draws = values.reshape(prod(posterior.shape), -1)[:, :100]
+        draws = (unwrapped(draws) if name in angles else draws).reshape(*posterior.shape, -1)
+        sizes.append(array_stats.ess(draws, chain_axis=0, draw_axis=1, method="mean"))
     return float(np.nan_to_num(np.concatenate(sizes), nan=1).mean() / prod(posterior.shape))
 
 

@@ -8,7 +8,9 @@ import pandas as pd
 
 from specc.arrays import Array, numbered, quietly
 from specc.comparison.bridge import log_marginal_likelihood, require_normalised
+from specc.comparison.fairness import rivalry
 from specc.comparison.loo import Loo, leave_out
+from specc.comparison.lost_mass import require_whole_prior
 from specc.comparison.same_observations import (
     ObservedOutcome,
     matched,
@@ -29,38 +31,56 @@ _DOUBTFUL_ERROR = 0.2
 def compare(
     fits: dict[str, Posterior], unit: str | None, bayes_factor: bool, seed: int | None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """A row for each fit, best first, and warnings."""
+    """A row for each fit, and warnings. Fits that can be ranked against each other come together, best first."""
     outcomes = _same_outcomes(fits)
     units = _same_units(outcomes, unit)
+    seed = seed_or_new(seed)
     for label, fit in fits.items() if bayes_factor else ():
         require_normalised(fit.problem.model, label)
+        require_whole_prior(fit.problem.reference, label, stream(0, "prior"))  # the same verdict for any seed
+    rivals = rivalry(fits, outcomes, units, unit)
     loos = {label: leave_out(fit, outcomes[label], units, unit is not None) for label, fit in fits.items()}
-    best = max(loos.values(), key=lambda loo: loo.elpd.sum()).elpd
-    rows = [
-        {
-            "file": label,
-            "elpd": loo.elpd.sum(),
-            "elpd_se": _error_of_sum(loo.elpd),
-            "elpd_difference": (loo.elpd - best).sum(),
-            "elpd_difference_se": _error_of_sum(loo.elpd - best),
-            "max_pareto_k": loo.pareto_k.max(),
-            "high_pareto_k": int((loo.pareto_k > loo.good_k).sum()),
-        }
-        for label, loo in loos.items()
+    warnings = [
+        *rivals.warnings,
+        *(x for label in fits for x in _doubts(outcomes[label], label, loos[label], units, unit)),
     ]
-    table, seed = pd.DataFrame(rows), seed_or_new(seed)
-    warnings = [text for label in fits for text in _doubts(label, outcomes, loos[label], units, unit)]
-    estimates = np.full((len(fits), 2), np.nan)
+    evidence = dict.fromkeys(fits, (np.nan, np.nan))
     if bayes_factor:
-        estimates[:] = [log_marginal_likelihood(fit, label, stream(seed, "bridge")) for label, fit in fits.items()]
-        warnings += _bayes_factor_doubts(fits, estimates[:, 1])
-    table["log_marginal_likelihood"], table["log_marginal_likelihood_se"] = estimates.T
-    table["log_bayes_factor"] = estimates[:, 0] - estimates[:, 0].max()
-    table = table.sort_values("log_bayes_factor" if bayes_factor else "elpd", ascending=False, kind="stable")
-    table = table.reset_index(drop=True)
+        evidence = {label: log_marginal_likelihood(fit, label, stream(seed, "bridge")) for label, fit in fits.items()}
+        warnings += _bayes_factor_doubts(fits, [error for _, error in evidence.values()])
+    parts = [_ranked(labels, loos, evidence, len(labels) > 1 or len(fits) == 1) for labels in rivals.scales]
+    order = "log_marginal_likelihood" if bayes_factor else "elpd"
+    table = pd.concat([part.sort_values(order, ascending=False, kind="stable") for part in parts], ignore_index=True)
     integrated = {label: list(loo.integrated) for label, loo in loos.items() if loo.integrated}
-    table.attrs = {"units": int(units.max()) + 1, "integrated": integrated, "seed": seed}
+    comparable = [[label for label in table.file if label in labels] for labels in rivals.comparable]
+    table.attrs = {"units": int(units.max()) + 1, "integrated": integrated, "seed": seed, "comparable": comparable}
     return table, warnings
+
+
+def _ranked(
+    labels: list[str], loos: dict[str, Loo], evidence: dict[str, tuple[float, float]], has_rival: bool
+) -> pd.DataFrame:
+    """The rows of fits whose scores are on one scale. A fit that is on a scale of its own has no differences."""
+    best = max((loos[label].elpd for label in labels), key=np.sum) if has_rival else np.nan
+    most = max(evidence[label][0] for label in labels) if has_rival else np.nan
+    rows = []
+    for label in labels:
+        loo, (estimate, error) = loos[label], evidence[label]
+        rows.append(
+            {
+                "file": label,
+                "elpd": loo.elpd.sum(),
+                "elpd_se": _error_of_sum(loo.elpd),
+                "elpd_difference": (loo.elpd - best).sum(),
+                "elpd_difference_se": _error_of_sum(loo.elpd - best),
+                "max_pareto_k": loo.pareto_k.max(),
+                "high_pareto_k": int((loo.pareto_k > loo.good_k).sum()),
+                "log_marginal_likelihood": estimate,
+                "log_marginal_likelihood_se": error,
+                "log_bayes_factor": estimate - most,
+            }
+        )
+    return pd.DataFrame(rows)
 
 
 def _error_of_sum(values: Array) -> float:
@@ -78,7 +98,7 @@ def _same_outcomes(fits: dict[str, Posterior]) -> dict[str, list[ObservedOutcome
         if not found[label]:
             raise SpeccError(f"{label} has no observations, so there is nothing to compare.")
     first = next(iter(found))
-    return {label: matched(found[first], outcomes, (first, label)) for label, outcomes in found.items()}
+    return found | {label: matched(found[first], found[label], (first, label)) for label in found if label != first}
 
 
 def _same_units(outcomes: dict[str, list[ObservedOutcome]], unit: str | None) -> Array:
@@ -101,10 +121,8 @@ def _same_units(outcomes: dict[str, list[ObservedOutcome]], unit: str | None) ->
     return units
 
 
-def _doubts(
-    label: str, fits: dict[str, list[ObservedOutcome]], loo: Loo, units: Array, unit: str | None
-) -> Iterator[str]:
-    outcomes, model = fits[label], fits[label][0].problem.model
+def _doubts(outcomes: list[ObservedOutcome], label: str, loo: Loo, units: Array, unit: str | None) -> Iterator[str]:
+    model = outcomes[0].problem.model
     if high := int((loo.pareto_k > loo.good_k).sum()):
         cell = int(np.argmax(units == loo.pareto_k.argmax()))
         starts = np.cumsum([0, *(len(outcome.values) for outcome in outcomes)])
@@ -122,15 +140,9 @@ def _doubts(
         )
     if any(outcome.observe.dist.family == "Density" for outcome in outcomes):
         yield f"{label}: its elpd is comparable only if its Density includes all its constants."
-    first, theirs = next(iter(fits.items()))
-    if any(a.discrete != b.discrete for a, b in zip(outcomes, theirs, strict=True)):
-        yield (
-            f"one of {first} and {label} gives an outcome probabilities and the other a density. They are on one "
-            "scale only if the outcome is a count that spreads over many values."
-        )
 
 
-def _bayes_factor_doubts(fits: dict[str, Posterior], errors: Array) -> Iterator[str]:
+def _bayes_factor_doubts(fits: dict[str, Posterior], errors: list[float]) -> Iterator[str]:
     yield (
         "Bayes factors depend on the priors, however many data there are: a prior ten times as wide can cost a model "
         "a factor of ten. Report the priors, and try others that are as plausible."

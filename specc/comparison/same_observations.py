@@ -6,13 +6,13 @@ from pathlib import Path
 
 import numpy as np
 
-from specc.arrays import Array, numbered, quietly, rows_of
+from specc.arrays import Array, numbered, pooled_chains, quietly, rows_of
 from specc.errors import SpeccError
 from specc.ir import Observe, figure, show
-from specc.ir.expr import Dims, Expr, Stage, base, call
-from specc.predict import categories
+from specc.ir.expr import Dims, Expr, base
+from specc.predict import categories, censoring, thinned
 from specc.problem import Problem
-from specc.reference import Named, combine
+from specc.reference import Named
 from specc.results import Posterior
 from specc.words import did_you_mean
 
@@ -26,7 +26,8 @@ class ObservedOutcome:
     expr: Expr
     dims: Dims
     observations: Array  # for each cell, the number of the observation that it belongs to, or -1
-    censored: Array  # the cells that count as a tail's probability
+    # For each cell: 1 if it gets a probability, 0 if a density and NaN if that is unknown; then its `censoring`.
+    treatment: Array
 
     def used(self, value: Named) -> Array:
         return np.asarray(self.problem.reference.data.array(value, self.dims)[self.observations >= 0])
@@ -41,12 +42,16 @@ class ObservedOutcome:
 
     @property
     def categorical(self) -> bool:
-        last = self.expr == self.observe.outcomes[-1]
-        return last and categories(self.problem.reference.data, self.observe) is not None
+        return _is_categorical(self.problem, self.observe, self.expr)
 
     @property
-    def discrete(self) -> bool:
-        return self.categorical or self.observe.dist.discrete
+    def kinds(self) -> Array:
+        return self.treatment[self.observations >= 0][:, 0]
+
+    @property
+    def bounds(self) -> Array:
+        """As [used cell, side]."""
+        return self.treatment[self.observations >= 0][:, 1:]
 
     def place(self, used_cell: int) -> str:
         cell = np.argwhere(self.observations >= 0)[used_cell].tolist()
@@ -88,27 +93,29 @@ def outcomes_of(posterior: Posterior) -> list[ObservedOutcome]:
             flat[member.cells] = count + member.observations
             dims = tuple(sorted(observe.dims, key=lambda dim: base(dim) not in problem.model.tables))
             ids = problem.reference.data.array(Named(member.dims, flat.reshape(shape)), dims)
-            censored = (ids >= 0) & problem.reference.data.array(_censored(problem, observe), dims)
+            bounds = censoring(problem, observe, thinned(problem, pooled_chains(posterior.values)))
             for expr in observe.outcomes:
+                parts = (_kind(problem, observe, expr), *bounds)
+                treatment = np.stack([problem.reference.data.array(each, dims) for each in parts], axis=-1)
                 for at, other in enumerate(found):
                     if (other.expr, other.dims) == (expr, dims) and (np.minimum(other.observations, ids) < 0).all():
                         joined = np.maximum(other.observations, ids)
-                        found[at] = replace(other, observations=joined, censored=other.censored | censored)
+                        treatment = np.where((ids >= 0)[..., None], treatment, other.treatment)
+                        found[at] = replace(other, observations=joined, treatment=treatment)
                         break
                 else:
-                    found.append(ObservedOutcome(problem, observe, expr, dims, ids, censored))
+                    found.append(ObservedOutcome(problem, observe, expr, dims, ids, treatment))
         count += len(part.cells)
     return found
 
 
-def _censored(problem: Problem, observe: Observe) -> Named:
-    beyond = Named((), np.asarray(False))
-    if observe.dist.family == "Censored":
-        for op, bound in zip(("le", "ge"), observe.dist.args[1:], strict=True):
-            if bound.stage < Stage.PARAMETER:
-                reached = problem.reference.data.value(call(op, observe.outcomes[0], bound))
-                beyond = combine(lambda a, b: a | (b == 1), beyond, reached)
-    return beyond
+def _is_categorical(problem: Problem, observe: Observe, outcome: Expr) -> bool:
+    return outcome == observe.outcomes[-1] and categories(problem.reference.data, observe) is not None
+
+
+def _kind(problem: Problem, observe: Observe, outcome: Expr) -> Named:
+    discrete = observe.dist.discrete or _is_categorical(problem, observe, outcome)
+    return Named((), np.asarray(np.nan if observe.dist.family == "Density" else float(discrete)))
 
 
 def observation_of_cells(outcomes: list[ObservedOutcome]) -> Array:
@@ -143,13 +150,7 @@ def _difference(ours: ObservedOutcome, theirs: ObservedOutcome) -> str | None:
         return f"rows: one has a value{ours.place(moved[0])} where the other has one{theirs.place(moved[0])}. {advice}"
     unequal = np.flatnonzero(~np.isclose(a, b, rtol=1e-9, atol=0))
     if not unequal.size or (ours.categorical and theirs.categorical and np.array_equal(numbered(a), numbered(b))):
-        cut = [outcome.used(Named(outcome.dims, outcome.censored)) for outcome in (ours, theirs)]
-        if (differs := np.flatnonzero(cut[0] != cut[1])).size:
-            return (
-                f"outcomes: only one takes {ours.text} for censored{ours.place(differs[0])}, and the probability of "
-                "a tail cannot be weighed against a density. Give both the same 'censored' bounds."
-            )
-        return None
+        return _censored_otherwise(ours, theirs)
     if np.array_equal(np.sort(a), np.sort(b)):
         return f"rows, or of the same rows in another order. {advice}"
     at = unequal[0]
@@ -160,6 +161,32 @@ def _difference(ours: ObservedOutcome, theirs: ObservedOutcome) -> str | None:
         f"outcomes: {detail} A density depends on the outcome's scale, so observe the same one in both: "
         "'rt ~ LogNormal(…)' is the model 'log(rt) ~ Normal(…)'."
     )
+
+
+def _censored_otherwise(ours: ObservedOutcome, theirs: ObservedOutcome) -> str | None:
+    """Bounds that no value reaches make no difference."""
+    a, b = ours.bounds, theirs.bounds
+    advice = "Give both the same 'censored' bounds."
+    if (cells := np.flatnonzero(np.isnan(a).all(1) != np.isnan(b).all(1))).size:
+        return (
+            f"outcomes: only one takes {ours.text} for censored{ours.place(cells[0])}, and the probability of a tail "
+            f"cannot be weighed against a density. {advice}"
+        )
+    if (cells := np.flatnonzero((np.isinf(a) | np.isinf(b)).any(1))).size:
+        return (
+            f"outcomes: {ours.text} is censored{ours.place(cells[0])} by a bound that depends on parameters, so each "
+            f"fit chooses what it predicts there. {advice[:-1]}, as numbers or data."
+        )
+    if (cells := np.flatnonzero(~np.isclose(a, b, rtol=1e-9, atol=0, equal_nan=True).all(1))).size:
+        first, second = (
+            f"at most {figure(low)}" if np.isnan(high) else f"at least {figure(high)}"
+            for low, high in (a[cells[0]], b[cells[0]])
+        )
+        return (
+            f"outcomes: {ours.text} is censored{ours.place(cells[0])}, where one predicts that it is {first}, and the "
+            f"other that it is {second}. The wider tail would win for nothing. {advice}"
+        )
+    return None
 
 
 def units_of_cells(fits: dict[str, list[ObservedOutcome]], unit: str) -> Array:

@@ -1,0 +1,86 @@
+"""How much of its prior a model throws away, found by drawing from it.
+
+Where an argument leaves its domain, as when cuts are out of order, the density is 0 whatever the data. The prior then
+integrates to less than 1, and the marginal likelihood is too low by that share. Data that some draws rule out, as
+with `rt < ndt`, are another matter: that is evidence.
+"""
+
+from collections import Counter
+
+import numpy as np
+from numpy.random import Generator
+
+from specc.arrays import Array, quietly
+from specc.errors import SpeccError
+from specc.ir import FUNCTIONS, Prior, Stochastic
+from specc.ir import expr as e
+from specc.reference import DRAW, Evaluator, Named, Reference, combine, draw, explain_term, framed, law_of
+
+_DRAWS = 2000
+_NEGLIGIBLE = 0.002  # it moves a Bayes factor by less than the error of its estimate
+_SATURATING = ("exp", "softplus", "logistic", "Phi", "tanh")
+
+
+class _Unsaturated(Evaluator):
+    """Keeps values off the bounds that only rounding lets them reach, such as the 1 of `logistic(40)`."""
+
+    def compute(self, expr: e.Expr) -> Named:
+        value = super().compute(expr)
+        if isinstance(expr, e.Call) and expr.op in _SATURATING:
+            low, high = FUNCTIONS[expr.op].bounds
+            return value.map(lambda x: x.clip(low + 1e-6, min(high - 1e-6, 1e6)))
+        return value
+
+
+@quietly
+def require_whole_prior(reference: Reference, label: str, rng: Generator) -> None:
+    model, shape = reference.model, reference.dataset.shape
+    blank = {name: np.broadcast_to(np.nan, (_DRAWS, *shape(prior.ref.dims))) for name, prior in model.priors.items()}
+    counts, causes = Counter[Stochastic](), dict[Stochastic, SpeccError]()
+    for exact in reference.evaluators(blank, (term.density for term in model.stochastics)):
+        unsaturated = reference.data.at(exact.given, exact.outer, _Unsaturated)
+        lost = np.zeros(exact.size(DRAW), bool)
+        for term in model.stochastics:
+            cells = _outside_domain(exact, term)
+            if cells.array.any():
+                cells = combine(np.logical_and, cells, _outside_domain(unsaturated, term))
+            cells = combine(np.logical_and, cells, Named((DRAW,), ~lost))
+            if (cell := cells.first()) is not None:
+                newly = cells.collapse(np.any, term.density.dims).array
+                lost |= newly
+                counts[term] += int(newly.sum())
+                if term not in causes:
+                    causes[term] = explain_term(exact, term, dict.fromkeys(term.density.dims, 0) | cell)
+            if isinstance(term, Prior):
+                exact.given[term.ref.name] = _drawn(term, exact, unsaturated, rng)
+    if (share := counts.total() / _DRAWS) > _NEGLIGIBLE:
+        cause = causes[counts.most_common(1)[0][0]]
+        raise SpeccError(
+            f"{label} has no Bayes factor, because part of its prior is lost: in {share:.1%} of the draws from the "
+            f"prior, the model is not defined, which would count against it. In one, {cause.message} Choose priors "
+            "that cannot give such values, with 'in [low, high]', 'ordered' or a Dirichlet, and refit.",
+            cause.span,
+        )
+
+
+def _outside_domain(evaluator: Evaluator, term: Stochastic) -> Named:
+    frame = (DRAW, *term.density.dims)
+    valid = np.asarray(law_of(evaluator, term.dist, frame).valid)
+    return combine(np.logical_and, framed(frame, ~valid), evaluator.used_cells(term))
+
+
+def _drawn(prior: Prior, exact: Evaluator, unsaturated: Evaluator, rng: Generator) -> Named:
+    (value,) = draw(exact, prior.dist, prior.ref.dims, rng)
+    if np.isnan(value.array).any():
+        (other,) = draw(unsaturated, prior.dist, prior.ref.dims, rng)
+        value = combine(lambda x, y: np.where(np.isnan(x), y, x), value, other)
+    if not prior.dist.discrete:
+        value = value.map(lambda x: _off_the_ends(x, prior))
+    # The elements of an `ordered` prior are all alike here, or `require_normalised` would have refused.
+    return exact.along(np.sort, value, (prior.ordered,)) if prior.ordered else value
+
+
+def _off_the_ends(values: Array, prior: Prior) -> Array:
+    """A vague prior such as `Gamma(0.001, 0.001)` often gives exactly 0, by rounding."""
+    values = np.where(np.abs(values) < 1e-30, np.copysign(1e-30, values), values.clip(-1e30, 1e30))
+    return np.minimum(values, 1 - 1e-15) if prior.dist.core.traits.support == (0, 1) else values
