@@ -13,6 +13,7 @@ import numpy as np
 from specc.arrays import Array, quietly
 
 Surface = Callable[[Array], tuple[Array, Array]]  # from [point, coordinate] to heights and gradients
+Arrived = Callable[[Array, Array], Array]  # from points and their heights to those that need not go on
 
 _MEMORY = 8
 _LEVEL = 1e-3  # a gain in log density that is no progress
@@ -34,15 +35,8 @@ def _dot(one: Array, other: Array) -> Array:
 
 
 @quietly
-def climb(
-    surface: Surface,
-    starts: Array,
-    variances: Array,
-    steps: int,
-    arrived: Callable[[Array, Array], Array],
-    stops: Array,
-) -> Climbs:
-    """`variances` are each start's own scales. A climb that `stops` does so once its point and height have `arrived`."""
+def climb(surface: Surface, starts: Array, variances: Array, steps: int, arrived: Arrived) -> Climbs:
+    """`variances` are each start's own scales. A climb stops early once it has `arrived`."""
     points = starts.copy()
     heights, slopes = surface(points)
     history: deque[tuple[Array, Array, Array]] = deque(maxlen=_MEMORY)
@@ -50,7 +44,7 @@ def climb(
     direction, share = variances * slopes, np.ones((len(points), 1))
     idle, active = np.zeros(len(points), int), np.isfinite(heights)
     for _ in range(steps):
-        active &= (idle < _IDLE_STEPS) & (share[:, 0] > _SHORTEST) & ~(stops & arrived(points, heights))
+        active &= (idle < _IDLE_STEPS) & (share[:, 0] > _SHORTEST) & ~arrived(points, heights)
         if not active.any():
             break
         move = share * direction

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from specc.arrays import Array, Points
+from specc.arrays import Array, Points, unwrapped
 from specc.codegen import prepared_inputs, raw_data
 from specc.compiler import Compiled
 from specc.errors import EngineMissing
@@ -61,7 +61,9 @@ class Executable:
 
     def positions(self, public: Points) -> Array:
         """The points in the engine's own coordinates, one a row, less those that lie on or past a bound."""
-        positions = self.runner.unconstrain(self.sampled(public))
+        turning = self.program.coordinates.turning  # kept together, where they lie across the seam
+        sampled = {name: unwrapped(x) if name in turning else x for name, x in self.sampled(public).items()}
+        positions = self.runner.unconstrain(sampled)
         return positions[np.isfinite(positions).all(axis=1)]
 
     def adjustment(self, public: Points) -> Array:

@@ -48,6 +48,8 @@ def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
     outputs = {name: values[chosen] for name, values in draws.values.items()}
     public = executable.public(outputs)
     sampled = {parameter.ref.name: outputs[parameter.ref.name] for parameter in executable.program.parameters}
+    if turning := executable.program.coordinates.turning:  # the program's law holds away from its walls
+        sampled |= {name: values for name, values in executable.sampled(public).items() if name in turning}
     got = executable.without_adjustment(executable.runner.log_density(sampled), public)
     result = Draws(executable.public(draws.values), draws.stats)
     if (relative_error(got, executable.problem.reference.log_density(public)) <= TOLERANCE).all():

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 
 from specc.arrays import Array, Points, quietly, rows_of
-from specc.inference.climbing import Climbs, climb
+from specc.inference.climbing import Arrived, Climbs, climb
 from specc.inference.executable import Executable
 from specc.inference.metric import local_metric
 from specc.inference.scatter import scatter
@@ -103,21 +103,25 @@ def search(land: Landscape, abandoned: Array, budget: int, rng: Generator) -> Su
     # Half are the highest draws, which are quick to climb. The others keep the search wide.
     chosen = np.union1d(possible[np.argsort(-heights[possible])[: count // 2]], possible[: count - count // 2])
     kinds = {
-        "own": land.draws[[land.heights.argmax()]],
         "abandoned": land.scaled(abandoned),
         "prior": prior[chosen],
         "bump": _bumps(land, prior, budget // 3, max(2, count // 3)),
     }
     kind = np.repeat(list(kinds), [len(points) for points in kinds.values()])
 
-    points, done = np.concatenate(list(kinds.values())), np.zeros(len(kind), bool)
-    ends = Climbs(points, np.empty(len(kind)), np.zeros(len(kind), bool))
-    for _ in range(_LEGS):  # far from the posterior, the scales change along the way
-        rows = np.flatnonzero(~done)
-        leg = climb(land, points[rows], land.variances(points[rows]), _STEPS, land.at_home, kind[rows] != "own")
+    # The fit's own draw climbs to the very top, to show where that is. The others stop when they reach the fit.
+    own = _climbed(land, land.draws[[land.heights.argmax()]], lambda points, _: np.zeros(len(points), bool))
+    return _survey(land, own.points[0], _climbed(land, np.concatenate(list(kinds.values())), land.at_home), kind)
+
+
+def _climbed(land: Landscape, starts: Array, arrived: Arrived) -> Climbs:
+    """In legs, because far from the posterior the scales change along the way."""
+    ends = Climbs(starts.copy(), np.full(len(starts), -np.inf), np.zeros(len(starts), bool))
+    for _ in range(_LEGS):
+        rows = np.flatnonzero(~(ends.at_top | arrived(ends.points, ends.heights)))
+        leg = climb(land, ends.points[rows], land.variances(ends.points[rows]), _STEPS, arrived)
         ends.points[rows], ends.heights[rows], ends.at_top[rows] = leg.points, leg.heights, leg.at_top
-        done = land.at_home(ends.points, ends.heights) & (kind != "own")
-    return _survey(land, ends, kind)
+    return ends
 
 
 def _bumps(land: Landscape, prior: Array, budget: int, most: int) -> Array:
@@ -144,8 +148,7 @@ def _bumps(land: Landscape, prior: Array, budget: int, most: int) -> Array:
     return np.array([point for _, point in found[:most]]).reshape(-1, len(start))
 
 
-def _survey(land: Landscape, ends: Climbs, kind: Array) -> Survey:
-    own = ends.points[kind == "own"][0]
+def _survey(land: Landscape, own: Array, ends: Climbs, kind: Array) -> Survey:
     home = land.at_home(ends.points, ends.heights) | (np.abs(ends.points - own).max(axis=1) < 1)
     draw, suspects = land.draws[land.heights.argmax()], list[Array]()
     # A chain that the warm-up moved must be accounted for: unless its climb ended on a light peak, it stays a suspect.

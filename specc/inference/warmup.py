@@ -10,7 +10,7 @@ from math import ceil, prod
 
 import numpy as np
 
-from specc.arrays import Array, Points
+from specc.arrays import Array, Points, unwrapped
 from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric, local_metric, one_thread
 from specc.ir import Program, Scan, walk
 from specc.ir import expr as e
@@ -24,6 +24,7 @@ _EARLY_DEPTH = 5  # in the first windows, a poor metric would make long trees th
 _LAST = 50  # iterations that tune the step size alone, unless the warm-up is short
 _HOPELESS = 200  # in log density, beyond what a funnel's width could account for
 _SETTLED, _ENOUGH_FOR_VARIANCE = 300, 100  # iterations in a window, and draws read from it
+_CIRCLE = np.pi**2 / 3  # the variance of a flat angle
 _MOST_READ = 1000  # draws whose gradients are computed, in one stage
 
 Deviations = tuple[Array, Array]  # some draws and their gradients, one a row, each less its mean
@@ -58,6 +59,10 @@ class WarmUp:
         self.work = operations(program, sampler.sizes)
         self.positions = sampler.positions(starts)
         self.size = self.positions.shape[1]
+        turned = {name: starts[name] + 1 for name in program.coordinates.turning}
+        self.is_angle = np.zeros(self.size, bool)
+        if turned:
+            self.is_angle = sampler.positions(starts | turned)[0] != self.positions[0]
         self.diagonals = np.ones_like(self.positions)
         self.dense: Array | None = None
         self.step_size, self.done = 0.5, 0
@@ -77,6 +82,7 @@ class WarmUp:
             return np.array([self.sampler.density_and_gradient(point)[1] for point in points])
 
         self.diagonals = local_metric(gradients, self.positions, np.random.default_rng(self.options.seed))
+        self.diagonals[:, self.is_angle] = np.minimum(self.diagonals[:, self.is_angle], _CIRCLE)
         for length, depth in _APPROACH:
             for chain, own in enumerate(self._stage(length, depth, 5)):
                 self.diagonals[chain] = diagonal_metric(*own, self.diagonals[chain])
@@ -114,9 +120,12 @@ class WarmUp:
                 pairs.append((position, gradient))
         if not pairs:
             return np.zeros((0, self.size)), np.zeros((0, self.size))
-        self.positions[chain] = pairs[-1][0]
-        draws, gradients = (np.array(pairs) - np.mean(pairs, axis=0)).swapaxes(0, 1)
-        return draws, gradients
+        draws, gradients = np.array(pairs).swapaxes(0, 1)
+        draws[:, self.is_angle] = unwrapped(draws[:, self.is_angle])  # a full turn is no distance
+        self.positions[chain] = draws[-1]
+        # A flat angle has no slope to tell its scale by, so it gets that of a bell as wide as the circle.
+        gradients = gradients - self.is_angle * draws / _CIRCLE
+        return draws - draws.mean(axis=0), gradients - gradients.mean(axis=0)
 
     def _without_stragglers(self, read: list[Deviations]) -> list[Deviations]:
         """A chain on a plateau hopelessly far below another would crawl for hours, so it starts again from there."""

@@ -24,7 +24,9 @@ from specc.lower.margins import finite
 from specc.lower.noncentre import noncentred
 
 _HALVES = {family.half_of: name for name, family in FAMILIES.items() if family.half_of}
-_TURNS = 5  # that an angle may travel. Without any end, a sampler would drift off where the data say little.
+# How far an angle may travel, and the width of its walls. On a steeper one a chain would lean to one side for long
+# spells, and a wider one would be felt in the middle turns.
+_TURNS, _WALL = 13, 4
 
 
 class ParameterLowering:
@@ -34,9 +36,7 @@ class ParameterLowering:
         self.draft = draft
         self.factors: dict[str, e.Expr] = {}
         self.own_term = True
-        # A written-out transform has a Jacobian that differs from turn to turn, so with one an angle stays bounded.
-        declares_bounds = "interval" in draft.dialect.constraints or "Uniform" in draft.dialect.families
-        self.angles = wrapping_angles(draft.model) if declares_bounds else set()
+        self.angles = wrapping_angles(draft.model)
 
     def run(self) -> dict[str, e.Expr]:
         for prior in self.draft.model.parameters.values():
@@ -133,15 +133,16 @@ class ParameterLowering:
         return self._transformed(ref, transforms.increasing(source, ref.dims, ordered))
 
     def _angle(self, ref: e.Ref) -> None:
-        """The sampler moves over several turns, so it crosses the seam at ±π. Each turn holds the same posterior."""
-        turn, raw = 2 * m.pi, self._raw(ref, "unwrapped")
-        lower, upper = simplify(-_TURNS * m.pi), simplify(_TURNS * m.pi)
-        self._sample(raw, ref, lower=lower, upper=upper)
-        if "interval" not in self.draft.dialect.constraints:  # there, bounds come only with a family
-            self.draft.add_term(raw.name, e.LogDensity("pdf", e.Dist("Uniform", (lower, upper)), (raw,)), "prior")
-            self._adjust(e.expand(-m.log(upper - lower), ref.dims))
+        """The sampler moves over several turns, so it crosses the seam at ±π. Each turn holds the same posterior.
+
+        Soft walls keep it from drifting off. What one wall takes from an angle, the other gives back whole turns away.
+        """
+        turn, raw, wall = 2 * m.pi, self._raw(ref, "unwrapped"), _TURNS * m.pi
+        self._sample(raw, ref)
         self.draft.turning.add(raw.name)
         self._define(ref, raw - turn * e.call("floor", raw / turn + 0.5))
+        walls = m.log_Phi((wall - raw) / _WALL) + m.log_Phi((wall + raw) / _WALL)
+        self.draft.add_term(f"{ref.name}_walls", walls, comment=f"Keeps {raw.name} within about {_TURNS} turns.")
         self._adjust(m.log_indicator(m.absolute(ref) <= m.pi))
 
     def _simplex(self, ref: e.Ref, dist: e.Dist) -> None:

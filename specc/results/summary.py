@@ -74,7 +74,7 @@ def _with_enough_digits(numbers: list[float], sd: float) -> list[str]:
         return [f"{number:.2f}" if 0.01 <= largest < 1e12 or not largest else f"{number:.4g}" for number in numbers]
     last = math.floor(math.log10(sd)) - 2
     if 1e-4 <= largest < 1e15:
-        return [f"{number:.{max(0, -last)}f}" for number in numbers]
+        return [f"{number:z.{max(0, -last)}f}" for number in numbers]
     power = math.floor(math.log10(largest))
     return [f"{x / 10.0**power:.{power - last}f}e{power}" if math.isfinite(x) else str(x) for x in numbers]
 

@@ -107,7 +107,8 @@ def test_summary_repeats_the_fit_and_adds_expressions(spec, tmp_path):
     assert list(fitted["parameters"]) == ["u[a]", "u[b]", "gap"]
     assert set(fitted["seconds"]) == {"compile", "sample", "check", "total"}
     again = command_json("summary", tmp_path / "out/fit.nc", "--expr", "gap > -99")["parameters"]
-    assert again.pop("gap > -99") == {"mean": 1, "sd": 0, "lower": 1, "upper": 1, "ess_bulk": None, "r_hat": None}
+    undefined = dict.fromkeys(["ess_bulk", "r_hat", "ess_tail"])
+    assert again.pop("gap > -99") == {"mean": 1, "sd": 0, "lower": 1, "upper": 1, **undefined}
     assert again == fitted["parameters"]
     assert "50% HDI" in command("summary", tmp_path / "out/fit.nc", "--interval", 0.5, "--hdi").out
     assert "between 0 and 1" in refusal("summary", tmp_path / "out/fit.nc", "--interval", 95)
@@ -184,7 +185,7 @@ def test_json_is_alone_on_stdout_when_libraries_print(spec):
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
 def test_ctrl_c_or_kill_stops_a_long_fit_cleanly(ending, spec):
     interrupt = (
-        "import signal, threading, specc.inference.fitting as f; run = f.run_sampler\n"
+        "import signal, threading, specc.inference.exploration as f; run = f.run_sampler\n"
         "signal.signal(signal.SIGINT, signal.default_int_handler)\n"
         f"timer = threading.Timer(0.5, os.kill, [os.getpid(), signal.{ending}])\n"
         "f.run_sampler = lambda *a: (timer.start(), run(*a))[1]"

@@ -32,7 +32,7 @@ def fitted(study):
 def test_the_posterior_is_the_conjugate_one(fitted):
     table = fitted.summary()
     assert list(table.index) == ["u[a]", "u[b]", "gap"]
-    assert list(table.columns) == ["mean", "sd", "lower", "upper", "ess_bulk", "r_hat"]
+    assert list(table.columns) == ["mean", "sd", "lower", "upper", "ess_bulk", "r_hat", "ess_tail"]
     exact = stats.norm([*MEAN, MEAN[1] - MEAN[0]], [*SD, np.hypot(*SD)])
     np.testing.assert_allclose(table["mean"], exact.mean(), atol=0.06)
     np.testing.assert_allclose(table["sd"], exact.std(), rtol=0.06)
@@ -45,8 +45,10 @@ def test_the_table_is_arviz_s(fitted):
     import arviz_stats
 
     theirs = arviz_stats.summary(fitted.tree, var_names=["u"], ci_prob=0.8, ci_kind="eti", round_to="none")
-    ours = fitted.summary(interval=0.8).loc[["u[a]", "u[b]"], ["mean", "lower", "upper", "ess_bulk", "r_hat"]]
-    np.testing.assert_allclose(ours, theirs[["mean", "eti80_lb", "eti80_ub", "ess_bulk", "r_hat"]])
+    ours = fitted.summary(interval=0.8).loc[
+        ["u[a]", "u[b]"], ["mean", "lower", "upper", "ess_bulk", "r_hat", "ess_tail"]
+    ]
+    np.testing.assert_allclose(ours, theirs[["mean", "eti80_lb", "eti80_ub", "ess_bulk", "r_hat", "ess_tail"]])
 
 
 def test_the_highest_density_interval_of_an_exponential_starts_at_0():

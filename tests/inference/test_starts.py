@@ -73,12 +73,29 @@ def test_awkward_models_start(spec):
     assert all(len(np.unique(values, axis=0)) == 4 for values in starts.values())
 
 
-def test_starts_follow_a_sharp_prior_but_not_a_vague_one():
-    spec = "far ~ Normal(1e6, 1)\nvague ~ Gamma(0.001, 0.001)\nwide ~ Normal(0, 1e4)\nscale ~ HalfCauchy(5)"
-    starts = find_starts(interpret(spec), 8, np.random.default_rng(0))
-    assert (np.abs(starts["far"] - 1e6) < 4).all()
-    assert (np.abs(starts["wide"]) < 2).all()
-    assert all(((starts[name] > 0.1) & (starts[name] < 30)).all() for name in ("vague", "scale"))
+def test_starts_are_dispersed_on_the_scale_of_each_prior():
+    spec = "far ~ Normal(1e6, 1)\nwide ~ Normal(0, 1e4)\ntiny ~ HalfNormal(1e-6)\nvague ~ Gamma(0.001, 0.001)"
+    starts = find_starts(interpret(spec), 40, np.random.default_rng(0))
+    assert np.std(starts["far"] - 1e6) == pytest.approx(0.6, abs=0.35)
+    assert np.std(starts["wide"] / 1e4) == pytest.approx(0.6, abs=0.35)
+    assert np.median(starts["tiny"] / 1e-6) == pytest.approx(0.8, abs=0.4)
+    assert ((starts["vague"] > 1e-3) & (starts["vague"] < 1e3)).all()
+
+
+def test_a_vague_prior_puts_no_chain_where_the_data_are_hopeless():
+    reference = interpret(TABLE + "b[s] ~ Normal(0, 1e4)\nobserve up ~ Bernoulli(logistic(b[s]))", row=ROWS)
+    starts = find_starts(reference, 4, np.random.default_rng(0))["b"]
+    assert 0.1 < starts.std() < 10
+
+
+@pytest.mark.parametrize(("unit", "offset"), [(1e-6, 0), (1e5, 0), (1, 1e6)])
+def test_starts_move_with_the_unit_and_the_offset(unit, offset):
+    def starts(unit, offset):
+        spec = f"m ~ Normal({offset + 3 * unit}, {unit})\nu[s] ~ Normal(m, {2 * unit})\n"
+        reference = interpret(TABLE + spec + f"observe {offset} + {unit} * rt ~ Normal(u[s], {unit})", row=ROWS)
+        return (find_starts(reference, 4, np.random.default_rng(0))["u"] - offset) / unit
+
+    assert starts(unit, offset) == pytest.approx(starts(1, 0), abs=1e-6)
 
 
 @pytest.mark.parametrize(

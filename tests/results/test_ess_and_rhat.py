@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from scipy.signal import lfilter
 
 from specc.results import ess_and_r_hat
+from specc.results.ess_and_rhat import tail_ess
 
 
 @settings(derandomize=True, deadline=None, max_examples=200)
@@ -16,6 +17,7 @@ def test_ess_and_r_hat_are_arviz_s(chains, length, memory, disagreement, decimal
     draws = draws.round(decimals)  # whole numbers tie
     expected = float(array_stats.ess(draws)), float(array_stats.rhat(draws))
     assert ess_and_r_hat(draws) == pytest.approx(expected, rel=1e-9)
+    assert tail_ess(draws) == pytest.approx(array_stats.ess(draws, method="tail", prob=(0.05, 0.95)), rel=1e-9)
 
 
 def test_a_lone_chain_that_drifts_disagrees_with_itself():

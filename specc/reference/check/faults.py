@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator
 from functools import reduce
-from math import pi
 from typing import NamedTuple
 
 import numpy as np
@@ -18,8 +17,6 @@ from specc.reference.evaluate.named import Cell, Named, framed
 from specc.reference.evaluate.terms import term_cells
 from specc.reference.families.domains import JOINT_AXES, in_domain, support
 from specc.words import first_of
-
-_ROUNDING = 0.01  # of an angle, as when π is saved as 3.142
 
 
 class Fault(NamedTuple):
@@ -116,15 +113,6 @@ class Faults:
             counted = total(expand(y, dist.bound), dist.bound)
             text = "the counts in {} sum to {}{where}, but the n of Multinomial is {}."
             yield from self._where(call("ne", counted, dist.args[0]), text, y, counted, dist.args[0])
-        if wraps and any(arm.core.traits.circular for arm in dist.inner):
-            # The other arms accept any turn, so such a value would count, but never as a guess.
-            for start, stop in (arm.args for arm in dist.inner if arm.family == "Uniform"):
-                whole_circle = call("abs", stop - start - 2 * pi) < _ROUNDING
-                text = (
-                    "the Uniform in this Mixture covers only {} to {}, and does not wrap as VonMises does. "
-                    "Write it as VonMises(0, 0), which is flat all round the circle. It takes radians, not degrees."
-                )
-                yield from refuse(whole_circle & ((y < start - _ROUNDING) | (y > stop + _ROUNDING)), text, start, stop)
         if domain := dist.core.traits.values:
             yield from self._outside(domain, y, dist.event_dims, f"a value of {name}")
 

@@ -6,7 +6,7 @@ All but the search for modes is computed from the draws, so a fit that an earlie
 import pandas as pd
 
 from specc.arrays import quietly
-from specc.results.diagnostics.angles import degrees, seams
+from specc.results.diagnostics.angles import degrees, seams, uncovered_angles
 from specc.results.diagnostics.cells import codes, dropped_tails, missing_timeouts, split_labels
 from specc.results.diagnostics.chains import about_chains
 from specc.results.diagnostics.priors import outside_priors
@@ -22,6 +22,7 @@ def diagnose(posterior: Posterior, summary: pd.DataFrame) -> list[str]:
     problem, sample = posterior.problem, Sample(posterior)
     coded = dict(codes(problem))
     misfits = [*absurd_rows(sample, explained=coded), *outside_priors(sample)]
-    causes = [*coded.values(), *degrees(problem), *missing_timeouts(problem), *split_labels(problem)]
+    causes = [*coded.values(), *(list(degrees(problem)) or uncovered_angles(problem))]
+    causes += [*missing_timeouts(problem), *split_labels(problem)]
     causes += wrong_units(sample, suspected=bool(misfits and not causes))
     return [*causes, *misfits, *dropped_tails(sample), *about_chains(posterior, summary), *seams(posterior)]

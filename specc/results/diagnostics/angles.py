@@ -11,6 +11,7 @@ from specc.problem import Problem
 from specc.results.posterior import Posterior
 
 _TURN = 2 * np.pi
+_ROUNDING = 0.01  # as when π is written 3.14
 _CONCENTRATED = 0.5  # the length of the mean of unit vectors
 _AT_SEAM = 0.02  # share of the draws that are past the seam, or nearer to it than a fifth of their SD
 _DRAWS = 500
@@ -29,6 +30,24 @@ def degrees(problem: Problem) -> Iterator[str]:
                         f"looks like degrees, but {dist.family} takes radians. Write '{name} * pi / 180'."
                     )
     yield from found.values()
+
+
+def uncovered_angles(problem: Problem) -> Iterator[str]:
+    """VonMises accepts a value in any turn, and a Uniform beside it does not, so such a value is never a guess."""
+    for observe in problem.model.observations.values():
+        arms = observe.dist.inner if observe.dist.weights else ()
+        if not any(arm.core.traits.circular for arm in arms):
+            continue
+        for low, high in (map(constant, arm.args) for arm in arms if arm.family == "Uniform"):
+            if low is None or high is None or not abs(high - low - _TURN) < _ROUNDING:
+                continue
+            values = problem.at_used_cells(observe, observe.outcomes[0])
+            if outside := int(((values < low - _ROUNDING) | (values > high + _ROUNDING)).sum()):
+                yield (
+                    f"{observe.span}: {outside:,} values of '{observe.name}' lie outside the Uniform from {low:.3g} to "
+                    f"{high:.3g}, which does not wrap, so they never count as guesses and the weights are wrong. Write "
+                    "it as VonMises(0, 0), which is flat all round the circle."
+                )
 
 
 def _added_columns(model: Model, mean: e.Expr) -> list[e.Expr]:
@@ -62,7 +81,7 @@ def seams(posterior: Posterior) -> Iterator[str]:
             continue
         draws = posterior.values[name].reshape(*posterior.shape, -1)
         at_seam, crossing = _at_seam(draws, seam)
-        # Chains that a fit or a backend kept within bounds come up to the seam and never cross it.
+        # In a fit that an earlier version saved, chains come up to the seam and never cross it.
         cut = at_seam & ~crossing if name in wrapping else at_seam
         if cut.any():
             element = posterior.problem.element_names(name, prior.ref.dims)[cut.argmax()]
@@ -70,7 +89,7 @@ def seams(posterior: Posterior) -> Iterator[str]:
                 f"{prior.span}: the posterior of {element} reaches the seam at {seam:.3g}, where the circle is cut, so "
                 "part of it is lost or split off, and its mean and interval are wrong. An angle wraps if its prior is "
                 "VonMises (with kappa 0 for a flat one) and it is read only by sin, cos or as a VonMises mean."
-                + " This one is so, but the fit did not wrap it: refit on a built-in backend."
+                + " This one is so, but the fit did not wrap it: refit it."
                 * (name in wrapping)
             )
     yield from cut_values(posterior, {name: define.ref for name, define in model.reports.items()})
@@ -93,7 +112,7 @@ def _seam(model: Model, prior: Prior) -> float | None:
     if prior.dist.traits.circular:
         return np.pi
     low, high = map(constant, support(prior.dist))
-    if low is None or high is None or not abs(high - low - _TURN) < 0.01:
+    if low is None or high is None or not abs(high - low - _TURN) < _ROUNDING:
         return None
     for node in model.walk_through(*(term.dist for term in model.stochastics)):
         periodic = node.traits.circular if isinstance(node, e.Dist) else getattr(node, "op", "") in ("sin", "cos")

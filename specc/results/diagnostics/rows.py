@@ -26,7 +26,7 @@ def absurd_rows(sample: Sample, explained: Collection[str]) -> Iterator[str]:
         if not (observe.dist.proper and used.any()) or sample.model.names_behind(*observe.outcomes) & {*explained}:
             continue
         log_chances = _log_chances(sample, observe, used) + np.log(used.sum())
-        apart = _stand_apart(sample.problem, observe, used)
+        apart = _stand_apart(sample, observe, used)
         absurd = (log_chances < np.log(_ABSURD)) | (apart & (apart.sum() > 1 or log_chances < np.log(_SINGLE)))
         if absurd.any():
             found = np.flatnonzero(absurd)[np.argsort(log_chances[absurd], kind="stable")]
@@ -76,17 +76,20 @@ def _log_chances(sample: Sample, observe: Observe, used: Array) -> Array:
     return np.nan_to_num(found, nan=0.0, neginf=-np.inf)
 
 
-def _stand_apart(problem: Problem, observe: Observe, used: Array) -> Array:
+def _stand_apart(sample: Sample, observe: Observe, used: Array) -> Array:
     """Values far above or below all the others, where no predictor says so. They widen a model until it allows them."""
     apart = np.zeros(used.size, bool)
-    data, dist = problem.reference.data, observe.dist
+    data, dist = sample.problem.reference.data, observe.dist
     if dist.event_dims or dist.weights or dist.discrete:
         return apart
     values = data.array(data.value(observe.outcomes[0]), observe.density.dims).ravel()
-    for signed in (values, -values):
-        ranked = np.sort(signed[used.ravel()])
+    for sign in (1, -1):
+        ranked = np.sort(sign * values[used.ravel()])
         first = int(len(ranked) * (1 - _FEW))
         gaps = np.diff(ranked)[first:] > _ISOLATED * (ranked[first:-1] - ranked[0])
         if gaps.any() and len(np.unique(ranked[: first + 1])) >= 10:
-            apart |= used.ravel() & (signed > ranked[first + gaps.argmax()])
+            middle = ranked[first + gaps.argmax() :][:2].mean()
+            beyond = used.ravel() & (sign * values > middle)
+            cells = sample.at_cells(observe, beyond.reshape(used.shape))
+            apart |= beyond & (np.mean([sign * cells.replicate()[0] > middle for _ in range(10)]) < 0.5)
     return apart

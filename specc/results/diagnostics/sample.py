@@ -66,11 +66,14 @@ class Cells:
         logs = self.law.logpdf(*values) + (np.log(values[0]) if len(values) > 1 else 0)
         return logs.reshape(self.shape)
 
+    def replicate(self) -> list[Array]:
+        """New values, shaped like `values`."""
+        return list(self.law.draw_where(self.rng, np.ones(len(self.values[0]), bool)))
+
     def replicated_log_densities(self, count: int) -> Iterator[Array]:
         """Of values that the distribution itself gives. NaN where its arguments are invalid."""
         for _ in range(count):
-            values = self.law.draw_where(self.rng, np.ones(len(self.values[0]), bool))
-            yield np.where(self.law.valid.reshape(self.shape), self.log_density(list(values)), np.nan)
+            yield np.where(self.law.valid.reshape(self.shape), self.log_density(self.replicate()), np.nan)
 
 
 def _wrapped(node: e.Expr) -> tuple[e.Expr, ...]:
