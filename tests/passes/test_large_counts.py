@@ -62,3 +62,11 @@ def test_collapsed_counts_do_not_overflow(tmp_path):
     (tmp_path / "m.cog").write_text(HEAD + BINOMIAL % "n")
     fit = command_json("fit", tmp_path / "m.cog", "--seed", 1)
     assert fit["parameters"]["u"]["mean"] == pytest.approx(float(mpmath.log(3 / 7)), abs=1e-4)
+
+
+@pytest.mark.parametrize(("n", "rows"), [(10**9, 3), (10**9, 300), (10**12, 300)])
+def test_rounding_in_large_counts_is_not_taken_for_a_wrong_engine(tmp_path, n, rows):
+    (tmp_path / "d.csv").write_text("n,k\n" + f"{n},{3 * n // 10}\n" * rows)
+    (tmp_path / "m.cog").write_text(HEAD + BINOMIAL % "n")
+    fit = command_json("fit", tmp_path / "m.cog", "--seed", 1)
+    assert fit["parameters"]["u"]["mean"] == pytest.approx(float(mpmath.log(3 / 7)), abs=1e-4)

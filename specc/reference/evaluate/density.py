@@ -12,7 +12,7 @@ from specc.ir import Dataset, Model, Observe, Stochastic, latent_blocks
 from specc.ir.expr import Dims, Expr, Stage
 from specc.reference.evaluate.evaluator import Evaluator, EvaluatorKind
 from specc.reference.evaluate.named import DRAW, Named
-from specc.reference.evaluate.rounding import Jittered, nearly_tied
+from specc.reference.evaluate.rounding import Jittered, log_factorials, nearly_tied
 from specc.reference.evaluate.sizes import cell_count, refuse_large
 from specc.reference.evaluate.terms import Enumeration, Members, Pointwise, Weights, normalised, per_draw, term_cells
 from specc.reference.families.discrete import draw_position
@@ -122,7 +122,7 @@ class Reference:
             if prior.ordered:
                 spread = np.where(nearly_tied(prior, points[name]), np.inf, spread)
         magnitude = np.where(np.isfinite(exact), self._summed(self.summing(points), np.abs), 0.0)
-        return spread + np.finfo(float).eps * magnitude
+        return spread + np.finfo(float).eps * (magnitude + log_factorials(self.data, self.model))
 
     @quietly
     def evaluate(self, expr: Expr, points: Points, dims: Dims | None = None, rng: Generator | None = None) -> Array:

@@ -1,9 +1,10 @@
 """An evaluator that rounds differently each time, to show how much of a result is rounding."""
 
 import numpy as np
+from scipy import special
 
 from specc.arrays import Array
-from specc.ir import Dataset, Model, Prior
+from specc.ir import Dataset, Domain, Model, Prior
 from specc.ir import expr as e
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import DRAW, Named, combine, scalar
@@ -17,6 +18,19 @@ def nearly_tied(prior: Prior, values: Array) -> Array:
     x = np.moveaxis(values, 1 + prior.ref.dims.index(prior.ordered), -1)
     close = np.isclose(x[..., 1:], x[..., :-1], rtol=4 * np.finfo(float).eps, atol=0)
     return np.count_nonzero(close.reshape(len(x), -1), axis=1) > 0
+
+
+def log_factorials(data: Evaluator, model: Model) -> float:
+    """Of all observed counts and their trials. A count's density is a small difference of terms of this size."""
+    total = 0.0
+    for observe in model.observations.values():
+        dist = observe.density.dist.core
+        trials = [value for name, value in dist.arguments.items() if dist.traits.arguments[name] is Domain.COUNT]
+        for count in (*observe.density.values, *trials) if dist.discrete else ():
+            if count.stage is not e.Stage.PARAMETER:
+                used = combine(np.multiply, data.value(count), data.used_cells(observe))
+                total += float(special.gammaln(np.fmax(used.array, 0) + 1).sum())
+    return total
 
 
 class Jittered(Evaluator):
