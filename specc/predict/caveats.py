@@ -8,8 +8,9 @@ from specc.arrays import is_missing
 from specc.data import same_spelling, sorted_labels
 from specc.ir import Model, Observe, Prior, Stochastic, quoted_expr
 from specc.ir import expr as e
+from specc.predict.forecasts import unfinished_sequences
 from specc.predict.scoring import Scores
-from specc.rebind import Rebound, is_history, leaks_into_scores
+from specc.rebind import Rebound, leaks_into_scores
 from specc.words import first_of
 
 
@@ -28,6 +29,8 @@ def caveats(rebound: Rebound, wanted: dict[str, Observe], scores: Scores) -> Ite
     yield from _leaking(rebound)
     yield from _spelt_otherwise(rebound)
     yield from _about_rows(rebound)
+    yield from _unfrozen(rebound)
+    yield from unfinished_sequences(rebound, wanted)
     yield from _partly_given(rebound, wanted)
     terms: list[Stochastic] = [*wanted.values()]
     needed = model.names_behind(*(term.dist for term in [*terms, *rebound.unseen.values()]))
@@ -72,7 +75,7 @@ def _spelt_otherwise(rebound: Rebound) -> Iterator[str]:
 def _about_rows(rebound: Rebound) -> Iterator[str]:
     model, dataset = rebound.problem.model, rebound.problem.dataset
     for name, rows in dataset.rows.items():
-        if rows is not rebound.fitted.dataset.rows[name] and rows.dropped and (where := model.tables[name].where):
+        if name in rebound.new_tables and rows.dropped and (where := model.tables[name].where):
             own = any(isinstance(node, e.Reduce) and node.dim == name for node in model.walk_through(where))
             yield (
                 f"the 'where' of '{name}' drops {rows.dropped:,} of the {rows.dropped + len(rows.lines):,} new rows"
@@ -80,6 +83,18 @@ def _about_rows(rebound: Rebound) -> Iterator[str]:
             )
     for name, cell in rebound.overruled.items():
         yield f"the new rows change '{name}'{dataset.place(cell)}, but it keeps its fitted value."
+
+
+def _unfrozen(rebound: Rebound) -> Iterator[str]:
+    """A sum over keys or steps is meant to take in new ones: it looks one up, or adds as many as the row has."""
+    model, texts = rebound.fitted.model, []
+    for node in rebound.unfrozen:
+        if isinstance(node, e.Reduce) and (node.op != "sum" or e.twin(node.dim) in node.dims):
+            texts.append(
+                f"{quoted_expr(model, node)} is taken over the '{e.base(node.dim)}' of the new data, not of the fit. "
+                "So a row's prediction depends on which other rows come with it."
+            )
+    yield from sorted(texts)
 
 
 def _partly_given(rebound: Rebound, wanted: dict[str, Observe]) -> Iterator[str]:
@@ -118,7 +133,7 @@ def _recounted(rebound: Rebound, terms: list[Stochastic]) -> Iterator[str]:
             match node:
                 case e.Call("position", (e.Position(dim),)) if e.base(dim) in new:
                     found[f"'index({e.base(dim)})' begins again at 1"] = term.span
-                case e.Along(dim=dim) if e.base(dim) in new and is_history(model, node):
+                case e.Along("cumsum", _, dim) if e.base(dim) in new:
                     found[f"{quoted_expr(model, node)} begins again"] = term.span
     for text, span in found.items():
         yield span.annotate(

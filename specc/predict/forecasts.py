@@ -1,5 +1,6 @@
 """Where the real history that a `recur` or `lag` reads runs out, so that a simulated one must take over."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +22,7 @@ def imagined_history(rebound: Rebound, observations: dict[str, Observe]) -> Prob
     carried = carried_outcomes(model)
     gaps = {name: _absent(observe) for name, observe in observations.items()}
     if carried.isdisjoint(unobserved_outcomes(model, problem.dataset)):
-        futures = {name: _future(rebound, observe) for name, observe in observations.items()}
+        futures = {name: _ends(rebound, observe, rebound.new_tables) for name, observe in observations.items()}
         if not any(rows.any() for each in futures.values() for rows in each.values()):
             return None
         for name, each in futures.items():
@@ -34,15 +35,29 @@ def imagined_history(rebound: Rebound, observations: dict[str, Observe]) -> Prob
     return problem.observing(replace(each, mask=masks[name], used=NEVER) for name, each in observations.items())
 
 
+def unfinished_sequences(rebound: Rebound, observations: dict[str, Observe]) -> Iterator[str]:
+    """The fit took all its gaps for missed trials. Several at the end of a sequence may be meant as a forecast."""
+    fitted_tables = rebound.fitted.model.tables.keys() - rebound.new_tables
+    for observe in observations.values():
+        for table, rows in _ends(rebound, observe, fitted_tables, skip=1).items():
+            if rows.any():
+                yield (
+                    f"a sequence ends in gaps of '{observe.name}', which begin"
+                    f"{rebound.problem.dataset.place({table: int(rows.argmax())})}. They are predicted as missed "
+                    "trials, as in the fit. For a forecast that builds on its own earlier steps, give the rows again "
+                    f"with '--data {table}=FILE'."
+                )
+
+
 def _absent(observe: Observe) -> e.Expr:
     return anywhere(either(*(e.call("missing", outcome) for outcome in observe.outcomes)), observe.dist.event_dims)
 
 
-def _future(rebound: Rebound, observe: Observe) -> dict[str, Array]:
-    """For each new table, the rows after the last given outcome of their sequence."""
+def _ends(rebound: Rebound, observe: Observe, tables: Collection[str], skip: int = 0) -> dict[str, Array]:
+    """For each table, the rows after the last given outcome of their sequence, in sequences that have over `skip`."""
     problem, model, found = rebound.problem, rebound.fitted.model, {}
     outcomes = model.names_behind(*observe.outcomes) & carried_outcomes(model)
-    for table in (dim for dim in observe.dims if dim in model.tables and dim in rebound.origins):
+    for table in (dim for dim in observe.dims if dim in tables):
         groups = _sequences(rebound, table)
         if groups is None or not outcomes:
             continue
@@ -52,7 +67,8 @@ def _future(rebound: Rebound, observe: Observe) -> dict[str, Array]:
         given = ~problem.reference.data.array(problem.reference.data.value(_absent(observe)), dims).astype(bool)
         last = np.full(sequence.max() + 1, -1)
         np.maximum.at(last, sequence, np.where(given.reshape(count, -1).any(1), row, -1))
-        found[table] = row > last[sequence]
+        after = row > last[sequence]
+        found[table] = after & (np.bincount(sequence, after)[sequence] > skip)
     return found
 
 

@@ -9,4 +9,3 @@ from specc.rebind.leaks import carried_inputs, carried_outcomes, reads_history
 from specc.rebind.new_rows import new_rows
 from specc.rebind.own_outcomes import Leak, find_leaks, leaks_into_scores
 from specc.rebind.rebound import Rebound
-from specc.rebind.statistics import is_history

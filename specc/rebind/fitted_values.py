@@ -46,6 +46,7 @@ class NewRowFreezer(Freezer):
         if not isinstance(statistic, e.Reduce) or self._is_as_fitted(statistic, but=statistic.levels):
             return self._by_cell(statistic, live)
         if self.model.dim(statistic.dim).origin == "dim":  # it has grown because the new rows need more of it
+            self.left_live.add(statistic)
             return live
         try:
             return self._over_members(statistic, live)
@@ -116,6 +117,8 @@ class NewRowFreezer(Freezer):
         match expr:
             case e.Ref(name) if name in self.model.definitions:
                 return self._at_members(self.model.definitions[name].value, dim)
+            case e.Along("softmax", (scores,), along) if along == dim:
+                return self._softmax(expr, self._at_members(scores, dim))
             case e.Expand(value, along):
                 return replace(expr, value=self._at_members(value, dim), along=renamed(along))
             case e.Take(value, axes):

@@ -43,10 +43,14 @@ class Freezer(ABC):
     def _rewrite(self, expr: e.Expr) -> e.Expr:
         if expr not in self.statistics:
             return map_children(expr, self.rewrite)
-        if isinstance(expr, e.Along) and expr.op == "softmax":  # only its divisor is a statistic
-            total = e.Reduce("logsumexp", expr.args[0], expr.dim)
-            return e.call("exp", self.rewrite(expr.args[0]) - self._frozen(total, map_children(total, self.rewrite)))
+        if isinstance(expr, e.Along) and expr.op == "softmax":
+            return self._softmax(expr, self.rewrite(expr.args[0]))
         return self._frozen(expr, map_children(expr, self.rewrite))
+
+    def _softmax(self, softmax: e.Along, scores: e.Expr) -> e.Expr:
+        """Only its divisor is a statistic."""
+        total = e.Reduce("logsumexp", softmax.args[0], softmax.dim)
+        return e.call("exp", scores - self._frozen(total, map_children(total, self.rewrite)))
 
     @abstractmethod
     def _frozen(self, statistic: e.Expr, live: e.Expr) -> e.Expr:

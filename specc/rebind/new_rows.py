@@ -65,9 +65,9 @@ def carry_over(fitted: Problem, dataset: Dataset, tables: Collection[str]) -> Re
     freezer = NewRowFreezer(Rebound(fitted, replace(fitted, dataset=dataset), origins), dataset, tables)
     model = freezer.rewritten().changing(Observe, lambda observe: _narrowed(fitted.model, observe, set(tables)))
     problem = Problem(replace(fitted.spec, model=allow_unobserved(model, dataset)), dataset, fitted.inputs)
-    rebound = Rebound(
-        fitted, problem, origins, freezer.of_parameters, frozenset(freezer.statistics) - freezer.left_live
-    )
+    unfrozen = frozenset(freezer.left_live)
+    frozen = frozenset(freezer.statistics) - unfrozen
+    rebound = Rebound(fitted, problem, origins, freezer.of_parameters, frozen, unfrozen)
     of_data = [each for each in freezer.values if each.ref.stage is e.Stage.DATA]
     for each in of_data:
         if isinstance(each.live, e.Reduce) and each.live.op == "unique":

@@ -126,9 +126,7 @@ def _looks_back(model: Model, value: e.Expr) -> bool:
 
 def leaks_into_scores(rebound: Rebound) -> list[Leak]:
     """A statistic that keeps its fitted value cannot give a new row's outcome away. That of a new group can."""
-    fitted, problem = rebound.fitted, rebound.problem
-    model = fitted.model
-    new = {name for name, rows in problem.dataset.rows.items() if rows is not fitted.dataset.rows[name]}
+    model, problem, new = rebound.fitted.model, rebound.problem, rebound.new_tables
 
     def is_sealed(node: e.Expr) -> bool:
         if isinstance(node, e.Ref) and node.name in model.priors:

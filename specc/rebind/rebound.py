@@ -29,8 +29,14 @@ class Rebound:
     statistics: dict[str, e.Expr] = field(default_factory=dict)
     # The statistics of the fitted model that new rows do not change, unless they belong to a new group.
     frozen: frozenset[e.Expr] = frozenset()
+    # Those for which the fit has too little to go on, so that they are taken over what is present now.
+    unfrozen: frozenset[e.Expr] = frozenset()
     # Each `unique` for which the new rows give another value than the fitted one, with the first such cell.
     overruled: dict[str, Cell] = field(default_factory=dict)
+
+    @cached_property
+    def new_tables(self) -> set[str]:
+        return {name for name, rows in self.problem.dataset.rows.items() if rows is not self.fitted.dataset.rows[name]}
 
     @cached_property
     def as_fitted(self) -> Problem:

@@ -41,11 +41,15 @@ def _reduced_dim(model: Model, node: e.Expr) -> str | None:
 
 def is_history(model: Model, node: e.Expr) -> bool:
     """A running total of rows, or one spelt as in `sum(if index(t') < index(t) then x[t'] else 0, t')`."""
-    if isinstance(node, e.Along):
-        return node.op == "cumsum" and model.dim(node.dim).origin == "rows"
-    if not (isinstance(node, e.Reduce) and e.base(node.dim) in model.tables and e.twin(node.dim) in node.dims):
+    if isinstance(node, e.Along) and node.op == "cumsum":
+        return model.dim(node.dim).origin == "rows"
+    if not (
+        isinstance(node, e.Reduce | e.Along) and e.base(node.dim) in model.tables and e.twin(node.dim) in node.dims
+    ):
         return False
-    return e.Position(e.twin(node.dim)) in same_cell(model, node.value)
+    inside = same_cell(model, node.children[0])
+    softmaxes = (each for each in inside if isinstance(each, e.Along) and each.dim == node.dim)
+    return e.Position(e.twin(node.dim)) in inside or any(is_history(model, each) for each in softmaxes)
 
 
 def same_cell(model: Model, *roots: e.Expr) -> list[e.Expr]:

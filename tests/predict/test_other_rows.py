@@ -41,6 +41,12 @@ def test_a_constant_that_is_set_anew_meets_the_fitted_rows():
     assert means(fit_at(text, OLD, 2, b=2), {"k": 10}, t={"s": ["a"], "x": [50]}) == pytest.approx([30 + 60])
 
 
+def test_a_history_that_is_written_as_a_sum_is_that_of_the_new_rows():
+    weights = "softmax(if index(t') <= index(t) then 0 else -inf, t')"
+    fit = fit_at(f"{HEAD}observe y ~ Normal(b * sum({weights} * x[t'], t'), 1e-9)", OLD, 2, b=1)
+    assert means(fit, t={"s": "a", "x": [10, 30, 50]}) == pytest.approx([10, 20, 30])
+
+
 def test_a_keyed_row_keeps_its_running_total():
     text = 'table t from "t.csv" key id { y: real }\nu[t] ~ Normal(0, 1)\nobserve y ~ Normal(cumsum(u, t), 1e-9)'
     fit = fit_at(text, frames(t={"id": [*"abc"], "y": 0}), 2, u=[1, 10, 100])

@@ -260,7 +260,8 @@ def test_a_learner_and_its_rewards_match_a_simulation_by_hand():
 def test_a_gap_that_the_spec_provides_for_is_part_of_the_history():
     learner = "recur t { last starts 0 then if missing(y) then last else y }\nobserve y ~ Normal(b * last, 1e-9)"
     fit = fit_at(ROWS.replace("y: real", "y: real?") + learner, frames(t={"x": 0, "y": [8, None, None]}), 2, b=0.5)
-    assert fit.predict().table.y_mean.tolist() == pytest.approx([0, 4, 4], abs=1e-6)
+    with pytest.warns(UserWarning, match="predicted as missed trials"):
+        assert fit.predict().table.y_mean.tolist() == pytest.approx([0, 4, 4], abs=1e-6)
 
 
 def test_a_censored_outcome_is_predicted_as_it_would_be_recorded():
@@ -301,6 +302,7 @@ def test_a_new_constant_reaches_all_that_follows_from_it_and_the_rows_stay_the_f
         ("\nobserve y ~ Normal(b * index(g), 1)", "order is now 1, 3, 2, 4"),
         ("\nobserve y ~ Normal(b * index(t), 1)", r"'index\(t\)' begins again at 1"),
         ("\nobserve y ~ Normal(b * cumsum(x, t), 1)", r"'cumsum\(x, t\)' begins again"),
+        ("\ndim k = max(x, t)\nobserve y ~ Normal(mean(x * index(k), k) * b, 1)", "over the 'k' of the new data"),
         ("\nobserve y ~ MvNormal(b, cov=1 * (t == t'))", "neither scored nor used to predict the others"),
     ],
 )

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import special
 
 from specc import SpeccError
 from specc.rebind import new_rows, plan_holdout
@@ -21,6 +22,9 @@ STATISTICS = {
     "mean(x[t'] < x, t')": lambda fitted, rows: rows.x.map(lambda x: (fitted.x < x).mean()),
     "mean(x[t'] < x, t', group=who[t'])[who]": lambda fitted, rows: pd.Series(
         [(fitted.x[fitted.who == who] < x).mean() for who, x in zip(rows.who, rows.x, strict=True)]
+    ),
+    "sum(softmax(x[t'] * x, t') * x[t'], t')": lambda fitted, rows: rows.x.map(
+        lambda x: special.softmax(fitted.x * x) @ fitted.x
     ),
     "sum(x[t'] * (who[t'] == who), t')": lambda fitted, rows: rows.who.map(fitted.groupby("who").x.sum()),
 }
