@@ -16,6 +16,7 @@ from specc.ir import NEVER, Column, Dataset, Model, Observe, branch, term_roots
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.rebind.leaks import refuse_leaks
+from specc.rebind.own_outcomes import find_leaks
 from specc.rebind.training_values import TrainingFreezer, TrainingValues
 from specc.reference import Named, check_data
 
@@ -114,6 +115,13 @@ def plan_holdout(problem: Problem, table: str, units: Array, given: Collection[s
     model, statistics = freezer.rewritten(), freezer.values
     whole = statistics.trained_on(replace(problem, spec=replace(problem.spec, model=model)), np.ones(len(units), bool))
     refuse_leaks(whole, table, units, freezer.operands, freezer.as_written)
+    for leak in find_leaks(problem.model, freezer.statistics.__contains__):  # those within a row
+        if is_scored(leak.observe, table):
+            raise SpeccError(
+                f"{leak.cause(problem.model)} is computed from '{leak.column.name}', so its own outcome would leak "
+                f"into the prediction of a held-out row. {leak.cure}",
+                leak.observe.span,
+            )
     nodes = _needed_nodes(model)
     if not (model.latents or any(_binds_rows(model, table, node) for node in nodes)):
         read = [whole.dataset.columns[c.ref.name] for c in model.tables[table].columns if c.ref in nodes]

@@ -135,3 +135,9 @@ def test_a_held_out_group_may_not_read_its_own_outcomes_through_a_parameter():
     holdout = plan_holdout(problem_of(text, t=ROWS), "t", np.array([0, 0, 1, 1]), ())
     with pytest.raises(SpeccError, match="give away the outcome 'y'"):
         holdout.split(np.array([True, True, False, False]))
+
+
+def test_a_held_out_row_may_not_read_its_own_outcomes():
+    text = 'dim k = ("x", "y")\ntable t from "t.csv" { w[k]: real }\nb ~ Normal(0, 1)\n'
+    with pytest.raises(SpeccError, match="own outcome would leak"):
+        split(problem_of(text + "observe w ~ Normal(b * mean(w, k), 1)", t=ROWS), [True, True, False, False])
