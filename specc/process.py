@@ -1,6 +1,7 @@
 """Settings of the whole process that specc must change for a while, and leave as it found them."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, ContextDecorator, ExitStack, contextmanager
 from threading import Lock
@@ -28,6 +29,10 @@ class shared_by_threads(ContextDecorator):
             self._users -= 1
             if not self._users:
                 self._undo.close()
+
+
+# Libraries save the filters and put them back, so a thread may put back what another had changed for a moment.
+same_warning_filters = shared_by_threads(warnings.catch_warnings)
 
 
 @contextmanager

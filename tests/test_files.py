@@ -3,7 +3,7 @@
 import pytest
 
 import specc
-from specc.files import check_fit_destination, check_kind
+from specc.files import check_fit_destination
 from support.commands import refusal
 from support.documented import ROOT
 
@@ -48,7 +48,5 @@ def test_a_fit_is_known_by_its_content(tmp_path):
 
 
 def test_a_spec_or_a_table_is_no_fit():
-    check_kind(FIT, "saved fit")
     for file, found in ((SPEC, "spec"), (TABLE, "table")):
-        with pytest.raises(specc.SpeccError, match=f"is a {found}, not a saved fit"):
-            check_kind(file, "saved fit")
+        assert f"is a {found}, not a saved fit" in refusal("summary", file)

@@ -34,6 +34,7 @@ def state_of_the_process():
         "environment": dict(os.environ),
         "warnings": list(warnings.filters),
         "loggers": [(logger.level, logger.disabled) for logger in loggers],
+        "recursion": sys.getrecursionlimit(),
         "csv": csv.field_size_limit(),
     }
 

@@ -14,6 +14,7 @@ from specc.files import PathLike, check_fit_destination, expanded
 from specc.frontend import Spec, load_spec, parse_spec
 from specc.phases import SUMMARISING, announce
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling, find_backend
+from specc.process import same_warning_filters
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -152,19 +153,21 @@ class Model:
         from specc.inference import Method, fit
 
         warn(self._spec.warnings)
-        announce("reading the data")
-        problem = self._bind(data, constants)
-        if output is not None:
-            init_file = [expanded(init)] if isinstance(init, str | os.PathLike) else []
-            check_fit_destination(output, [*problem.inputs, *init_file])
-        options = Sampling(chains, draws, warmup, target_accept=target_accept, progress=progress)
-        start = init._posterior if isinstance(init, Fit) else init
-        fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started, start))
-        if output is not None:
-            announce("saving")
-            fitted.save(output)
-        announce(SUMMARISING)
-        warn(fitted.diagnostics)
+        with same_warning_filters:
+            announce("reading the data")
+            problem = self._bind(data, constants)
+            if output is not None:
+                init_file = [expanded(init)] if isinstance(init, str | os.PathLike) else []
+                check_fit_destination(output, [*problem.inputs, *init_file])
+            options = Sampling(chains, draws, warmup, target_accept=target_accept, progress=progress)
+            start = init._posterior if isinstance(init, Fit) else init
+            fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started, start))
+            if output is not None:
+                announce("saving")
+                fitted.save(output)
+            announce(SUMMARISING)
+            doubts = fitted.diagnostics
+        warn(doubts)
         return fitted
 
     def simulate(

@@ -40,7 +40,7 @@ def compare(
         opened[label] = fit if isinstance(fit, Fit) else load_fit(fit)
     table, warnings = compare({label: fit._posterior for label, fit in opened.items()}, unit, bayes_factor, seed)
     doubtful = [label for label, fit in opened.items() if fit.diagnostics]
-    warn(f"{label}: its draws are doubtful, and so is its score. {opened[label].diagnostics[0]}" for label in doubtful)
+    warn(f"{label}: the fit is doubtful, and so is its score. {opened[label].diagnostics[0]}" for label in doubtful)
     warn(warnings)
     return table
 

@@ -20,9 +20,11 @@ from specc.frontend.tables import table
 from specc.frontend.warnings import find_warnings
 from specc.ir import Model, Statement, latent_blocks
 from specc.ir.expr import Expr
+from specc.process import shared_by_threads
 from specc.syntax import Node, Parsed, parse_expression, parse_syntax, read_spec
 
 
+@shared_by_threads
 @contextmanager
 def _deep_recursion() -> Iterator[None]:
     """Room for the deepest expression that the limits allow, at about ten calls a level."""
@@ -45,14 +47,14 @@ def analyse_with(text: str, file: str, name: str, expressions: Sequence[str]) ->
     scope = Scope(parsed.source)
     model = analyse_into(scope, parsed, name)
     extras = []
-    with _deep_recursion():
+    with _deep_recursion:
         for expression in expressions:
             extra = parse_expression(expression, "--expr")
             extras.append(Context(scope, extra.source, evaluate).phrase(extra.tree.children[0]).number())
     return replace(model, label_uses=tuple(scope.label_uses)) if extras else model, extras
 
 
-@_deep_recursion()
+@_deep_recursion
 def analyse_into(scope: Scope, parsed: Parsed, name: str) -> Model:
     """After an error, `scope` still holds what was declared before it."""
     context, comments = Context(scope, parsed.source, evaluate), Comments(parsed)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from specc import limits
-from specc.arrays import Array, Points, batch_size, quietly, rows_of
+from specc.arrays import Array, Points, batch_size, quietly, rows_of, spaced
 from specc.errors import SpeccError
 from specc.ir import Observe
 from specc.predict.accuracy import PossibleValues, categories, options
@@ -40,12 +40,7 @@ def thinned(problem: Problem, points: Points) -> Points:
     """Evenly spaced draws, if all of them times all outcome cells would be too much."""
     cells = sum(problem.dataset.cells(o.outcomes[0].dims) for o in problem.model.observations.values())
     cheap, affordable = (limit // max(1, cells) for limit in (limits.STORED_CELLS, limits.ARRAY_CELLS))
-    return _spaced(points, max(_FEWEST_DRAWS, cheap, min(_ENOUGH_DRAWS, affordable)))
-
-
-def _spaced(points: Points, most: int) -> Points:
-    count = batch_size(points)
-    return points if count <= most else rows_of(points, np.arange(most) * count // most)
+    return spaced(points, max(_FEWEST_DRAWS, cheap, min(_ENOUGH_DRAWS, affordable)))
 
 
 def weighed(rebound: Rebound, fitted: Points, points: Points) -> Iterator[tuple[Evaluator, Weights]]:
@@ -108,7 +103,7 @@ def score(rebound: Rebound, points: Points, rng: Generator) -> Scores:
     """`points` are the fit's continuous parameters, with one batch axis."""
     reference, data = rebound.problem.reference, rebound.problem.reference.data
     points = thinned(rebound.problem, points)
-    few = rebound.points(_spaced(points, 20), rng)
+    few = rebound.points(spaced(points, 20), rng)
     layout = {key: part for key, part in reference.pointwise(rows_of(few, slice(1))).items() if len(part.cells)}
     sample, used, observed, tallies = next(reference.summing(few)), {}, {}, {}
     for name, observe in reference.model.observations.items():

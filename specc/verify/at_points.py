@@ -161,18 +161,15 @@ class Comparison:
     def _jacobian(self, curves: Array) -> int:
         """The other checks take the adjustment on trust. Returns at how many points it could be judged."""
         numerical, adjustment = NumericalJacobian(self.executable, self.curves.space), self.executable.adjustment
-        judged, shift, shift_error = 0, 0.0, 0.0
+        judged = 0
         for curve in curves:
             public = rows_of(self.curves.points, [curve])
             got, (expected, error) = float(adjustment(public)[0]), numerical.at(self.curves.centres[curve])
             error += 4 * max(1, abs(got)) * float(wobble(adjustment, public, self.rng)[0])
             if not error <= _VAGUE_JACOBIAN:
                 continue
-            if self.executable.program.coordinates.turning and not judged:
-                # An angle's density may be shared out among its turns, which adds a constant.
-                shift, shift_error = got - expected, error
-            if not abs(got - shift - expected) <= _JACOBIAN_TOLERANCE + error + shift_error:
-                message = f"the log Jacobian is {got - shift:.9g}, and a numerical determinant gives {expected:.9g}"
+            if not abs(got - expected) <= _JACOBIAN_TOLERANCE + error:
+                message = f"the log Jacobian is {got:.9g}, and a numerical determinant gives {expected:.9g}"
                 raise self._mismatch("jacobian", f"{message} ± {error:.1g}", public, 0)
             judged += 1
             if judged >= 2 and judged * len(numerical.directions) >= _JACOBIAN_DIRECTIONS:

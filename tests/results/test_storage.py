@@ -9,6 +9,7 @@ import xarray as xr
 from scipy import stats
 
 import specc
+from specc.results.saved.record import FORMAT
 from support.commands import command_json, refusal
 from support.studies import MEAN, write_study
 
@@ -56,8 +57,12 @@ def test_awkward_names_survive(tmp_path):
         assert tree.log_likelihood["y"].shape == (2, 50, 2)
 
 
-def test_a_fit_of_format_1_still_opens():
-    table = specc.load_fit(FORMAT_1).summary("fitted")
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_a_fit_of_each_format_still_opens(version):
+    file = FORMAT_1.with_name(f"simulated_format_{version}.nc")
+    with xr.open_datatree(file) as tree:
+        assert tree.attrs["specc_format"] == version
+    table = specc.load_fit(file).summary("fitted")
     np.testing.assert_allclose(table.loc[["fitted[1]", "fitted[2]"], "mean"], MEAN, atol=0.2)
 
 

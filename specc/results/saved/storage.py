@@ -7,7 +7,7 @@ import xarray as xr
 
 from specc.arrays import Array
 from specc.errors import Span, SpeccError
-from specc.files import PathLike, check_fit_destination, expanded, explained, write_files
+from specc.files import PathLike, check_fit_destination, check_kind, expanded, explained, write_files
 from specc.frontend import parse_spec
 from specc.ir import Dataset, Rows
 from specc.problem import Problem
@@ -25,6 +25,7 @@ def write_fit(tree: xr.DataTree, path: PathLike, inputs: Iterable[Path]) -> None
 def read_fit(path: PathLike) -> Posterior:
     file = expanded(path)
     place = Span(str(file))
+    check_kind(file, "saved fit")
     with explained(file, "read"):
         opened = file.open("rb")
     try:
