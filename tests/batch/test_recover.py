@@ -51,7 +51,7 @@ def test_another_spec_can_make_the_data(tmp_path):
 
 def test_a_sampler_that_ignores_the_data_fails_on_the_likelihood_alone(tmp_path, monkeypatch):
     def prior(self, problem, rng):
-        return {"u": rng.normal(0, 2, (200, 2))}, {"divergences": 0, "unmixed": False}
+        return {"u": rng.normal(0, 2, (200, 2))}, {"divergences": 0, "unmixed": False, "modes": False}
 
     monkeypatch.setattr(Refitter, "fit", prior)
     result = command_json("recover", write_study(tmp_path), "-n", 100, *QUICK, code=1)
@@ -164,7 +164,11 @@ def test_other_backends_see_each_new_data_set(backend, tmp_path):
 def test_an_angle_s_errors_are_measured_round_the_circle(monkeypatch, kappa):
     def exact(self, problem, rng):
         total = kappa * np.exp(1j * problem.dataset.columns["y"]).sum() - 0.5
-        return {"mu": rng.vonmises(np.angle(total), abs(total), 400)}, {"divergences": 0, "unmixed": False}
+        return {"mu": rng.vonmises(np.angle(total), abs(total), 400)}, {
+            "divergences": 0,
+            "unmixed": False,
+            "modes": False,
+        }
 
     monkeypatch.setattr(Refitter, "fit", exact)
     model = specc.parse(

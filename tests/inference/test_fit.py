@@ -45,10 +45,13 @@ def test_the_table_is_arviz_s(fitted):
     import arviz_stats
 
     theirs = arviz_stats.summary(fitted.tree, var_names=["u"], ci_prob=0.8, ci_kind="eti", round_to="none")
-    ours = fitted.summary(interval=0.8).loc[
-        ["u[a]", "u[b]"], ["mean", "lower", "upper", "ess_bulk", "r_hat", "ess_tail"]
-    ]
-    np.testing.assert_allclose(ours, theirs[["mean", "eti80_lb", "eti80_ub", "ess_bulk", "r_hat", "ess_tail"]])
+    ours = fitted.summary(interval=0.8).loc[["u[a]", "u[b]"]]
+    np.testing.assert_allclose(
+        ours[["mean", "lower", "upper", "ess_bulk", "r_hat"]],
+        theirs[["mean", "eti80_lb", "eti80_ub", "ess_bulk", "r_hat"]],
+    )
+    tails = arviz_stats.ess(fitted.tree, var_names=["u"], method="tail", prob=0.95)  # Vehtari et al.'s, and Stan's
+    np.testing.assert_allclose(ours["ess_tail"], tails["u"])
 
 
 def test_the_highest_density_interval_of_an_exponential_starts_at_0():
