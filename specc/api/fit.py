@@ -119,7 +119,7 @@ class Fit:
 
     @cached_property
     def tree(self) -> DataTree:
-        """The draws, data and log likelihood with labelled coordinates, ready for ArviZ."""
+        """The draws, data and log likelihood with labelled coordinates. ArviZ 0.23 needs `from_datatree` first."""
         from specc.results.saved import as_tree
 
         return as_tree(self._posterior)
