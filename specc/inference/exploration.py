@@ -25,7 +25,7 @@ _CALL = 4000  # what a call from Python costs, in `operations`
 _LEAST_WORK = 1.2e7  # that the search of a single fit may take, however quick the fit: a few hundredths of a second
 _RUGGED_WORK = 1e8
 # A short chain from a suspect mostly runs back to the fit's own mode. Only one that does not gets a longer try.
-_SCOUTS = (Sampling(1, 50, 100, max_depth=5), Sampling(1, 250, 300, max_depth=8))
+_SCOUTS = (Sampling(1, 50, 100, max_depth=5), Sampling(1, 50, 100, max_depth=6), Sampling(1, 150, 150, max_depth=8))
 _NEGLIGIBLE = 5.0  # in log mass, below the best mode: under 1%
 _CLEARLY_BETTER = 1.5
 

@@ -57,6 +57,14 @@ def test_a_tail_that_is_visited_in_spells_warns():
     assert "tail ESS" in advice(a=draws)
 
 
+@pytest.mark.filterwarnings("ignore::specc.SpeccWarning")
+def test_a_funnel_that_was_sampled_slowly_warns():
+    fit = specc.parse("dim k = 30\ns ~ Normal(0, 0.4)\nx[k] ~ Normal(0, exp(s)) centered").fit(seed=1, draws=4000)
+    energy = fit.tree.sample_stats["energy"].to_numpy()
+    assert (np.square(np.diff(energy)).mean(axis=1) / energy.var(axis=1)).min() < 0.3
+    assert "E-BFMI" in " ".join(fit.diagnostics)
+
+
 def test_thousands_of_sound_parameters_raise_no_alarm_and_one_bad_one_does():
     spec, draws = "dim k = 2000\na[k] ~ Normal(0, 1)\nb ~ Normal(0, 1)", noise(2000, 2000, memory=0.5)
     fit = fit_with_draws(spec, None, a=draws, b=noise(2000))

@@ -1,0 +1,41 @@
+"""A long fit says what it is doing, and what it has saved if it is stopped."""
+
+import sys
+import time
+
+import pytest
+
+import specc
+from specc.cli import watch
+from specc.inference import exploration
+from support.commands import command
+from support.studies import write_study
+
+SHORT = ("--chains", 2, "--warmup", 100, "--draws", 50, "--seed", 1)
+
+
+def test_a_log_gets_the_phase_and_the_iterations(tmp_path, monkeypatch):
+    search = exploration.search
+
+    def once_it_is_named(*arguments):
+        deadline = time.monotonic() + 60
+        while "other modes" not in sys.stderr.getvalue() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        return search(*arguments)
+
+    monkeypatch.setattr(exploration, "search", once_it_is_named)
+    monkeypatch.setattr(watch, "_FIRST_LINE", 0.02)
+    monkeypatch.setattr(watch, "_LONGEST_SILENCE", 0.02)
+    assert "looking for other modes (300 of 300 iterations)" in command("fit", write_study(tmp_path), *SHORT).err
+
+
+@pytest.mark.parametrize(("stopped_in", "saved"), [("specc.results.summarise", True), ("specc.inference.fit", False)])
+def test_a_stopped_fit_says_whether_it_was_saved(tmp_path, monkeypatch, stopped_in, saved):
+    def stop(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(stopped_in, stop)
+    output = tmp_path / "fit.nc"
+    done = command("fit", write_study(tmp_path), *SHORT, "-o", output)
+    assert (done.code, "Saved" in done.err, output.exists()) == (130, saved, saved)
+    assert not saved or specc.load_fit(output).seed == 1
