@@ -47,6 +47,7 @@ UNSUITED = {
     "a slipped decimal": (FREE, np.append(530 + 50 * Z, 5300), 0, "1 of the 201 values of 'y': 5300 at"),
     "some rows in another unit": (FREE, np.where(EVERY_TENTH, 1000, 1) * TIMES, 0, "20 of the 200"),
     "an impossible count": ("r ~ Gamma(2, 1)\nobserve y ~ Poisson(r)", [*RNG.poisson(2, 99), 40], 0, "40 at"),
+    "a timeout that cannot be": (SLOPE + " censored [-inf, 9]", np.append(X + Z / 9, 9), [*X, 0], "1 of the 201"),
     "a far posterior": (level("Normal(0, 1)"), 40 + Z, 0, "(near 39.7) lies far outside its prior"),
     "a posterior at a bound": (level("Uniform(-1, 5)"), 6 + Z, 0, "upper bound, 5"),
     "degrees": (CIRCLE, (17 * Z).round(), 0, "'y' runs from"),
@@ -65,6 +66,7 @@ SUITED = {
     "an outlier that a predictor explains": (SLOPE, np.append(X + Z, [700, 800]), np.append(X, [700, 800])),
     "radians over many turns": (CIRCLE, Z / 3 + 2 * np.pi * (3 * X).round(), 0),
     "timeouts at the deadline": (DEADLINE, np.where(EVERY_TENTH, np.nan, np.minimum(TIMES, 1.2)), 0),
+    "a row far past a censoring bound": (SLOPE + " censored [-2, 2]", np.append(X + Z, [-30, 30]), [*X, -30, 30]),
     "a code that is masked": (FREE + " where y != 999", np.where(EVERY_TENTH, 999, Z), 0),
     "light trimming": (FREE + " where y < 2.5", Z, 0),
 }

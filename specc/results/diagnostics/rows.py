@@ -62,9 +62,12 @@ def _log_chances(sample: Sample, observe: Observe, used: Array) -> Array:
     chosen = np.isin(np.arange(used.size), lowest)
     censored = observe.dist.family == "Censored"
     cells = sample.at_cells(observe, chosen.reshape(used.shape), observe.dist.inner[0] if censored else None)
-    if censored:  # a value past a bound says only that it reached the bound
-        cells.values[0] = np.clip(cells.values[0], *map(cells.of, observe.dist.args[1:]))
-    if cells.has_tails:
+    if censored:  # a value past a bound says only that it reached the bound, so only the tail beyond it counts
+        lower, upper = map(cells.of, observe.dist.args[1:])
+        y = cells.values[0] = np.clip(cells.values[0], lower, upper)
+        at_bounds = np.reshape([y == upper, y == lower], (2, *cells.shape))
+        found[chosen] = np.median(np.where(at_bounds, 0, cells.log_tails()).min(axis=0), axis=0)
+    elif cells.has_tails:
         found[chosen] = np.median(np.minimum(*cells.log_tails()), axis=0)
     elif observe.dist.discrete and not observe.dist.event_dims:
         found[chosen] = heights[chosen]
