@@ -44,7 +44,10 @@ def usable_cores() -> int:
 def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
     """The draws of the spec's parameters, if at a few of them the engine has the reference's density."""
     shape = next(iter(draws.values.values())).shape[:2]
-    chosen = np.unravel_index(np.linspace(0, prod(shape) - 1, _CHECKED_DRAWS).astype(int), shape)
+    rows = np.linspace(0, prod(shape) - 1, _CHECKED_DRAWS).astype(int)
+    if "lp" in draws.stats:  # a peak that is only an error of the engine's draws chains to it
+        rows = np.append(rows, np.argmax(draws.stats["lp"]))
+    chosen = np.unravel_index(rows, shape)
     outputs = {name: values[chosen] for name, values in draws.values.items()}
     public = executable.public(outputs)
     sampled = {parameter.ref.name: outputs[parameter.ref.name] for parameter in executable.program.parameters}

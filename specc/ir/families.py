@@ -40,6 +40,7 @@ class Coding(Enum):
 
 
 SUM_TOLERANCE = 1e-8  # how far probabilities may sum from 1
+LEVEL_INTERVAL = 1e-6  # a truncated bell counts as level if its log tails at the two bounds differ by less
 
 
 class Family(NamedTuple):

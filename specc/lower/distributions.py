@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from math import inf
 
-from specc.ir import ALWAYS, Event, Require, bare, constant, reduce_all, simplify
+from specc.ir import ALWAYS, LEVEL_INTERVAL, Event, Require, bare, constant, reduce_all, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.formulas import DENSITIES, TAILS, FormulaTools, Tails
@@ -129,7 +129,15 @@ class Distributions:
         (below_lower, above_lower), (below_upper, above_upper) = (self.tails(dist, end, True) for end in (lower, upper))
         # F(b) - F(a) equals S(a) - S(b); the pair of smaller numbers is the one that does not cancel.
         larger = self.context.name("log_outer_mass", m.minimum(below_upper, above_lower))
-        return m.log_difference(larger, m.minimum(below_lower, above_upper))
+        smaller = m.minimum(below_lower, above_upper)
+        if not dist.traits.symmetric:
+            return m.log_difference(larger, smaller)
+        # Under a huge scale even these cancel, and a sampler takes the rounding for a mode. But the density is level.
+        log_ratio = self.context.name("log_tail_ratio", smaller - larger)
+        level = self.context.name("is_level", log_ratio > -LEVEL_INTERVAL)
+        low, high = m.where(level, lower, 0), m.where(level, upper, 1)
+        rectangle = m.log(high - low) + DENSITIES[dist.family](self.context, (low + high) / 2, *self._valid(dist)[0])
+        return m.where(level, rectangle, larger + m.log1mexp(m.minimum(log_ratio, -LEVEL_INTERVAL)))
 
     def tails(self, dist: e.Dist, y: e.Expr, may_be_infinite: bool = False) -> Tails:
         """log P(Y ≤ y) and log P(Y > y), for any y."""

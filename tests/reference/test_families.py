@@ -9,7 +9,7 @@ from specc.ir import expr as e
 from specc.reference.evaluate.operations import ELEMENTWISE
 from specc.reference.families.laws import FORMULAS
 from specc.verify.differences import slope
-from support.family_cases import SCALARS, VARIANTS, lba_accumulator, mp, wiener
+from support.family_cases import SCALARS, VARIANTS, lba_accumulator, level_variants, mp, wiener
 from support.interpreted import interpret, logp, point
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -37,6 +37,12 @@ def test_value_and_gradient(variant):
         value, error = slope(along)
         assert abs(value - expected) <= error + 1e-14
         assert error < 1e-6 * max(1, abs(expected))
+
+
+@pytest.mark.parametrize("variant", level_variants(*range(10, 18)), ids=lambda variant: variant.name)
+def test_a_truncated_bell_is_right_on_its_way_to_being_level(variant):
+    """Where one formula gives way to the other, six digits have cancelled."""
+    assert logp(interpret(variant.spec, row=variant.csv), **variant.at) == pytest.approx(variant.value(), abs=1e-9)
 
 
 def density_at(call, declarations=""):

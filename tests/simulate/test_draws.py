@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
+import specc
 from specc.errors import SpeccError
 from specc.reference import Reference, check_data, draw_prior, simulate_outcomes
 from specc.simulate import simulate_dataset
@@ -230,3 +231,8 @@ def test_outcomes_are_written_back_or_get_a_column(outcome, column, value, rng):
 def test_what_cannot_be_simulated_says_why(statements, words, rng):
     with pytest.raises(SpeccError, match=words):
         simulated('table row from "d.csv" { y: real }\n' + statements, rng, {"y": [1, 2]})
+
+
+def test_a_truncated_bell_with_a_huge_scale_is_drawn_as_level():
+    model = specc.parse("dim k = 2000\nx[k] ~ Normal(0.7, 1e30) in [0, 2]")
+    assert stats.kstest(model.simulate(prior=True, seed=1).values["x"], stats.uniform(0, 2).cdf).pvalue > 1e-3

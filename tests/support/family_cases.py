@@ -344,4 +344,22 @@ OTHERS = [
 ]
 # fmt: on
 
-VARIANTS = [*(each for scalar in SCALARS for each in scalar.variants()), *OTHERS]
+
+def _nearly_level(family, density, cdf, log_scale):
+    """The scale is so large that the tails at the two bounds nearly cancel."""
+
+    def chance(y, m, s, top):
+        return density((y - m) / exp(s)) / exp(s) / (cdf((top - m) / exp(s)) - cdf(-m / exp(s)))
+
+    observe, at = f"observe y ~ {family}(m, exp(s)) in [0, top]", {"m": 0.7, "s": log_scale, "top": 1.5}
+    return variant(f"{family}-level-{log_scale}", _table(2, "y: real"), observe, at, {"y": (0.2, 0.9)}, chance)
+
+
+_BELLS = [("Normal", phi, Phi), ("Cauchy", lambda z: 1 / pi / (1 + z**2), lambda z: mp.atan(z) / pi)]
+
+
+def level_variants(*log_scales):
+    return [_nearly_level(*bell, log_scale) for bell in _BELLS for log_scale in log_scales]
+
+
+VARIANTS = [*(each for scalar in SCALARS for each in scalar.variants()), *OTHERS, *level_variants(9, 36)]

@@ -56,8 +56,9 @@ def law_of(evaluator: Evaluator, dist: Dist, frame: Dims, wraps: bool = True) ->
     inner = law_of(evaluator, dist.inner[0], frame, wraps)
     if dist.family == "Shifted":
         return laws.Shifted(inner, plain(1))
-    truncated = Truncated if dist.proper else Restricted
-    return (Censored if dist.family == "Censored" else truncated)(inner, plain(1), plain(2), dist.discrete)
+    if dist.family == "Truncated" and dist.proper:
+        return Truncated(inner, plain(1), plain(2), dist.discrete, bool(dist.inner[0].traits.symmetric))
+    return (Censored if dist.family == "Censored" else Restricted)(inner, plain(1), plain(2), dist.discrete)
 
 
 def _bind_family(evaluator: Evaluator, dist: Dist, frame: Dims, wraps: bool) -> laws.Law:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from specc.arrays import Array
+from specc.ir import LEVEL_INTERVAL
 from specc.reference.families import special as sp
 from specc.reference.families.laws import Law, Shape, clamped, possible
 from specc.reference.families.special import Tails
@@ -36,14 +37,27 @@ class Restricted(Bounded):
         raise TypeError("an improper density has no draws")
 
 
+@dataclass(frozen=True)
 class Truncated(Restricted):
+    is_bell: bool  # of a location and a scale, so that it is level across an interval that holds next to nothing
+
     @cached_property
     def _ends(self) -> tuple[Tails, Tails]:
         return self.inner.tails(self.lower, strict=True), self.inner.tails(self.upper)
 
     @cached_property
+    def _is_level(self) -> Array:
+        """Where the interval is so narrow, beside the scale, that the tails at its ends cancel."""
+        start, end = self._ends
+        return self.is_bell & (np.maximum(end[0] - start[0], start[1] - end[1]) < LEVEL_INTERVAL)
+
+    @cached_property
     def _log_mass(self) -> Array:
-        return sp.log_mass(*self._ends)
+        between = sp.log_mass(*self._ends)
+        if not self._is_level.any():
+            return between
+        rectangle = np.log(self.upper - self.lower) + self.inner.logpdf((self.lower + self.upper) / 2)
+        return np.where(self._is_level, rectangle, between)
 
     @property
     def valid(self) -> Array:
@@ -55,6 +69,9 @@ class Truncated(Restricted):
     def tails(self, y: Array, strict: bool = False) -> Tails:
         (start, end), here = self._ends, self.inner.tails(y, strict)
         tails = sp.balanced(sp.log_mass(start, here) - self._log_mass, sp.log_mass(here, end) - self._log_mass)
+        if self._is_level.any():
+            below, above = (np.log(part / (self.upper - self.lower)) for part in (y - self.lower, self.upper - y))
+            tails = np.where(self._is_level, below, tails[0]), np.where(self._is_level, above, tails[1])
         return clamped(tails, y < self.lower, y > self.upper)
 
     def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
