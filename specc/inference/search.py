@@ -5,6 +5,7 @@ took a chain away. What it returns are suspects: `modes.py` samples there to see
 """
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -24,6 +25,7 @@ _NEAR = 4.0  # posterior SDs
 _TOO_LIGHT = 12.0  # in rough log mass, below the fit's own
 _VALLEY = 3.0  # the depth, in log density, that parts two peaks
 _ALONG = np.array([0, 1, 4, 12, 22, 32, 42, 52, 60, 63, 64])[:, None] / 64
+_MOST_BENDS = 16  # of a way along a ridge
 _MOST_EXAMINED, _MOST_SUSPECTS = 12, 3
 
 
@@ -73,11 +75,38 @@ class Landscape:
         near = np.array([np.abs(points - home).max(axis=1) < _NEAR for home in self.homes])
         return (near & (heights > self.heights[:, None] - _VALLEY)).any(axis=0)
 
-    def has_valley(self, one: Array, other: Array) -> bool:
-        """On the straight way between two points."""
-        heights = self(one + _ALONG * (other - one))[0]
+    def has_valley(self, *corners: Array) -> bool:
+        """On the way that runs straight from each point to the next."""
+        heights = self(np.vstack([one + _ALONG * (other - one) for one, other in pairwise(corners)]))[0]
         rims = np.minimum(np.maximum.accumulate(heights), np.maximum.accumulate(heights[::-1])[::-1])
         return bool((heights < rims - _VALLEY).any())
+
+    def has_ridge(self, one: Array, other: Array) -> bool:
+        """Whether a way without a valley joins two points. It bends where parameters trade off along a curve."""
+        corners = [one, other]
+        for _ in range(_MOST_BENDS):
+            gap = next((at for at, ends in enumerate(pairwise(corners)) if self.has_valley(*ends)), None)
+            if gap is None:
+                return len(corners) == 2 or not self.has_valley(*corners)
+            if (bend := self._bend(corners[gap], corners[gap + 1])) is None:
+                return False
+            corners.insert(gap + 1, bend)
+        return False
+
+    def _bend(self, one: Array, other: Array) -> Array | None:
+        """The highest place halfway between two points, unless it lies in a valley or in the neck of a funnel."""
+        direction = (other - one) / np.linalg.norm(other - one)
+
+        def sideways(points: Array) -> tuple[Array, Array]:
+            heights, slopes = self(points)
+            return heights, slopes - np.outer(slopes @ direction, direction)
+
+        (bend,) = climb(sideways, (one + other)[None] / 2, np.ones((1, len(one))), _STEPS, _never).points
+        three = np.array([one, bend, other])
+        for first, middle, last in (self(three)[0], self.rough_log_mass(three)):
+            if not middle > min(first, last) - _VALLEY:
+                return None
+        return bend
 
     def variances(self, points: Array) -> Array:
         """Those of a bell with the curvature at each point."""
@@ -110,8 +139,12 @@ def search(land: Landscape, abandoned: Array, budget: int, rng: Generator) -> Su
     kind = np.repeat(list(kinds), [len(points) for points in kinds.values()])
 
     # The fit's own draw climbs to the very top, to show where that is. The others stop when they reach the fit.
-    own = _climbed(land, land.draws[[land.heights.argmax()]], lambda points, _: np.zeros(len(points), bool))
+    own = _climbed(land, land.draws[[land.heights.argmax()]], _never)
     return _survey(land, own.points[0], _climbed(land, np.concatenate(list(kinds.values())), land.at_home), kind)
+
+
+def _never(points: Array, heights: Array) -> Array:
+    return np.zeros(len(points), bool)
 
 
 def _climbed(land: Landscape, starts: Array, arrived: Arrived) -> Climbs:
@@ -160,7 +193,9 @@ def _survey(land: Landscape, own: Array, ends: Climbs, kind: Array) -> Survey:
     for row, mass in zip(rows, masses, strict=True):
         point, heavy = ends.points[row], unexplained[row] or mass > lightest
         if heavy or ends.at_top[row]:
-            home[row] = not (land.has_valley(point, own) and land.has_valley(point, draw))
+            # From far down a slope, a bent way could lead round the very mode that the slope belongs to.
+            joined = not land.has_valley(point, own) if unexplained[row] else land.has_ridge(point, own)
+            home[row] = joined or not land.has_valley(point, draw)
         if heavy and not home[row] and len(suspects) < _MOST_SUSPECTS:
             suspects += [point] * all(land.has_valley(point, other) for other in suspects)
     elsewhere = ends.at_top & ~home

@@ -10,6 +10,7 @@ from scipy import optimize, stats
 import specc
 from specc.inference import Executable, Explorer
 from specc.inference.climbing import climb
+from specc.inference.search import Landscape
 from specc.plugins import Sampling
 from support.commands import command, command_json, refusal
 from support.compiled import compiled_for, problem_of
@@ -75,6 +76,15 @@ def test_chains_in_different_modes_are_not_told_to_draw_more():
         advice = " ".join(fitted(spec, y, seed=seed).diagnostics)
         assert "'ordered'" in advice
         assert "--draws" not in advice
+
+
+@pytest.mark.parametrize(("middle", "joined"), [("0", True), ("12 * exp(-0.5 * x ^ 2)", False)])
+def test_a_curved_ridge_is_no_valley_unless_it_dips(middle, joined):
+    problem = problem_of(f"x ~ Normal(0, 3)\ny ~ Normal(x ^ 2, 0.2) centered\nobserve 0 ~ Density(-({middle}))")
+    x = np.random.default_rng(0).uniform(2, 4, (2, 50))
+    land = Landscape(Executable(problem, compiled_for(problem)), {"x": x, "y": x**2})
+    ends = land.scaled(land.executable.positions({"x": np.array([-3.0, 3.0]), "y": np.array([9.0, 9.0])}))
+    assert (land.has_valley(*ends), land.has_ridge(*ends)) == (True, joined)
 
 
 def test_a_chain_that_the_warm_up_moves_hides_no_mode():
