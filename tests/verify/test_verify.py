@@ -84,7 +84,11 @@ class Biased(Edited):
         def biased(starts, options):
             draws = sample(starts, replace(options, draws=options.draws + 300))
             high = np.sort(np.argsort(draws.values["m"], axis=1)[:, 300:], axis=1)
-            return replace(draws, values={n: np.take_along_axis(x, high, axis=1) for n, x in draws.values.items()})
+
+            def kept(arrays):
+                return {name: np.take_along_axis(x, high, axis=1) for name, x in arrays.items()}
+
+            return replace(draws, values=kept(draws.values), stats=kept(draws.stats))
 
         runner.sample, runner.staged_sampler = biased, lambda: None
         return runner
