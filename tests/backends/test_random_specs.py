@@ -1,4 +1,4 @@
-"""SPECC_RANDOM_SPECS=1000 runs more seeds on all three backends."""
+"""SPECC_RANDOM_SPECS=1000 runs more seeds on all three backends, and 12:24 a range of them."""
 
 import os
 
@@ -22,6 +22,6 @@ def test_stan_agrees_with_the_reference(seed, optimize):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.environ.get("SPECC_RANDOM_SPECS", "24"))))
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("SPECC_RANDOM_SPECS", "24").split(":"))))
 def test_all_backends_agree(seed):
     assert not disagreements(seed, ["stan", "pymc", "numpyro"], optimize=seed % 4 != 3)

@@ -46,7 +46,8 @@ def test_log_density(case, backend, spec):
 
 @pytest.mark.parametrize(("case", "backend"), list(expecting("posterior", ["stan"])))
 def test_posterior(case, backend, spec):
-    got = command_json("fit", spec, "--backend", backend, "--seed", 1, *case.get("args", []))["parameters"]
+    options = ["--backend", backend, "--seed", 1, "--chains", 2 if backend == "pymc" else 4]  # PyMC's take longest
+    got = command_json("fit", spec, *options, *case.get("args", []))["parameters"]
     for name, (mean, sd) in case["posterior"].items():
         assert got[name]["mean"] == pytest.approx(mean, abs=0.2 * sd), name
         assert got[name]["sd"] == pytest.approx(sd, rel=0.15), name
