@@ -25,7 +25,7 @@ _NEAR = 4.0  # posterior SDs
 _TOO_LIGHT = 12.0  # in rough log mass, below the fit's own
 _VALLEY = 3.0  # the depth, in log density, that parts two peaks
 _ALONG = np.array([0, 1, 4, 12, 22, 32, 42, 52, 60, 63, 64])[:, None] / 64
-_MOST_BENDS = 16  # of a way along a ridge
+_MOST_CORNERS = 17  # of a way along a ridge, its two ends included
 _MOST_EXAMINED, _MOST_SUSPECTS = 12, 3
 
 
@@ -83,15 +83,16 @@ class Landscape:
 
     def has_ridge(self, one: Array, other: Array) -> bool:
         """Whether a way without a valley joins two points. It bends where parameters trade off along a curve."""
-        corners = [one, other]
-        for _ in range(_MOST_BENDS):
-            gap = next((at for at, ends in enumerate(pairwise(corners)) if self.has_valley(*ends)), None)
-            if gap is None:
-                return len(corners) == 2 or not self.has_valley(*corners)
-            if (bend := self._bend(corners[gap], corners[gap + 1])) is None:
+        corners, cleared = [one, other], 0
+        while cleared < len(corners) - 1:
+            ends = corners[cleared : cleared + 2]
+            if not self.has_valley(*ends):
+                cleared += 1
+            elif len(corners) < _MOST_CORNERS and (bend := self._bend(*ends)) is not None:
+                corners.insert(cleared + 1, bend)
+            else:
                 return False
-            corners.insert(gap + 1, bend)
-        return False
+        return len(corners) == 2 or not self.has_valley(*corners)
 
     def _bend(self, one: Array, other: Array) -> Array | None:
         """The highest place halfway between two points, unless it lies in a valley or in the neck of a funnel."""
@@ -193,9 +194,12 @@ def _survey(land: Landscape, own: Array, ends: Climbs, kind: Array) -> Survey:
     for row, mass in zip(rows, masses, strict=True):
         point, heavy = ends.points[row], unexplained[row] or mass > lightest
         if heavy or ends.at_top[row]:
-            # From far down a slope, a bent way could lead round the very mode that the slope belongs to.
-            joined = not land.has_valley(point, own) if unexplained[row] else land.has_ridge(point, own)
-            home[row] = joined or not land.has_valley(point, draw)
+            if not land.has_valley(point, draw):
+                home[row] = True
+            elif unexplained[row]:  # from far down a slope, a bent way could lead round that slope's own mode
+                home[row] = not land.has_valley(point, own)
+            else:
+                home[row] = land.has_ridge(point, own)
         if heavy and not home[row] and len(suspects) < _MOST_SUSPECTS:
             suspects += [point] * all(land.has_valley(point, other) for other in suspects)
     elsewhere = ends.at_top & ~home
