@@ -1,12 +1,15 @@
-"""SPECC_RANDOM_SPECS=1000 runs more seeds on all three backends, and 12:24 a range of them."""
+"""Each backend against the reference, on random specs."""
 
-import os
+import sys
 
 import pytest
 
 from specc.plugins import find_backend
 from specc.verify import verify
-from support.random_specs import random_problem
+from support.random_specs import random_problem, seeds
+
+# CI runs Python 3.11, with PyMC 5.28, and a later one, with PyMC 6. Each takes half of the specs.
+HALF = range(12) if sys.version_info < (3, 12) else range(12, 24)
 
 
 def disagreements(seed, names, optimize):
@@ -22,6 +25,6 @@ def test_stan_agrees_with_the_reference(seed, optimize):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("SPECC_RANDOM_SPECS", "24").split(":"))))
+@pytest.mark.parametrize("seed", seeds(HALF))
 def test_all_backends_agree(seed):
     assert not disagreements(seed, ["stan", "pymc", "numpyro"], optimize=seed % 4 != 3)

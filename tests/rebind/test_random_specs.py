@@ -1,6 +1,5 @@
 """The one rule for other rows, on random specs: the fit itself says what each fitted row must get."""
 
-import os
 import re
 
 import numpy as np
@@ -11,9 +10,9 @@ from specc.frontend import parse_spec
 from specc.problem import bind
 from specc.rebind import new_rows, plan_holdout
 from specc.reference import draw_prior
-from support.random_specs import Generator, random_table
+from support.random_specs import Generator, random_table, seeds
 
-SEEDS = range(int(os.environ.get("SPECC_RANDOM_SPECS", 40)))
+SEEDS = seeds(range(40))
 IN_ORDER = re.compile(r"recur|lag\(|cumsum\(.*, row\)")
 
 

@@ -1,5 +1,6 @@
 """Seeded, random, well-typed specs with their data: up to three dimensions, look-ups, bounds, branches and the rest."""
 
+import os
 import random
 from dataclasses import dataclass
 
@@ -261,3 +262,9 @@ def random_table(seed, rows=None):
 
 def random_problem(seed):
     return bind(parse_spec(Generator(seed).spec()), {"row": random_table(seed)})
+
+
+def seeds(usual):
+    """The seeds that a test tries: SPECC_RANDOM_SPECS=1000 asks for that many in place of the usual ones."""
+    count = os.environ.get("SPECC_RANDOM_SPECS")
+    return range(int(count)) if count else usual
