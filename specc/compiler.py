@@ -6,7 +6,7 @@ from typing import Any
 from specc.ir import Model, Program
 from specc.ir.expr import Ref
 from specc.lower import Plan, lower
-from specc.passes import FOR_SPEED
+from specc.passes import FOR_READING, FOR_SPEED
 from specc.plugins import Backend, Emitted
 
 
@@ -44,4 +44,12 @@ def compile_model(
     model: Model, backend: Backend, *, optimize: bool = True, reports: bool = True, plan: Plan | None = None
 ) -> Compiled:
     program = lower(model, backend.dialect, FOR_SPEED if optimize else None, reports=reports, plan=plan)
+    return Compiled(backend, program, backend.emit(program))
+
+
+def compile_readable(model: Model, backend: Backend, *, optimize: bool = True, plan: Plan | None = None) -> Compiled:
+    """The model as a person would write it. A backend that has a single program gives that one."""
+    if backend.readable_dialect is None:
+        return compile_model(model, backend, optimize=optimize, plan=plan)
+    program = lower(model, backend.readable_dialect, FOR_READING if optimize else None, plan=plan)
     return Compiled(backend, program, backend.emit(program))

@@ -41,6 +41,8 @@ class Probe:
     values: dict[str, Array]  # the program's outputs
     log_density: Array  # -inf where the backend rejects the point
     gradient: Array  # with respect to the unconstrained coordinates
+    # Of a readable program only: by the name of each `Observed` step, as [point, observation].
+    log_likelihood: dict[str, Array] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -145,6 +147,7 @@ class Backend(ABC):
     """Importing a backend, and `emit`, must stay quick: import the library itself in `load`."""
 
     dialect: Dialect = Dialect()
+    readable_dialect: Dialect | None = None  # not public; without one, a backend has a single program
     engines: tuple[str, ...]  # the default first
 
     @abstractmethod
@@ -175,16 +178,20 @@ class PythonBackend(Backend):
     """One whose model is a Python function, and whose `run.py.txt` lies beside its printer's helpers."""
 
     printer: type[PythonModel]
+    readable_printer: type[PythonModel]
+
+    def printer_for(self, program: Program) -> type[PythonModel]:
+        return self.readable_printer if program.readable else self.printer
 
     def emit(self, program: Program) -> Emitted:
         script = self.printer.helpers.with_name("run.py.txt").read_text("utf-8")
-        return Emitted(self.printer.files(program) | {"run.py": script}, "model.py")
+        return Emitted({"run.py": script} | self.printer_for(program).files(program), "model.py")
 
     def version(self, engine: str) -> str | None:
         return installed_version(engine)
 
     def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Array]) -> dict[str, str]:
-        names = list(map(self.printer.identifiers(program).of, starts))
+        names = list(map(self.printer_for(program).identifiers(program).of, starts))
         points = [dict(zip(names, chain, strict=True)) for chain in zip(*starts.values(), strict=True)]
         return {"starts.json": to_json(points)}
 

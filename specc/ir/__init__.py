@@ -4,6 +4,7 @@ Expression nodes are used through their own module, as in `from specc.ir import 
 """
 
 from specc.ir.angles import Response, is_angle, response_to_turn, wrapping_angles
+from specc.ir.calls import BASIC_DRAWS, HALVINGS, Apply, Bisect, NamedFunction, Noise, OwnDist, OwnFamily
 from specc.ir.dataset import Dataset, Rows
 from specc.ir.families import FAMILIES, LEVEL_INTERVAL, SUM_TOLERANCE, Coding, Domain, Event, written_name
 from specc.ir.functions import FUNCTIONS, OPERATORS
@@ -30,15 +31,21 @@ from specc.ir.model import (
 from specc.ir.names import FreshNames, fold_label
 from specc.ir.printer import figure, label_at, number, quoted_expr, show
 from specc.ir.program import (
+    Caution,
     Coordinates,
     Derive,
     Dialect,
+    Drawn,
+    Idioms,
     Input,
     Note,
+    Observed,
     Parameter,
     Program,
+    Readable,
     Require,
     Role,
+    RowLoop,
     Scan,
     ScanState,
     Step,

@@ -1,14 +1,18 @@
 """A model on its way to a backend: parameters to sample, values to compute and terms to add up.
 
 After lowering, everything that depends on data alone is in `preparation`, and `steps` are in running order.
+
+A readable program keeps each observation, as an `Observed` step. It may also hold what a tuned one never does: calls
+of functions, a library's wrappers, and a `LogDensity` of a library's scalar family inside an expression.
 """
 
 from dataclasses import dataclass
 from typing import Literal
 
 from specc.errors import Span
+from specc.ir.calls import NamedFunction, OwnDist, OwnFamily
 from specc.ir.expr import Dims, Dist, Expr, Ref, node
-from specc.ir.model import Define, Dim
+from specc.ir.model import Define, Dim, Model, State
 
 
 @node
@@ -21,24 +25,73 @@ class Parameter:
 
     ref: Ref
     span: Span
-    prior: Dist | None = None
+    prior: Dist | OwnDist | None = None
     constraint: Literal["interval", "ordered", "simplex", "cholesky_corr"] = "interval"
     lower: Expr | None = None
     upper: Expr | None = None
     comment: str = ""
+    # For a correlation matrix's factor: the vector of SDs whose prior the library states together with this one.
+    scale: Ref | None = None
 
 
 @node
 class Term:
     """Adds the sum of all cells of `value` to the log density.
 
-    After lowering, a `LogDensity` appears only as the whole of a term, and only for a family that the backend spells.
+    In a tuned program, a `LogDensity` appears only as the whole of a term, for a family that the backend spells.
     """
 
     name: str
     value: Expr
     span: Span
     subject: str  # what it is the density of, for naming the values that come of it
+    comment: str = ""
+
+
+@node
+class Observed:
+    """Data with a distribution: one observation for each cell of `dims`, in row-major order.
+
+    The `values`, one or `rt, response`, have `dims` and then the distribution's event dimensions. A `Density` has no
+    values: its argument is each observation's log likelihood. That is also how latents are summed out, and then
+    `Readable.predictions` draw the outcomes.
+    """
+
+    name: str  # as `specc check` names the outcome, which may also be the name of an input
+    dims: Dims
+    values: tuple[Expr, ...]
+    dist: Dist | OwnDist
+    span: Span
+    comment: str = ""
+    latents: tuple[str, ...] = ()  # those that are summed out in it
+
+
+@node
+class Drawn:
+    """A new value for each cell of `ref`: a summed-out latent, or a prediction of the outcome that `outcome` names.
+
+    It is coded as in a `LogDensity`. For `rt, response`, the two stand along a further, last axis that `ref` lacks.
+    """
+
+    ref: Ref
+    dist: Dist | OwnDist
+    span: Span
+    outcome: str = ""
+
+
+@node
+class RowLoop:
+    """A `recur` block as one loop over the rows of `dim`. All its states and definitions have that dimension.
+
+    A state is its `start` in a row that has no `previous` one, and otherwise its `next` as read in the previous row.
+    Then `body` is computed for the row. Without groups, `previous` is None and the previous row is the one above.
+    """
+
+    dim: str
+    previous: Expr | None  # for each row, the number of the previous row of its group, counted from 1; or 0
+    states: tuple[State, ...]
+    body: tuple[Define, ...]
+    span: Span
     comment: str = ""
 
 
@@ -93,12 +146,16 @@ class Derive:
 
 
 Role = Literal["real", "count", "index", "condition"]
-Step = Parameter | Define | Term | Require | Scan
+Step = Parameter | Define | Term | Require | Scan | Observed | Drawn | RowLoop
 
 
 @node
 class Input:
-    """Data that the model reads: `value` is computed in the preparation and handed over as `ref`."""
+    """Data that the model reads: `value` is computed in the preparation and handed over as `ref`.
+
+    A tuned program gets one input for each role in which it uses a value. A readable one gets the value once, so
+    there a count, an index or a condition (0 or 1) may also be used as a number.
+    """
 
     ref: Ref
     value: Expr
@@ -132,6 +189,28 @@ class Note:
 
 
 @node
+class Caution:
+    """Where a library's own family is known to differ from the spec's. `verify` and an export's README state it."""
+
+    message: str
+    span: Span
+    # Log probabilities in the source model's names. It may differ only where one of them is far below 0.
+    tails: tuple[Expr, ...] = ()
+    constant: bool = False  # it may differ by a constant instead, which changes no posterior
+
+
+@node
+class Readable:
+    """What a program that people read has besides its steps."""
+
+    source: Model
+    functions: tuple[NamedFunction, ...]  # all that are called, each after those that it calls
+    families: tuple[OwnFamily, ...]  # their densities and draws are among the functions
+    predictions: tuple[Step, ...]  # they run after the other steps, only to predict, and add nothing to the density
+    cautions: tuple[Caution, ...]
+
+
+@node
 class Program:
     """What a backend prints: data to prepare, then steps that add up a log density."""
 
@@ -149,6 +228,15 @@ class Program:
     notes: tuple[Note, ...] = ()
     dense_metric: bool = False  # advice to the sampler
     optimized: bool = False  # an engine may then tune its sampler in ways of its own
+    readable: Readable | None = None  # None for a tuned program
+
+    @property
+    def all_steps(self) -> tuple[Step, ...]:
+        return (*self.steps, *(self.readable.predictions if self.readable else ()))
+
+    @property
+    def observed(self) -> list[Observed]:
+        return [step for step in self.steps if isinstance(step, Observed)]
 
     @property
     def parameters(self) -> list[Parameter]:
@@ -156,6 +244,20 @@ class Program:
 
 
 Constraint = Literal["interval", "mixed_interval", "ordered", "simplex", "cholesky_corr"]
+
+
+@dataclass(frozen=True)
+class Idioms:
+    """How a person writes a model in one library. The sets hold the names of families in the dialect."""
+
+    truncated: frozenset[str] = frozenset()  # those that it truncates, at bounds that are finite or left out
+    censored: frozenset[str] = frozenset()
+    mixed: frozenset[str] = frozenset()  # those that may be arms of its own Mixture, which has no `over`
+    rough: frozenset[str] = frozenset()  # less exact than ours far in a tail; wrappers may be listed too
+    unsafe_at_edge: frozenset[str] = frozenset()  # a probability of 0 or 1, or a rate of 0, gives a NaN gradient
+    whole_priors: bool = False  # a parameter comes with its whole prior, and terms are not simply added
+    joint_lkj: bool = False  # it has an LKJ prior only together with that of the SDs: see `Parameter.scale`
+    row_loops: bool = False  # a recurrence is a `RowLoop` and not a `Scan`
 
 
 @dataclass(frozen=True)
@@ -170,3 +272,4 @@ class Dialect:
     constraints: frozenset[Constraint] = frozenset()
     checks_arguments: bool = False  # its families give density 0 for an argument outside the domain
     lazy_branches: bool = False  # its `if` evaluates only the side that is taken
+    idioms: Idioms | None = None  # with them, the program is the readable one

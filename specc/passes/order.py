@@ -20,3 +20,6 @@ FOR_SPEED = Passes(
     on_arithmetic=(fuse_powers, tabulate),
     on_safe_branches=(share_subexpressions,),
 )
+
+# None of these changes what an observation is.
+FOR_READING = Passes(on_safe_branches=(share_subexpressions,))
