@@ -1,8 +1,10 @@
 """A model as one backend's source code, and what the optimiser did to it. Nothing here needs data or NumPy."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
+from specc.codegen import laid_out
 from specc.ir import Model, Program
 from specc.ir.expr import Ref
 from specc.lower import Plan, lower
@@ -18,9 +20,18 @@ class Compiled:
     program: Program
     emitted: Emitted
 
-    @property
+    @cached_property
     def source(self) -> str:
-        return self.emitted.files[self.emitted.main]
+        return self._for_people(self.emitted.main)
+
+    @cached_property
+    def files(self) -> dict[str, str]:
+        return {name: self._for_people(name) for name in self.emitted.files}
+
+    def _for_people(self, name: str) -> str:
+        """Only what is shown or written is laid out, so a fit never waits for it. A plugin's files stay as they are."""
+        text = self.emitted.files[name]
+        return laid_out(text) if self.backend.wording and name.endswith(".py") else text
 
     @property
     def notes(self) -> list[dict[str, Any]]:

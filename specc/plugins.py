@@ -143,11 +143,22 @@ class Runner(ABC):
         return result
 
 
+@dataclass(frozen=True)
+class Wording:
+    """What an export's README says about one of specc's own backends."""
+
+    library: str
+    packages: str  # what `pip install` needs for the default engine, besides what every export does
+    other_engine: str = ""  # a sentence on the second engine, if there is one
+    first_position: int = 0  # of a label in a predicted category
+
+
 class Backend(ABC):
     """Importing a backend, and `emit`, must stay quick: import the library itself in `load`."""
 
     dialect: Dialect = Dialect()
     readable_dialect: Dialect | None = None  # not public; without one, a backend has a single program
+    wording: Wording | None = None  # not public; without it, an export has no README and its code is not laid out
     engines: tuple[str, ...]  # the default first
 
     @abstractmethod

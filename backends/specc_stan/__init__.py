@@ -5,7 +5,7 @@ from typing import Any
 
 from specc.codegen import emit_preparation, to_json
 from specc.ir import Dialect, Program
-from specc.plugins import Backend, Emitted, Runner, installed_version
+from specc.plugins import Backend, Emitted, Runner, Wording, installed_version
 from specc_stan.layout import Layout
 from specc_stan.printer import FAMILIES, StanProgram
 
@@ -18,6 +18,7 @@ class StanBackend(Backend):
         lazy_branches=True,
     )
     engines = ("stanli", "cmdstan")
+    wording = Wording("Stan", "stanli", "`python run.py --cmdstan` uses CmdStan, and needs `cmdstanpy` too.", 1)
 
     def emit(self, program: Program) -> Emitted:
         layout = Layout(program)

@@ -25,6 +25,12 @@ def cells_where(condition: np.ndarray) -> tuple[np.ndarray, ...]:
     return np.nonzero(condition)
 
 
+def cell_labels(*axes: tuple[list, np.ndarray]) -> list[str]:
+    """Such as `12` or `s3, left`, from each axis's labels and the places along it."""
+    parts = [[str(labels[at]) for at in places] for labels, places in axes]
+    return [", ".join(cell) for cell in zip(*parts, strict=True)]
+
+
 def distinct_rows(*keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The first row of each distinct combination of keys, and which combination each row has."""
     combination = np.zeros(len(keys[0]), dtype=int)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TextIO
 
 import numpy as np
 
@@ -42,7 +42,7 @@ def _decoded(column: Column, values: Array, dataset: Dataset) -> Any:
     return values.astype(np.int64) if len(given) == len(values) else pd.array(values, "Int64")
 
 
-def write_csv(frame: DataFrame, path: PathLike) -> None:
+def write_csv(frame: DataFrame, path: PathLike | TextIO, missing: str = "NA") -> None:
     """Text that a spreadsheet would run gets an apostrophe, which specc drops on reading."""
     safe = frame.copy(deep=False)
     for at, (_, column) in enumerate(frame.items()):
@@ -50,4 +50,4 @@ def write_csv(frame: DataFrame, path: PathLike) -> None:
             codes, distinct = column.factorize()
             safe.isetitem(at, np.array([*(defused(str(value)) for value in distinct), None], object)[codes])
     headers = [defused(str(header)) for header in frame.columns]
-    safe.to_csv(path, index=False, header=headers, na_rep="NA", lineterminator="\n", compression=None)
+    safe.to_csv(path, index=False, header=headers, na_rep=missing, lineterminator="\n", compression=None)

@@ -36,6 +36,7 @@ from specc.ir.program import (
     Derive,
     Dialect,
     Drawn,
+    Folder,
     Idioms,
     Input,
     Note,

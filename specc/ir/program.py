@@ -6,7 +6,7 @@ A readable program keeps each observation, as an `Observed` step. It may also ho
 of functions, a library's wrappers, and a `LogDensity` of a library's scalar family inside an expression.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from specc.errors import Span
@@ -199,6 +199,15 @@ class Caution:
     constant: bool = False  # it may differ by a constant instead, which changes no posterior
 
 
+@dataclass(frozen=True)
+class Folder:
+    """What `prepare.py` must know about the export that it is part of."""
+
+    files: dict[str, str] = field(default_factory=dict)  # by table, its CSV file if that is not `TABLE.csv`
+    settings: dict[str, float] = field(default_factory=dict)  # the constants that `--set` gave
+    checksum: str = ""  # of the exported data
+
+
 @node
 class Readable:
     """What a program that people read has besides its steps."""
@@ -208,6 +217,7 @@ class Readable:
     families: tuple[OwnFamily, ...]  # their densities and draws are among the functions
     predictions: tuple[Step, ...]  # they run after the other steps, only to predict, and add nothing to the density
     cautions: tuple[Caution, ...]
+    folder: Folder = field(default_factory=Folder)
 
 
 @node

@@ -1,0 +1,74 @@
+"""Emitted Python as ruff lays it out by default, with long comments and docstrings wrapped to the same width."""
+
+import ast
+import subprocess
+import textwrap
+import tokenize
+from io import StringIO
+
+_COLUMNS = 88
+_IMPORTS = ("--select", "F401,I001", "--config", "lint.isort.known-first-party = ['model', 'prepare']")
+_LIKE_DIGITS = {"l", "I", "O"}
+
+
+def laid_out(source: str) -> str:
+    source = _wrap_comments(_wrap_docstrings(_allow_names_like_digits(source)))
+    source = _ruff(_ruff(source, "check", "--fix-only", *_IMPORTS), "format")
+    return _wrap_comments(source, trailing=False)  # those in brackets may have moved to the right
+
+
+def _ruff(source: str, *arguments: str) -> str:
+    from ruff import find_ruff_bin
+
+    command = [find_ruff_bin(), *arguments, "--isolated", "--no-cache", "--quiet", "-"]
+    return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout.decode()
+
+
+def _allow_names_like_digits(source: str) -> str:
+    """A spec may call something `l`, and the code keeps the spec's names."""
+    tree = ast.parse(source)
+    if not any(getattr(node, "id", getattr(node, "arg", "")) in _LIKE_DIGITS for node in ast.walk(tree)):
+        return source
+    lines = source.split("\n")
+    first = tree.body[1 if ast.get_docstring(tree) else 0]
+    lines.insert(first.lineno - 1, "# ruff: noqa: E741\n")
+    return "\n".join(lines)
+
+
+def _wrapped(text: str, margin: str) -> list[str]:
+    return textwrap.wrap(
+        text, _COLUMNS, initial_indent=margin, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False
+    )
+
+
+def _wrap_comments(source: str, trailing: bool = True) -> str:
+    """With `trailing`, a comment that makes its line too long moves above it."""
+    lines = source.split("\n")
+    for token in tokenize.generate_tokens(StringIO(source).readline):
+        row, column = token.start
+        if token.type == tokenize.COMMENT and len(line := lines[row - 1]) > _COLUMNS:
+            code, indent = line[:column].rstrip(), line[: len(line) - len(line.lstrip())]
+            if not code or (trailing and not token.string.startswith("# noqa")):
+                lines[row - 1] = "\n".join(filter(None, [*_wrapped(token.string[1:].strip(), f"{indent}# "), code]))
+    return "\n".join(lines)
+
+
+def _wrap_docstrings(source: str) -> str:
+    lines = source.split("\n")
+    owners = (n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Module | ast.ClassDef | ast.FunctionDef))
+    docstrings = [owner.body[0] for owner in owners if ast.get_docstring(owner)]
+    for docstring in sorted(docstrings, key=lambda node: -node.lineno):
+        rows, indent = slice(docstring.lineno - 1, docstring.end_lineno), " " * docstring.col_offset
+        text = "\n".join(lines[rows])
+        if max(map(len, lines[rows])) > _COLUMNS and text.endswith('"""'):
+            filled = "\n\n".join(_filled(paragraph, indent) for paragraph in text[:-3].rstrip().split("\n\n"))
+            lines[rows] = [f'{filled}\n{indent}"""']
+    return "\n".join(lines)
+
+
+def _filled(paragraph: str, indent: str) -> str:
+    """One that has indented lines, such as a formula, stays as it is."""
+    lines = paragraph.split("\n")
+    if max(map(len, lines)) <= _COLUMNS or any(line.startswith(f"{indent} ") for line in lines):
+        return paragraph
+    return "\n".join(_wrapped(" ".join(paragraph.split()), indent))
