@@ -3,21 +3,43 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
-from specc.errors import SpeccWarning
+from specc.errors import SpeccError, SpeccWarning
 from specc.files import PathLike
 
 if TYPE_CHECKING:
-    from specc.data import Source
+    from specc.data import Source, Sources
+    from specc.frontend import Spec
 
-Tables = Mapping[str, "Source"] | None
+Tables: TypeAlias = "Sources | Source | None"
 Constants = Mapping[str, float] | None
 OneOrMore = str | Sequence[str]
 
 
 def several(names: OneOrMore) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
+
+
+def by_table(data: Tables, *specs: "Spec") -> "Sources":
+    """`data` as a dictionary. A bare path or DataFrame stands for the only table of each spec."""
+    if data is None:
+        return {}
+    if isinstance(data, Mapping):
+        return data
+    for spec in specs:
+        names = list(spec.model.tables)
+        if not names:
+            raise SpeccError(
+                f"the spec '{spec.model.name}' has no table to take the data. Leave data= out, or declare a table "
+                "and give its rows as data={'NAME': rows}."
+            )
+        if len(names) > 1:
+            raise SpeccError(
+                f"the spec '{spec.model.name}' has the tables {', '.join(map(repr, names))}. "
+                f"Say which one the rows belong to, as in data={{'{names[-1]}': rows}}."
+            )
+    return {name: data for spec in specs for name in spec.model.tables}
 
 
 def warn(messages: Iterable[str]) -> None:

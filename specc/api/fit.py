@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, OneOrMore, Tables, several, warn
-from specc.errors import SpeccError
+from specc.api.arguments import Constants, OneOrMore, Tables, by_table, several, warn
 from specc.files import PathLike
 
 if TYPE_CHECKING:
@@ -53,6 +51,18 @@ class Fit:
 
         write_fit(self.tree, path, self._posterior.problem.inputs)
 
+    def to_arviz(self, *, seed: int | None = None) -> Any:
+        """The fit as the installed ArviZ takes it: an `InferenceData` for 0.23, and a `DataTree` for 1.x.
+
+        It has the groups of `tree`, and `prior`, `log_prior` and `posterior_predictive`, whose draws follow from
+        `seed` or else from the fit's. What cannot be given is left out with a warning.
+        """
+        from specc.plots.for_arviz import to_arviz
+
+        result, warnings = to_arviz(self._posterior, self.seed if seed is None else int(seed))
+        warn(warnings)
+        return result
+
     def predict(
         self,
         data: Tables = None,
@@ -68,10 +78,8 @@ class Fit:
         """
         from specc.predict import predict
 
-        if not isinstance(data, Mapping | None):
-            table = next(reversed(self._posterior.problem.model.tables), "table")
-            raise SpeccError(f"say which table the rows belong to, as in data={{'{table}': rows}}.")
-        prediction, warnings = predict(self._posterior, data or {}, constants or {}, interval, seed, output)
+        tables = by_table(data, self._posterior.problem.spec)
+        prediction, warnings = predict(self._posterior, tables, constants or {}, interval, seed, output)
         warn(f"the fit is doubtful, and so are its predictions. {doubt}" for doubt in self.diagnostics[:1])
         warn(warnings)
         return prediction
@@ -119,7 +127,7 @@ class Fit:
 
     @cached_property
     def tree(self) -> DataTree:
-        """The draws, data and log likelihood with labelled coordinates. ArviZ 0.23 needs `from_datatree` first."""
+        """The draws, data and log likelihood with labelled coordinates. `to_arviz` adds what checks need."""
         from specc.results.saved import as_tree
 
         return as_tree(self._posterior)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, OneOrMore, Tables, check_figure, several, warn
+from specc.api.arguments import Constants, OneOrMore, Tables, by_table, check_figure, several, warn
 from specc.api.fit import Fit
 from specc.compiler import compile_model
 from specc.files import PathLike, check_fit_destination, expanded
@@ -36,8 +36,9 @@ def parse(text: str) -> Model:
 class Model:
     """A checked spec, from `specc.load` or `specc.parse`.
 
-    In every method, `data` maps a table's name to a path or DataFrame that replaces its file, `constants` replaces
-    the values of `const`s, and `optimize=False` turns off every optional rewrite. Bad input raises `SpeccError`.
+    In every method, `data` maps a table's name to a path or DataFrame that replaces its file; if the spec has one
+    table, the path or DataFrame alone will do. `constants` replaces the values of `const`s, and `optimize=False` turns
+    off every optional rewrite. Bad input raises `SpeccError`.
     """
 
     def __init__(self, spec: Spec) -> None:
@@ -186,7 +187,8 @@ class Model:
         """
         from specc.simulate import simulate
 
-        simulation, warnings = simulate(self._spec, data or {}, constants or {}, at, prior, seed, output)
+        tables = by_table(data, self._spec)
+        simulation, warnings = simulate(self._spec, tables, constants or {}, at, prior, seed, output)
         warn(warnings)
         return simulation
 
@@ -221,7 +223,8 @@ class Model:
 
         warn(self._spec.warnings)
         other = None if simulate_from is None else spec_of(simulate_from)
-        replicator = plan_replicates(self._spec, other, data or {}, constants or {}, simulate_constants or {})
+        tables = by_table(data, self._spec)
+        replicator = plan_replicates(self._spec, other, tables, constants or {}, simulate_constants or {})
         check_figure(output, [*replicator.fitted.inputs, *replicator.source.inputs])
         method = Method(backend, engine, Sampling(chains, draws, warmup, target_accept=target_accept), optimize)
         result, variables = recover(replicator, n, method, Execution(seed, jobs, scheduler, progress))
@@ -257,7 +260,7 @@ class Model:
     def _bind(self, data: Tables, constants: Constants) -> Problem:
         from specc.problem import bind
 
-        return bind(self._spec, data, constants)
+        return bind(self._spec, by_table(data, self._spec), constants)
 
 
 def spec_of(model: Model | PathLike) -> Spec:

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, Tables, check_figure, warn
+from specc.api.arguments import Constants, Tables, by_table, check_figure, warn
 from specc.api.fit import Fit, load_fit
 from specc.api.model import Model, spec_of
 from specc.errors import SpeccError
@@ -79,7 +79,7 @@ def crossval(
     listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
     specs = [spec_of(model) for model in listed]
     warn(message for spec in specs for message in spec.warnings)
-    candidates = bind_candidates(specs, data or {}, constants or {}, sweep or {})
+    candidates = bind_candidates(specs, by_table(data, *specs), constants or {}, sweep or {})
     check_figure(output, [file for each in candidates for file in each.problem.inputs])
     method = Method(backend, engine, Sampling(chains, draws, warmup, target_accept=target_accept), optimize)
     how = Execution(seed, jobs, scheduler, progress)
