@@ -63,6 +63,11 @@ def _print_verdicts(result: Result, posterior: bool) -> None:
     print_table(headers, rows, numeric=True)
     print("\nErrors are the largest relative ones. A point is set aside where rounding alone could decide it.")
     for name, verdict in result["backends"].items():
+        if verdict["observations"]:
+            print(f"{name}: both programs were checked, and in the readable one each observation's log likelihood.")
+    for name, verdict in result["backends"].items():
+        for difference in verdict["differences"]:
+            print(f"\n{name}, readable program: {difference}")
         if not verdict["ok"]:
             print(f"\n{name}: {verdict['failure']}")
     if not result["ok"]:

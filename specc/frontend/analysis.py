@@ -66,12 +66,12 @@ def analyse_into(scope: Scope, parsed: Parsed, name: str) -> Model:
         if node.data == "model":
             name, comment = str(node.children[0]), comments.of(node)
         elif node.data == "function":
-            definitions.function(context, node)
+            definitions.function(context, node, comments.of(node))
         elif node.data == "recur":
             statements += recur(context, node, comments)
         else:
             statements.append(_statement(context, node, comments))
-    model = Model(name, scope.dims, tuple(statements), tuple(scope.label_uses), comment)
+    model = Model(name, scope.dims, tuple(statements), tuple(scope.label_uses), comment, tuple(scope.calls.values()))
     check_tested_states(scope, model)
     latent_blocks(model)
     return model

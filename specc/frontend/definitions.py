@@ -57,7 +57,7 @@ def constant(context: Context, node: Node) -> Constant:
     return Constant(ref, value, scope.source.span(node))
 
 
-def function(context: Context, node: Node) -> None:
+def function(context: Context, node: Node, comment: str) -> None:
     """Checks the names in the body, and keeps what they mean now. Types are checked at each call."""
     scope = context.scope
     name, parameter_list, body = node.children
@@ -65,7 +65,7 @@ def function(context: Context, node: Node) -> None:
         raise scope.error(f"'{name}' is already defined on line {scope.functions[name].line}.", name)
     parameters = tuple(map(str, distinct_names(scope, parameter_list)))
     phrase = Phrase(body, replace(context, arguments=dict.fromkeys(parameters, Phrase(body, context))))
-    defined = UserFunction(str(name), parameters, body, scope.source, {}, {}, node.meta.line)
+    defined = UserFunction(str(name), parameters, body, scope.source, {}, {}, node.meta.line, comment)
     for inner in body.descendants():
         used = inner.children[0]
         if inner.data == "call" and used in scope.functions:

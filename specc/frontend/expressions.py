@@ -5,6 +5,7 @@ from math import inf, pi
 
 from specc import limits
 from specc.frontend.builtins import BUILTINS
+from specc.frontend.calls import record_call
 from specc.frontend.distributions import FAMILY_NAMES, distribution
 from specc.frontend.foreign_names import RECIPES, RENAMED
 from specc.frontend.phrases import Arguments, Phrase, Site, alike
@@ -188,4 +189,5 @@ def _inline(phrase: Phrase, function: UserFunction, arguments: Arguments, site: 
     body = inside.phrase(function.body)
     result = evaluate(body, site) if body.node.data == "call" else body.value
     phrase.scope.open_calls -= 1
+    record_call(inside, function, result)
     return result

@@ -9,7 +9,7 @@ from lark import Token
 
 from specc import limits
 from specc.errors import Span, SpeccError
-from specc.ir import Column, Dim, LabelUse, MissingCells, refs
+from specc.ir import Column, DefCall, Dim, LabelUse, MissingCells, refs
 from specc.ir.expr import Const, Dims, Expr, Label, Ref, base, factor
 from specc.syntax import Node, Source
 from specc.words import did_you_mean, first_of
@@ -33,6 +33,7 @@ class UserFunction:
     constants: dict[str, Ref]
     functions: dict[str, "UserFunction"]
     line: int
+    comment: str = ""
 
     @cached_property
     def names(self) -> set[str]:
@@ -57,6 +58,8 @@ class Scope:
     depths: dict[Expr, int] = field(default_factory=dict)
     positions: dict[str, dict[str, int]] = field(default_factory=dict)
     order: dict[str, int] = field(default_factory=dict)  # of the dimensions
+    calls: dict[Expr, DefCall] = field(default_factory=dict)  # by their result
+    bodies: dict[object, Expr | None] = field(default_factory=dict)  # of `def`s, for each kind of arguments
     open_calls: int = 0  # of `def`s, at this moment
     inlined_nodes: int = 0
     numbered_labels: int = 0

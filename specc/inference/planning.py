@@ -1,7 +1,7 @@
 """What the optimiser is told about the data."""
 
 from functools import cache
-from math import prod
+from math import isinf, prod
 
 import numpy as np
 
@@ -31,6 +31,7 @@ def plan_for(problem: Problem) -> Plan:
         distinct=lambda columns: len(group_sizes(columns)),
         longest_group=lambda columns: int(group_sizes(columns).max()),
         noncentre={prior.ref.name: _by_amount_of_data(problem, prior.ref.name) for prior in open_choices(model)},
+        infinite=frozenset(name for name, value in dataset.constants.items() if isinf(value)),
     )
 
 

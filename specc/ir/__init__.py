@@ -4,7 +4,7 @@ Expression nodes are used through their own module, as in `from specc.ir import 
 """
 
 from specc.ir.angles import Response, is_angle, response_to_turn, wrapping_angles
-from specc.ir.calls import BASIC_DRAWS, HALVINGS, Apply, Bisect, NamedFunction, Noise, OwnDist, OwnFamily
+from specc.ir.calls import BASIC_DRAWS, MOST_ATTEMPTS, Apply, NamedFunction, Noise, OwnDist, OwnFamily, without_calls
 from specc.ir.dataset import Dataset, Rows
 from specc.ir.families import FAMILIES, LEVEL_INTERVAL, SUM_TOLERANCE, Coding, Domain, Event, written_name
 from specc.ir.functions import FUNCTIONS, OPERATORS
@@ -13,6 +13,7 @@ from specc.ir.missing import ALWAYS, NEVER, MissingCells, anywhere, branch, coun
 from specc.ir.model import (
     Column,
     Constant,
+    DefCall,
     Define,
     Dependence,
     Dim,
@@ -28,7 +29,7 @@ from specc.ir.model import (
     added_header,
     term_roots,
 )
-from specc.ir.names import FreshNames, fold_label
+from specc.ir.names import FreshNames, fold_label, ordinal
 from specc.ir.printer import figure, label_at, number, quoted_expr, show
 from specc.ir.program import (
     Caution,
@@ -52,7 +53,7 @@ from specc.ir.program import (
     Step,
     Term,
 )
-from specc.ir.ranges import Range, Ranges, model_ranges
+from specc.ir.ranges import Range, Ranges, hull, model_ranges, spells_infinity
 from specc.ir.simplify import bare, constant, reduce_all, simplify
 from specc.ir.supports import support
 from specc.ir.traverse import bottom_up, map_children, map_expressions, refs, substitute, walk

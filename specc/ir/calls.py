@@ -8,48 +8,33 @@ from functools import cached_property
 
 from specc.ir.expr import DISTRIBUTION, Dims, Dist, Expr, Ref, Stage, Type, node, union, without
 from specc.ir.model import Define
-from specc.ir.traverse import substitute
+from specc.ir.traverse import bottom_up, substitute
 
 # All that a function draws from. Every other family's draws are written in terms of these.
 BASIC_DRAWS = ("Uniform", "Normal", "Exponential", "Gamma", "Beta", "Poisson", "Binomial", "Multinomial")
+MOST_ATTEMPTS = 100_000  # of a draw by rejection; then it fails
 
 
 @node
 class Noise:
-    """An independent draw from one of `BASIC_DRAWS` for each cell of `ref`, and for each cell of the call."""
+    """An independent draw for each cell of `ref` and of the call: from `BASIC_DRAWS`, or a scalar `OwnFamily`."""
 
     ref: Ref
-    dist: Dist
-
-
-@node
-class Bisect:
-    """Finds the scalar `ref` between `low` and `high` at which `too_low` turns from true to false, by halving.
-
-    `body` and `too_low` read `ref` as the present guess.
-    """
-
-    ref: Ref
-    low: Expr
-    high: Expr
-    body: tuple[Define, ...]
-    too_low: Expr
-
-
-HALVINGS = 60  # of a `Bisect`
+    dist: "Dist | OwnDist"
 
 
 @node
 class NamedFunction:
-    """It reads nothing but its formals. Only a function that draws has `Noise`, `Bisect` or two results."""
+    """It reads nothing but its formals. Only a function that draws has `Noise`, `accepted` or two results."""
 
     name: str
     comment: str  # what it computes, with the formula's source
     formals: tuple[Ref, ...]
-    steps: tuple[Define | Noise | Bisect, ...]
+    steps: tuple[Define | Noise, ...]
     results: tuple[Expr, ...]
     result_dims: Dims = ()
     sizes: tuple[tuple[str, int], ...] = ()  # of the dimensions that it uses and that no formal has
+    accepted: Expr | None = None  # all steps are repeated until this holds
     written: Expr | None = None  # a `def`'s body as the spec has it
 
     @cached_property
@@ -125,3 +110,8 @@ class OwnDist(Expr):
     @property
     def discrete(self) -> bool:
         return self.family.discrete
+
+
+def without_calls(expr: Expr) -> Expr:
+    """With every `def` written out again, as the reference needs it."""
+    return bottom_up(lambda part: (isinstance(part, Apply) and part.written_out) or part)(expr)

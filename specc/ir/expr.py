@@ -433,6 +433,7 @@ class LogDensity(Expr):
     kind: Literal["pdf", "cdf", "ccdf"]
     dist: Dist
     values: tuple[Expr, ...]
+    in_support: bool = False  # lowering may note that the values are known to be possible
 
     @cached_property
     def dims(self) -> Dims:

@@ -6,7 +6,7 @@ from math import pi as _pi
 
 from specc.ir.expr import Const, Expr, Operand, Position, as_expr, call, take, twin
 from specc.ir.missing import ALWAYS
-from specc.ir.simplify import simplify
+from specc.ir.simplify import constant, simplify
 
 exp, expm1, log, log1p, sqrt, square = (partial(call, op) for op in ("exp", "expm1", "log", "log1p", "sqrt", "square"))
 lgamma, log_Phi, log1mexp, softplus = (partial(call, op) for op in ("lgamma", "log_Phi", "log1mexp", "softplus"))
@@ -19,6 +19,16 @@ LOG_ROOT_TWO_PI = 0.5 * log(2 * pi)
 
 def where(condition: Expr, then: Operand, otherwise: Operand) -> Expr:
     return simplify(call("if", condition, then, otherwise))
+
+
+def clipped(value: Expr, low: Expr, high: Expr) -> Expr:
+    value = value if constant(low) == -inf else maximum(value, low)
+    return value if constant(high) == inf else minimum(value, high)
+
+
+def wrapped(angle: Expr) -> Expr:
+    """The same angle between -π and π."""
+    return angle - 2 * pi * call("floor", angle / (2 * pi) + 0.5)
 
 
 def all_of(conditions: list[Expr]) -> Expr:

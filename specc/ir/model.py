@@ -153,6 +153,18 @@ class LabelUse:
 
 
 @node
+class DefCall:
+    """One call of a `def`. The model holds `result`, which is `body` with `args` in the place of `formals`."""
+
+    name: str
+    comment: str
+    formals: tuple[Ref, ...]
+    body: Expr
+    args: tuple[Expr, ...]
+    result: Expr
+
+
+@node
 class Model:
     """What a spec means. The front end makes one, the reference evaluates it, and lowering turns it into a program."""
 
@@ -161,6 +173,7 @@ class Model:
     statements: tuple[Statement, ...]
     label_uses: tuple[LabelUse, ...] = ()
     comment: str = ""
+    calls: tuple[DefCall, ...] = ()  # they add no meaning, but let a readable program keep the functions
 
     def dim(self, name: str) -> Dim:
         return self.dims[base(name)]

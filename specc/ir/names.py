@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from itertools import chain, count
 
+_ORDINALS = ("first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth", "tenth")
 _WHOLE_NUMBER = re.compile(r"([+-]?\d+)\.0*")
 
 
@@ -14,18 +15,28 @@ def fold_label(text: str) -> str:
     return whole[1] if whole else text
 
 
+def ordinal(position: int) -> str:
+    """`first` for 0, as part of a name."""
+    return _ORDINALS[position] if position < len(_ORDINALS) else f"number{position + 1}"
+
+
 class FreshNames:
     """Call it with the name that you would like. If that is taken, you get `name_2`, `name_3` and so on.
 
-    With `underscore`, `name_` is tried first. Names that have the same `key` count as the same.
+    With `underscore`, `name_` is tried first, and with `in_words`, `second_name` and so on. Names that have the same
+    `key` count as the same.
     """
 
-    def __init__(self, taken: Iterable[str], underscore: bool = False, key: Callable[[str], str] = str) -> None:
-        self.underscore, self.key = underscore, key
+    def __init__(
+        self, taken: Iterable[str], underscore: bool = False, key: Callable[[str], str] = str, in_words: bool = False
+    ) -> None:
+        self.underscore, self.key, self.in_words = underscore, key, in_words
         self.taken = set(map(key, taken))
 
     def __call__(self, wish: str) -> str:
         first = [wish, f"{wish}_"] if self.underscore else [wish]
+        if self.in_words:
+            first += [f"{word}_{wish}" for word in _ORDINALS[1:]]
         candidates = chain(first, (f"{wish}_{number}" for number in count(2)))
         name = next(name for name in candidates if self.key(name) not in self.taken)
         self.taken.add(self.key(name))

@@ -3,6 +3,7 @@
 from math import pi
 
 from specc.ir import expr as e
+from specc.ir.calls import Apply
 from specc.ir.functions import OPERATORS
 from specc.ir.model import Dim, Model
 
@@ -74,6 +75,8 @@ def _show(expr: e.Expr, dims: dict[str, Dim]) -> tuple[str, int]:
             return applied(family, *args, over and f"over={over}")
         case e.LogDensity(kind, dist, values):
             return applied("log" + kind, dist, *values)
+        case Apply(function, args):
+            return applied(function.name, *args)
     raise TypeError(expr)
 
 

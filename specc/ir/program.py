@@ -194,9 +194,7 @@ class Caution:
 
     message: str
     span: Span
-    # Log probabilities in the source model's names. It may differ only where one of them is far below 0.
-    tails: tuple[Expr, ...] = ()
-    constant: bool = False  # it may differ by a constant instead, which changes no posterior
+    constant: bool = False  # by a constant, which changes no posterior; otherwise only far in a tail
 
 
 @dataclass(frozen=True)
@@ -267,6 +265,7 @@ class Idioms:
     unsafe_at_edge: frozenset[str] = frozenset()  # a probability of 0 or 1, or a rate of 0, gives a NaN gradient
     whole_priors: bool = False  # a parameter comes with its whole prior, and terms are not simply added
     joint_lkj: bool = False  # it has an LKJ prior only together with that of the SDs: see `Parameter.scale`
+    moves_products: bool = False  # into a branch, so that a NaN in the side not taken reaches a gradient
     row_loops: bool = False  # a recurrence is a `RowLoop` and not a `Scan`
 
 

@@ -1,11 +1,12 @@
 """What can be proved, without data, about the values that an expression takes."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from math import inf
 from typing import NamedTuple
 
 from specc.ir import expr as e
+from specc.ir.calls import Apply
 from specc.ir.families import Domain
 from specc.ir.functions import FUNCTIONS
 from specc.ir.model import Model
@@ -46,7 +47,7 @@ _INCREASING: dict[str, Callable[[float], float]] = {
 }
 
 
-def _hull(ranges: list[Range]) -> Range:
+def hull(ranges: list[Range]) -> Range:
     return Range(min(r.low for r in ranges), max(r.high for r in ranges), any(r.zero for r in ranges))
 
 
@@ -103,9 +104,11 @@ class Ranges:
             case e.Along("cumsum", (value,)) if self(value).low >= 0:
                 return self(value)._replace(high=inf)
             case e.Stack(_, items):
-                return _hull([self(item) for item in items])
+                return hull([self(item) for item in items])
             case e.Call(op, args):
                 return self._call(op, args)
+            case Apply(written_out=e.Expr() as body):
+                return self(body)
             case e.Dist():
                 low, high = support(expr)
                 return Range(self(low).low, self(high).high, zero=expr.discrete)
@@ -115,7 +118,7 @@ class Ranges:
         a, b = self(args[0]), self(args[-1])
         match op:
             case "if":
-                return _hull([self(args[1]), b])
+                return hull([self(args[1]), b])
             case "add":
                 return _sum(a, b)
             case "sub":
@@ -150,7 +153,7 @@ class Ranges:
         match expr:
             case e.Ref() if isinstance(behind := self.lookup(expr), e.Expr):
                 return self._below_its_top(behind)
-            case e.Take(value) | e.Expand(value):
+            case e.Take(value) | e.Expand(value) | Apply(written_out=e.Expr() as value):
                 return self._below_its_top(value)
             case e.Call("mul", (a, b)) if self(a).low >= 0 and self(b).low >= 0:
                 return self._below_its_top(a) or self._below_its_top(b)
@@ -176,3 +179,14 @@ def model_ranges(model: Model) -> Ranges:
 
     ranges = Ranges(lookup)
     return ranges
+
+
+def spells_infinity(parts: Iterable[e.Expr], ranges: Ranges) -> bool:
+    """Whether the spec itself shows a way to an infinite cell: `inf`, or the log of data that may be 0."""
+    for part in parts:
+        match part:
+            case e.Const(number) if math.isinf(number):
+                return True
+            case e.Call("log", (x,)) if x.stage is not e.Stage.PARAMETER and not ranges(x).positive:
+                return True
+    return False

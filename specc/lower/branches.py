@@ -9,7 +9,7 @@ Before: `if c then log(a * x) else 0`        After: `if c then log((if c then a 
 from functools import cache
 from math import isfinite
 
-from specc.ir import FUNCTIONS, Domain, map_children, walk
+from specc.ir import FUNCTIONS, Apply, Domain, map_children, walk
 from specc.ir import expr as e
 from specc.lower.draft import Draft
 from specc.lower.rows import at
@@ -33,7 +33,9 @@ class Branches:
                 return name not in self.draft.vouched and value is not expr and self.risky(value)
             case e.Const(value):
                 return not isfinite(value)
-            case e.LogDensity():
+            case Apply(written_out=e.Expr() as body):
+                return self.risky(body)
+            case e.LogDensity() | Apply():
                 return True
             case e.Call("missing" | "finite"):
                 return False
@@ -78,6 +80,7 @@ class Branches:
                 identity = e.call("eq", *map(e.Position, expr.bound))
                 return expr.with_children((*map(shield, expr.args[:-1]), unless_taken(expr.args[-1], identity)))
             captures = isinstance(expr, e.Reduce | e.Along | e.Stack) and expr.dim in condition.dims
+            captures |= isinstance(expr, Apply) and not set(expr.mixed_dims).isdisjoint(condition.dims)
             grouped = isinstance(expr, e.Reduce) and expr.group is not None
             if self._inert(expr) or captures or grouped:
                 return unless_taken(expr, _HARMLESS)
@@ -90,7 +93,9 @@ class Branches:
         a NaN in x reach a's gradient. A mask gives the same 0, and stays where it is."""
 
         def exposed(side: e.Expr, other: e.Expr) -> bool:
-            return isinstance(other, e.Const) and other.value == 0 and self.risky(side) and not holds_density(side)
+            if self.draft.readable and (isinstance(side, e.Const) or not self.draft.idioms.moves_products):
+                return False
+            return isinstance(other, e.Const) and other.value == 0 and self.risky(side)
 
         if exposed(then, otherwise):
             return e.call("mul", e.call("if", condition, then, 1), condition)

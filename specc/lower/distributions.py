@@ -4,11 +4,12 @@ from dataclasses import dataclass, replace
 from functools import reduce
 from math import inf
 
-from specc.ir import ALWAYS, LEVEL_INTERVAL, Event, Require, bare, constant, reduce_all, simplify
+from specc.ir import ALWAYS, LEVEL_INTERVAL, Event, Require, bare, constant, ordinal, reduce_all, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
-from specc.lower.formulas import DENSITIES, TAILS, FormulaTools, Tails
-from specc.lower.margins import Margin, closed_ends, domain_margins, finite, interior, is_simplex, off_one, settled
+from specc.lower.draft import Draft
+from specc.lower.formulas import DENSITIES, FormulaTools, Tails, plain_tails
+from specc.lower.margins import Margin, closed_ends, domain_margins, finite, interior, settled, weight_margins
 from specc.lower.naming import name_for
 from specc.lower.rows import at
 
@@ -86,7 +87,13 @@ class Distributions:
                 bounded = constant(draft.support(inner)[1]) != inf
                 return winner + e.total(m.where(lost, survival, 0) if bounded else lost * survival, [over])
             case _ if dist.weights:
-                return self._mixed(dist, [self._nested().density(arm, values) for arm in dist.inner])
+                arms = Distributions(
+                    self.context, checked=draft.readable and self.checked and same_support(draft, dist)
+                )
+                return self._mixed(dist, [arms.density(arm, values) for arm in dist.inner])
+        calls = self.context.calls
+        if calls and (called := calls.density(self.context, dist, values, self.checked)):
+            return called
         args, penalty = self._valid(dist)
         if dist.family not in _NO_SUPPORT:
             low, high = draft.support(dist)
@@ -152,6 +159,8 @@ class Distributions:
         symmetric = dist.traits.symmetric
         if symmetric and bare(dist.arguments[symmetric[0]]) == bare(y):
             return -m.log(2), -m.log(2)
+        if draft.readable and constant(finite(draft, y)) == 1:
+            may_be_infinite = False
         if may_be_infinite and dist.family in _LIGHT_TAILS and y.stage is e.Stage.DATA:
             finite_y = m.minimum(m.maximum(y, -_AS_GOOD_AS_INFINITE), _AS_GOOD_AS_INFINITE)
             y, may_be_infinite = draft.name(f"{name_for(y, draft)}_capped", finite_y), False
@@ -172,7 +181,7 @@ class Distributions:
             lower_tail, upper_tail, penalty = parts[0] - whole, parts[1] - whole, e.as_expr(0)
         else:
             args, penalty = self._valid(dist)
-            lower_tail, upper_tail = TAILS[dist.family](self.context, y, *args)
+            lower_tail, upper_tail = plain_tails(self.context, dist, y, args)
         if constant(simplify(below | above)) != 0:
             lower_tail, upper_tail = self.context.name("log_cdf", lower_tail), self.context.name("log_ccdf", upper_tail)
         return (
@@ -204,12 +213,9 @@ class Distributions:
         def across(op: str, value: e.Expr, weight: e.Expr) -> e.Expr:
             return e.Reduce(op, e.expand(value, [over]), over) if over in weight.dims and over else value  # type: ignore[arg-type]
 
-        parts = [context.name("arm", context.logs.log(w) + arm) for w, arm in zip(weights, arms, strict=True)]
-        margins = [Margin(w, False, "Mixture: a weight is negative") for w in weights if w.stage is e.Stage.PARAMETER]
-        if margins and not _sum_to_one(context, weights, over):
-            whole = reduce(e.Expr.__add__, (across("sum", weight, weight) for weight in weights))
-            margins.append(Margin(off_one(whole), False, "Mixture: the weights must sum to 1"))
-        penalty = self.require([each for each in margins if not settled(context.draft, each)], dist.dims)
+        logs = [context.logs.log(weight) + arm for weight, arm in zip(weights, arms, strict=True)]
+        parts = [context.name(f"{ordinal(at)}_arm", part) for at, part in enumerate(logs)]
+        penalty = self.require(weight_margins(context.draft, dist), dist.dims)
         if len(parts) == 1:
             return across("logsumexp", parts[0], weights[0]) + penalty
         if len(parts) == 2 and over is None:
@@ -220,12 +226,14 @@ class Distributions:
         return top + m.log(reduce(e.Expr.__add__, (across("sum", m.exp(p - top), w) for p, w in pairs))) + penalty
 
 
-def _sum_to_one(context: FormulaTools, weights: tuple[e.Expr, ...], over: str | None) -> bool:
-    if len(weights) == 1:
-        return over is not None and is_simplex(context.draft, weights[0], over)
-    first, second = (context.draft.behind(weight) for weight in weights[:2])
-    complement = any(a == simplify(1 - b) for a, b in ((first, weights[1]), (second, weights[0])))
-    return over is None and len(weights) == 2 and complement
+def same_support(draft: Draft, mixture: e.Dist) -> bool:
+    """Whether a value that is possible in one arm is possible in all, whatever the parameters."""
+    supports = {tuple(map(simplify, draft.support(arm))) for arm in mixture.inner}
+    fixed = all(
+        end.stage is not e.Stage.PARAMETER and mixture.over not in end.dims for ends in supports for end in ends
+    )
+    alike = len(supports) == len({arm.traits.open_support for arm in mixture.inner}) == 1
+    return alike and fixed and not any(arm.inner or closed_ends(arm) for arm in mixture.inner)
 
 
 def at_or_above(dist: e.Dist, bound: e.Expr) -> e.Expr:

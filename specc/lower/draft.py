@@ -2,31 +2,38 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from math import isinf, prod
+from math import prod
 from typing import Any
 
 from specc.errors import Span
 from specc.ir import (
+    Caution,
     Define,
     Derive,
     Dialect,
     Dim,
+    Drawn,
     FreshNames,
+    Idioms,
     Model,
+    Noise,
     Note,
+    Observed,
     Parameter,
     Range,
     Ranges,
     Require,
+    RowLoop,
     Scan,
     Term,
     map_expressions,
     model_ranges,
     simplify,
+    spells_infinity,
     support,
     walk,
 )
-from specc.ir.expr import INT, Call, Const, Dims, Dist, Expand, Expr, Ref, Stage, Type, base, expand, factor
+from specc.ir.expr import INT, Const, Dims, Dist, Expand, Expr, Ref, Size, Stage, Type, base, expand, factor
 
 
 @dataclass(frozen=True)
@@ -40,6 +47,7 @@ class Plan:
     longest_group: Callable[[frozenset[str]], int] | None = None
     # For group-level parameters without a modifier: whether to non-centre, and why.
     noncentre: Mapping[str, tuple[bool, str]] = field(default_factory=dict)
+    infinite: frozenset[str] = frozenset()  # the constants that are, which a library must not get as bounds
 
 
 # Guesses that order the axes when there is no data. Vectors run along the longest.
@@ -68,6 +76,17 @@ class Draft:
         self.scans: list[Scan] = []
         self.derived: list[Derive] = []
         self.notes: list[Note] = []
+        # These are for a readable program, or one of its functions.
+        self.readable, self.idioms = dialect.idioms is not None, dialect.idioms or Idioms()
+        self.observed: list[Observed] = []
+        self.drawn: list[Drawn] = []
+        self.noises: list[Noise] = []
+        self.loops: list[RowLoop] = []
+        self.cautions: list[Caution] = []
+        self.formals: dict[Ref, Range] = {}
+        self.arguments_valid = False  # the caller has shown that every argument is inside its domain
+        self.counts_dim: str | None = None  # one along which a formal holds every possible count
+        self._aliases = 1
         self.sampled: dict[str, tuple[Dims, Expr]] = {}
         self.adjustment: Expr = Const(0)
         self.turning: set[str] = set()
@@ -76,7 +95,7 @@ class Draft:
         self.selections: dict[Expr, str] = {}  # the compiler's own indices into rows, each with a word for its rows
         self.dense_metric = False
         self.span = Span(model.name)  # the statement being rewritten
-        self.fresh = FreshNames(model.names, key=base)
+        self.fresh = FreshNames(model.names, key=base, in_words=self.readable)
         self._named: dict[tuple[Expr, Type], Ref] = {}
         self._source_ranges = model_ranges(model)
         self.ranges = Ranges(self._behind)
@@ -84,12 +103,17 @@ class Draft:
     def _behind(self, ref: Ref) -> Expr | Range | None:
         if ref.name in self.definitions and ref.name not in self.model.priors:
             return self.definitions[ref.name].value
-        return self._source_ranges(ref)
+        if self.readable and ref.name in self.model.parameters:  # which also tells that it stays off its bounds
+            return self.model.parameters[ref.name].dist
+        return self.formals.get(ref) or self._source_ranges(ref)
 
     def support(self, dist: Dist) -> tuple[Expr, Expr]:
         return support(dist, self.ranges.at_most)
 
     def new_dim(self, hint: str, length: int, size: Expr | None = None) -> str:
+        if self.readable and isinstance(size, Size):  # a further twin, which needs no size of its own
+            self._aliases += 1
+            return base(size.dim) + "'" * self._aliases
         name = self.fresh(hint.replace("'", ""))
         self.dims[name] = Dim(name, "dim", self.span, size=size)
         self.lengths[name] = length
@@ -154,18 +178,15 @@ class Draft:
         return walk(expr, *(part for ref in self.refs_behind(expr) for part in (ref, self.behind(ref))))
 
     def spells_infinity(self, expr: Expr) -> bool:
-        """Whether the spec itself shows a way to an infinite cell: `inf`, or the log of data that may be 0."""
-        for part in self.walk_behind(expr):
-            match part:
-                case Const(number) if isinf(number):
-                    return True
-                case Call("log", (x,)) if x.stage is not Stage.PARAMETER and not self.ranges(x).positive:
-                    return True
-        return False
+        return spells_infinity(self.walk_behind(expr), self.ranges)
 
     def note(self, rewrite: str, fired: bool, reason: str) -> None:
         if not any((n.rewrite, n.reason, n.span) == (rewrite, reason, self.span) for n in self.notes):
             self.notes.append(Note(rewrite, fired, reason, self.span))
+
+    def caution(self, message: str, constant: bool = False) -> None:
+        if not any((each.message, each.span) == (message, self.span) for each in self.cautions):
+            self.cautions.append(Caution(message, self.span, constant))
 
     def each_term(self) -> Iterator[Term]:
         """Takes the terms out one by one, for the caller to put back what they become."""
@@ -180,15 +201,16 @@ class Draft:
             self.span = define.span
             self.definitions[name] = map_expressions(define, change)
         self.rewrite_density(change)
-        others: tuple[list[Any], ...] = (self.parameters, self.recurrences, self.derived)
+        others: tuple[list[Any], ...] = (self.parameters, self.recurrences, self.derived, self.drawn, self.noises)
         for items in others:
             for at, item in enumerate(list(items)):
                 items[at] = map_expressions(item, change)
 
     def rewrite_density(self, change: Callable[[Expr], Expr]) -> None:
-        """Apply a rewrite to the terms and requirements, but not to the definitions that they name."""
+        """Apply a rewrite to the terms, observations and requirements, but not to the definitions that they name."""
         for term in self.each_term():
             self.terms.append(map_expressions(term, change))
+        self.observed = [map_expressions(observed, change) for observed in self.observed]
         self.requirements = [map_expressions(required, change) for required in self.requirements]
 
     def refs_behind(self, *roots: Expr) -> list[Ref]:
@@ -199,6 +221,7 @@ class Draft:
         for scan in self.scans:
             read = (*(whole for _, whole in scan.slices), *(define.value for define in scan.body))
             sources |= {state.history.name: (state.start, state.next, *read) for state in scan.states}
+        sources |= {noise.ref.name: (noise.dist,) for noise in self.noises}
         for derive in self.derived:
             sources |= {ref.name: tuple(arg for arg, _ in derive.arguments) for ref in derive.outputs}
 

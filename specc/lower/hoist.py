@@ -10,6 +10,7 @@ from specc.ir import (
     Define,
     Domain,
     Input,
+    OwnDist,
     Parameter,
     Require,
     Role,
@@ -50,7 +51,7 @@ class Hoist:
         match step:
             case Parameter():
                 lower, upper = (end and self._whole(end, "real", step.ref.dims) for end in (step.lower, step.upper))
-                return replace(step, prior=step.prior and self._dist(step.prior), lower=lower, upper=upper)
+                return replace(step, prior=step.prior and self._any_dist(step.prior), lower=lower, upper=upper)
             case Term(_, value) if value.stage is not e.Stage.PARAMETER and not isinstance(value, e.LogDensity):
                 constant, hint = reduce_all("sum", value), f"{step.subject}_constant"
                 return replace(step, value=constant if _is_inline(constant) else self._input(constant, "real", hint))
@@ -61,6 +62,7 @@ class Hoist:
                 return replace(step, value=self.model_side(step.value))
             case Require():
                 return replace(step, condition=self.model_side(step.condition, "condition"))
+        assert isinstance(step, Scan)
         return self._scan(step)
 
     def _scan(self, scan: Scan) -> Scan:
@@ -80,6 +82,10 @@ class Hoist:
         if dims is not None and len(dims) > 1 and not (isinstance(expr, e.Ref) and expr.dims == dims):
             expr = self.draft.define(name_for(expr, self.draft), expr, dims)
         return self._input(expr, role)
+
+    def _any_dist(self, dist: e.Dist | OwnDist) -> e.Dist | OwnDist:
+        assert isinstance(dist, e.Dist)
+        return self._dist(dist)
 
     def _dist(self, dist: e.Dist) -> e.Dist:
         domains = dist.traits.arguments.values()

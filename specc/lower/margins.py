@@ -1,9 +1,10 @@
 """The conditions under which a density is not 0: arguments inside their domains, and a value inside the support."""
 
 from dataclasses import dataclass
+from functools import reduce
 from math import inf
 
-from specc.ir import ALWAYS, SUM_TOLERANCE, Domain, bare, constant, simplify
+from specc.ir import ALWAYS, FUNCTIONS, SUM_TOLERANCE, Apply, Domain, bare, constant, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.ir.maths import all_of
@@ -15,12 +16,27 @@ def closed_ends(dist: e.Dist) -> set[int]:
     return {end for end, shape in enumerate(dist.traits.end_shapes) if constant(dist.arguments[shape]) == 1}
 
 
+def stays_finite(draft: Draft, value: e.Expr) -> bool:
+    """Whether nothing behind it can be infinite. A column never is, but a constant may be, or a ratio of data."""
+    for part in draft.walk_behind(value):
+        match part:
+            case e.Ref(name) if name in draft.model.constants:
+                if name in draft.plan.infinite or not stays_finite(draft, draft.model.constants[name].value):
+                    return False
+            case e.Ref() if part in draft.formals:
+                return False
+            case e.Call(op, args) if not FUNCTIONS[op].total and op != "sqrt" and part.stage is not e.Stage.PARAMETER:
+                if op in ("logit", "probit") or not draft.ranges(args[-1] if op == "div" else args[0]).positive:
+                    return False
+    return not draft.spells_infinity(value)
+
+
 def finite(draft: Draft, bound: e.Expr) -> e.Expr:
     """Where a bound is finite, as a condition on data alone."""
     if (number := constant(bound)) is not None:
         return e.Const(abs(number) != inf, e.BOOL)
     known = draft.ranges(bound)
-    if known.low > -inf and known.high < inf:
+    if (known.low > -inf and known.high < inf) or (draft.readable and stays_finite(draft, bound)):
         return ALWAYS
     value = bare(draft.behind(bound))
     if bound.stage is not e.Stage.PARAMETER and not (isinstance(value, e.Call) and value.op == "if"):
@@ -38,6 +54,8 @@ def finite(draft: Draft, bound: e.Expr) -> e.Expr:
             return simplify(e.take(finite(draft, inner), value.mapping))
         case e.Stack(dim, items):
             return simplify(e.Stack(dim, tuple(finite(draft, item) for item in items)))
+        case Apply(written_out=e.Expr() as body):
+            return finite(draft, body)
         case e.Ref() if value != bound:
             return finite(draft, value)
     return ALWAYS
@@ -68,7 +86,9 @@ class Margin:
 def domain_margins(draft: Draft, dist: e.Dist) -> list[Margin]:
     """The conditions on a plain family's arguments that neither the data check nor the priors settle."""
     family, named = dist.traits, dist.arguments
-    margins = []
+    margins: list[Margin] = []
+    if draft.arguments_valid:
+        return margins
     for at, (name, value) in enumerate(named.items()):
         if value.stage is e.Stage.PARAMETER:
             domain = family.arguments[name]
@@ -105,9 +125,49 @@ def off_one(value: e.Expr) -> e.Expr:
     return SUM_TOLERANCE - m.absolute(value - 1)
 
 
+def weight_margins(draft: Draft, mixture: e.Dist) -> list[Margin]:
+    """The conditions on a Mixture's weights that neither the data check nor the priors settle."""
+    weights, over = mixture.weights, mixture.over
+    margins = [Margin(w, False, "Mixture: a weight is negative") for w in weights if w.stage is e.Stage.PARAMETER]
+    if margins and not _sum_to_one(draft, weights, over):
+        whole = reduce(e.Expr.__add__, (e.total(w, [over]) if over and over in w.dims else w for w in weights))
+        margins.append(Margin(off_one(whole), False, "Mixture: the weights must sum to 1"))
+    return [each for each in margins if not (draft.arguments_valid or settled(draft, each))]
+
+
+def _sum_to_one(draft: Draft, weights: tuple[e.Expr, ...], over: str | None) -> bool:
+    if len(weights) == 1:
+        return over is not None and is_simplex(draft, weights[0], over)
+    first, second = (draft.behind(weight) for weight in weights[:2])
+    complement = any(a == simplify(1 - b) for a, b in ((first, weights[1]), (second, weights[0])))
+    return over is None and ((len(weights) == 2 and complement) or _make_up_simplex(draft, weights))
+
+
+def _make_up_simplex(draft: Draft, weights: tuple[e.Expr, ...]) -> bool:
+    """Whether they are the elements of one vector of probabilities, each once."""
+    first = bare(weights[0])
+    if not isinstance(first, e.Take):
+        return False
+    for dim in first.axes:
+        places = [e.Const(at, e.factor(dim)) for at in range(len(draft.dims[e.base(dim)].labels or ()))]
+        elements = [e.take(first.value, first.mapping | {dim: place}) for place in places]
+        if len(elements) == len(weights) and set(elements) == set(map(bare, weights)):
+            return is_simplex(draft, first.value, dim)
+    return False
+
+
+def never_on_edge(draft: Draft, p: e.Expr, family: str) -> bool:
+    """The libraries' gradients are NaN at a probability of exactly 0 or 1, or a rate of 0."""
+    if p.stage is not e.Stage.PARAMETER:
+        return True
+    return draft.ranges(p).positive and (family not in ("Bernoulli", "Binomial") or draft.ranges(1 - p).positive)
+
+
 def _kept_along(draft: Draft, value: e.Expr, over: str) -> tuple[e.Expr, str]:
     """What stands behind definitions, and behind look-ups that leave `over` whole; and its name for `over` there."""
     value = draft.behind(value)
+    if isinstance(value, Apply) and value.written_out:
+        return _kept_along(draft, value.written_out, over)
     if isinstance(value, e.Expand) and over not in value.along:
         return _kept_along(draft, value.value, over)
     if isinstance(value, e.Take):

@@ -1,11 +1,12 @@
 """Names for values that the user did not name."""
 
+from specc.ir import Apply, label_at, walk
 from specc.ir import expr as e
-from specc.ir import label_at
 from specc.lower.draft import Draft
 
 _WORDS = {"eq": "is", "ne": "not", "lt": "below", "le": "up_to", "gt": "above", "ge": "from", "and": "and", "or": "or"}
 _WORDS |= {"mul": "times", "div": "over", "add": "plus", "sub": "minus"}
+_NUMBERS: dict[float, str] = {0: "zero", 0.5: "half", 1: "one", 2: "two", 3: "three"}
 _LONGEST = 28
 
 
@@ -14,9 +15,19 @@ def name_for(expr: e.Expr, draft: Draft) -> str:
     if isinstance(expr, e.Take) and (rows := draft.selections.get(expr.indices[0])):
         return f"{name_for(expr.value, draft)}_{rows}"
     text = "_".join(_words(expr, draft, 3))
-    if len(text) > _LONGEST or expr.nodes > 8:
+    if draft.readable:
+        text = text if is_described(expr, draft) else f"from_{_subject(expr)}"
+    elif len(text) > _LONGEST or expr.nodes > 8:
         text = _subject(expr) + "_" + ("test" if expr.type == e.BOOL else "term")
     return text if text[:1].isalpha() else f"value_{text}"
+
+
+def is_described(expr: e.Expr, draft: Draft) -> bool:
+    """Whether the words of `name_for` say all of it, and few enough to read."""
+    while isinstance(expr, e.Take) and expr.indices[0] in draft.selections:
+        expr = expr.value
+    plain = not any(isinstance(part, e.Stack) or (isinstance(part, e.Call) and part.op == "if") for part in walk(expr))
+    return plain and expr.nodes <= 8 and len("_".join(_words(expr, draft, 3))) <= _LONGEST + 4
 
 
 def _subject(expr: e.Expr) -> str:
@@ -33,7 +44,7 @@ def _words(expr: e.Expr, draft: Draft, depth: int) -> list[str]:
         case e.Const(value, e.Type("factor", str(dim))):
             return [_plain(label_at(draft.dims, dim, int(value)))]
         case e.Const(value):
-            return [_plain(f"{value:g}")]
+            return [_NUMBERS[value] if draft.readable and value in _NUMBERS else _plain(f"{value:g}")]
         case e.Label(_, label):
             return [_plain(label)]
         case e.LabelValues(dim):
@@ -43,6 +54,10 @@ def _words(expr: e.Expr, draft: Draft, depth: int) -> list[str]:
         case e.Take(value, _, indices):
             rows = draft.selections.get(indices[0])
             return [*of(value), rows] if rows else [*of(value), "at", *of(*indices)]
+        case Apply(function, (first, *_)):
+            return [function.name, "of", *of(first)]
+        case e.Call("add", (e.Call("position", (inner,)), e.Const(1))) if draft.readable:
+            return [*of(inner), "number"]
         case e.Call(op, (left, right)) if op in _WORDS:
             return [*of(left), _WORDS[op], *of(right)]
         case e.Call(op, (first, *_)) | e.Reduce(op, first) | e.Along(op, (first, *_)):

@@ -59,7 +59,7 @@ def noncentred(draft: Draft, prior: Prior, factors: dict[str, e.Expr]) -> Standa
         return None
     if prior.dist.family != "MvNormalCov":
         _require_positive(draft, name, scale_of(prior) or prior.dist.args[-1])
-    return _multivariate(prior, factors) if prior.dist.event_dims else _scalar(prior)
+    return _multivariate(prior, factors, draft if draft.readable else None) if prior.dist.event_dims else _scalar(prior)
 
 
 def standardised(prior: Prior) -> e.Expr:
@@ -88,14 +88,18 @@ def _scalar(prior: Prior) -> Standardised:
     return Standardised(standard, lambda z: location + scale * z, (x - location) / scale, log_scale)
 
 
-def _multivariate(prior: Prior, factors: dict[str, e.Expr]) -> Standardised:
+def _multivariate(prior: Prior, factors: dict[str, e.Expr], naming: Draft | None = None) -> Standardised:
+    """With `naming`, the covariance's Cholesky factor gets a name there, as people write it."""
     x, (dim,), (mean, *_, matrix) = prior.ref, prior.dist.event_dims, prior.dist.args
     scale = scale_of(prior) or _ONE
     source = e.Along("cholesky", (matrix,), dim)
     factor = factors.get(matrix.name, source) if isinstance(matrix, e.Ref) else source
 
     def forward(z: e.Expr) -> e.Expr:
-        return mean + scale * e.total(e.take(z, {dim: e.Position(e.twin(dim))}) * factor, [e.twin(dim)])
+        pair, white = (dim, e.twin(dim)), e.take(z, {dim: e.Position(e.twin(dim))})
+        if naming and set((scale * factor).dims) == set(pair):
+            return mean + e.total(white * naming.define(f"{x.name}_cholesky", scale * factor, pair), pair[1:])
+        return mean + scale * e.total(white * factor, pair[1:])
 
     diagonal = e.take(source, {e.twin(dim): e.Position(dim)})
     inverse = e.Along("solve_lower", (source, (x - mean) / scale), dim)

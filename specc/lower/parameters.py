@@ -41,7 +41,7 @@ class ParameterLowering:
     def run(self) -> dict[str, e.Expr]:
         for prior in self.draft.model.parameters.values():
             self.draft.span = prior.span
-            self._prior(replace(prior, dist=_as_half(prior.dist)))
+            self._prior(replace(prior, dist=as_half(prior.dist)))
         return self.factors
 
     def _prior(self, prior: Prior) -> None:
@@ -68,8 +68,11 @@ class ParameterLowering:
         if self.own_term:
             draft.add_term(ref.name, density, "prior", comment)
         if prior.ordered and prior.ordered not in dist.dims and dist.proper:
-            orderings = e.expand(m.lgamma(e.Size(prior.ordered) + 1), e.without(ref.dims, [prior.ordered]))
-            draft.add_term(f"{ref.name}_orderings", orderings)
+            self._count_orderings(ref, prior.ordered)
+
+    def _count_orderings(self, ref: e.Ref, along: str) -> None:
+        orderings = e.expand(m.lgamma(e.Size(along) + 1), e.without(ref.dims, [along]))
+        self.draft.add_term(f"{ref.name}_orderings", orderings)
 
     def _spells(self, family: str) -> bool:
         return self.own_term and family in self.draft.dialect.families
@@ -107,7 +110,7 @@ class ParameterLowering:
         own = not dist.inner
         mixed = not own and not all(constant(has) is not None for has in (has_low, has_high))
         spelled = ("mixed_interval" if mixed else "interval") in dialect.constraints or self._spells(dist.family)
-        if spelled and not ordered and self._declarable(low) and self._declarable(high):
+        if spelled and not ordered and self._declarable(low, dist) and self._declarable(high, dist):
             lower, upper = (
                 end and (e.expand(end, ref.dims) if bare(end).dims else bare(end)) for end in (lower, upper)
             )
@@ -116,7 +119,7 @@ class ParameterLowering:
             has_low, has_high = (ALWAYS if end else ~ALWAYS for end in (lower, upper))
         return self._transformed(ref, transforms.bounded(source, ref.dims, (low, has_low), (high, has_high)), ordered)
 
-    def _declarable(self, bound: e.Expr) -> bool:
+    def _declarable(self, bound: e.Expr, dist: e.Dist) -> bool:
         """Whether a bound can stand in a declaration, where only data and earlier parameters are in scope."""
         if bound.stage is not e.Stage.PARAMETER:
             return True
@@ -137,10 +140,10 @@ class ParameterLowering:
 
         Soft walls keep it from drifting off. What one wall takes from an angle, the other gives back whole turns away.
         """
-        turn, raw, wall = 2 * m.pi, self._raw(ref, "unwrapped"), _TURNS * m.pi
+        raw, wall = self._raw(ref, "unwrapped"), _TURNS * m.pi
         self._sample(raw, ref)
         self.draft.turning.add(raw.name)
-        self._define(ref, raw - turn * e.call("floor", raw / turn + 0.5))
+        self._define(ref, m.wrapped(raw))
         walls = m.log_Phi((wall - raw) / _WALL) + m.log_Phi((wall + raw) / _WALL)
         self.draft.add_term(f"{ref.name}_walls", walls, comment=f"Keeps {raw.name} within about {_TURNS} turns.")
         self._adjust(m.log_indicator(m.absolute(ref) <= m.pi))
@@ -152,28 +155,33 @@ class ParameterLowering:
             return self._sample(ref, ref, constraint="simplex")
         return self._transformed(ref, transforms.simplex(self.draft, ref, ref.dims, dim))
 
+    def _declare_factor(self, matrix: e.Ref, factor: e.Ref, source: e.Expr) -> bool:
+        """Sample the factor under the backend's own constraint, if it has one."""
+        if declarable := "cholesky_corr" in self.draft.dialect.constraints:
+            self._sample(factor, source, constraint="cholesky_corr")
+        return declarable
+
     def _correlation(self, ref: e.Ref, dist: e.Dist) -> e.Expr:
         """Sample the Cholesky factor. Returns the prior's term."""
         draft, (row, column) = self.draft, dist.event_dims
         factor = self._raw(ref, "cholesky", (*e.without(ref.dims, dist.event_dims), row, column))
         source = e.Along("cholesky", (ref,), row)
         self.factors[ref.name] = factor
-        if "cholesky_corr" in draft.dialect.constraints:
-            self._sample(factor, source, constraint="cholesky_corr")
-        else:
+        declared = self._declare_factor(ref, factor, source)
+        if not declared:
             self._transformed(factor, transforms.correlation_factor(draft, source, factor.dims))
         inner = draft.new_dim(f"{row}_inner", draft.lengths[e.base(row)], e.Size(row))
         rows = m.renamed(factor, column, inner)
         self._define(ref, e.total(rows * m.renamed(rows, row, column), [inner]))
         powers = e.Size(row) - 1 - m.position(row)
         self._adjust(powers * m.log(m.diagonal(source, row)))
-        if dist.family == "LKJ" and self._spells("LKJCholesky"):
+        if declared and dist.family == "LKJ" and self._spells("LKJCholesky"):
             return e.LogDensity("pdf", replace(dist, family="LKJCholesky"), (factor,))
         draft.add_term(f"{ref.name}_jacobian", powers * m.log(m.diagonal(factor, row)))
         return e.LogDensity("pdf", dist, (ref,))
 
 
-def _as_half(dist: e.Dist) -> e.Dist:
+def as_half(dist: e.Dist) -> e.Dist:
     match dist:
         case e.Dist("Truncated", (e.Dist(family, (centre, scale)), lower, upper)) if family in _HALVES:
             if (constant(centre), constant(lower), constant(upper)) == (0, 0, inf):

@@ -14,6 +14,7 @@ from specc.lower.impossible import set_aside_impossible_options
 from specc.lower.observations import add_observations
 from specc.lower.parameters import ParameterLowering
 from specc.lower.primitives import inline_literals, lower_conveniences, lower_lags, mark_missing_groups
+from specc.lower.readable import Functions, ReadableDensities, ReadableParameters, add_outcomes, with_calls
 from specc.lower.recurrences import lower_recurrences
 
 Pass = Callable[[Draft], None]
@@ -30,19 +31,24 @@ class Passes(NamedTuple):
 def lower(
     model: Model, dialect: Dialect, passes: Passes | None = None, *, reports: bool = True, plan: Plan | None = None
 ) -> Program:
-    """Without `passes` the program is the plain one. `reports` adds the spec's reports to its outputs."""
-    draft = Draft(model, dialect, plan or Plan(), optimize=passes is not None)
+    """Without `passes` the program is the plain one. `reports` adds the spec's reports to its outputs.
+
+    A dialect with idioms gets the readable program, from the same steps with other choices in them.
+    """
+    optimize, passes = passes is not None, passes or Passes()
+    functions = Functions(dialect, passes.on_safe_branches) if dialect.idioms else None
+    draft = Draft(with_calls(model, functions) if functions else model, dialect, plan or Plan(), optimize)
     try:
-        _run_steps(draft, passes or Passes())
-        return assemble(draft, _computable_reports(model) if reports else [])
+        _run_steps(draft, passes, functions)
+        return assemble(draft, model, _computable_reports(model) if reports else [])
     except RecursionError:
         raise SpeccError("this is nested too deeply to compile; split it into shorter steps.", draft.span) from None
 
 
-def _run_steps(draft: Draft, passes: Passes) -> None:
+def _run_steps(draft: Draft, passes: Passes, functions: Functions | None) -> None:
     # Every prior and observation becomes a term. Latents are summed out now, while statements can be told apart.
-    factors = ParameterLowering(draft).run()
-    add_observations(draft)
+    factors = (ReadableParameters if functions else ParameterLowering)(draft).run()
+    (add_outcomes if functions else add_observations)(draft)
 
     # Tidy up, so that the passes have fewer forms to recognise. A lag needs its missing groups marked first.
     inline_literals(draft)
@@ -54,7 +60,7 @@ def _run_steps(draft: Draft, passes: Passes) -> None:
         rewrite(draft)
 
     # Densities go before `softmax` and the like, because a formula takes its logarithms from the form that they have.
-    DensityLowering(draft, factors).run()
+    (ReadableDensities(draft, factors, functions) if functions else DensityLowering(draft, factors)).run()
     lower_conveniences(draft)
     for rewrite in passes.on_arithmetic:
         rewrite(draft)

@@ -5,6 +5,7 @@ is the t-th row of every group at once. A group that has ended repeats its last 
 computes nothing that the model itself does not.
 """
 
+from dataclasses import replace
 from functools import cache
 
 from specc.ir import Define, Dependence, Derive, Recur, Scan, ScanState, State, bare, map_children, refs, simplify
@@ -12,16 +13,28 @@ from specc.ir import expr as e
 from specc.lower.branches import Branches
 from specc.lower.draft import LANES, STEPS, Draft
 from specc.lower.naming import name_for
+from specc.lower.readable import add_row_loop
 from specc.lower.rows import at
 
 _MOST_PADDING = 4  # past this many cells a row, one long group among short ones is better run row by row
 
 
 def lower_recurrences(draft: Draft) -> None:
+    draft.recurrences = [part for block in draft.recurrences for part in _apart_from_latents(draft, block)]
     for block in list(draft.recurrences):
         draft.span = block.span
-        _Loop(draft, block).build()
+        if draft.idioms.row_loops and block.states[0].ref.stage is e.Stage.PARAMETER:
+            add_row_loop(draft, block)
+        else:
+            _Loop(draft, block).build()
         draft.recurrences.remove(block)
+
+
+def _apart_from_latents(draft: Draft, block: Recur) -> list[Recur]:
+    """The density reads only copies of the states that rest on a latent, so these get a loop of their own."""
+    resting = [state for state in block.states if draft.model.reads_latent(state.ref)]
+    others = [state for state in block.states if state not in resting]
+    return [replace(block, states=tuple(states)) for states in (others, resting) if states]
 
 
 class _Loop:
@@ -80,7 +93,9 @@ class _Loop:
         if self.step not in bare(by_step).dims:
             return e.expand(bare(by_step), e.without(by_step.dims, [self.step]))
         if (by_step, of) not in self.slices:
-            whole = by_step if isinstance(by_step, e.Ref) else self.draft.define(f"{hint}_by_step", by_step, of=of)
+            axes = (self.step, *self.draft.longest_first(e.without(by_step.dims, [self.step])))
+            named = (f"{hint}_by_step", by_step, axes if self.draft.readable else None, of)
+            whole = by_step if isinstance(by_step, e.Ref) else self.draft.define(*named)
             self.slices[by_step, of] = (self._local(f"{hint}_now", whole.dims, of), whole)
             self.hints[self.slices[by_step, of][0]] = hint
         return self.slices[by_step, of][0]
@@ -91,7 +106,9 @@ class _Loop:
             ref: e.take(ref, {self.row: self.first}) for ref in self.block.by if self.lane
         }
         moved = at(self.draft, expr, self.rows, "by_step", by_group)
-        return moved if self.step in moved.dims else self.draft.name(name_for(moved, self.draft), moved)
+        looked_up = self.draft.readable and isinstance(moved, e.Take)
+        hint = f"{name_for(moved.children[0], self.draft)}_by_group" if looked_up else name_for(moved, self.draft)
+        return moved if self.step in moved.dims else self.draft.name(hint, moved)
 
     def _scales_by_group(self, expr: e.Expr) -> bool:
         """Whether it is a product with a factor that is the same at every step, which is cheaper left as it is."""
@@ -177,7 +194,7 @@ class _Loop:
                     return a * found
             return None
 
-        return absorbed(change) or self._slice(self.goes_on, "goes_on", e.REAL) * change
+        return (not self.draft.readable and absorbed(change)) or self._slice(self.goes_on, "goes_on", e.REAL) * change
 
     def _stays_finite(self) -> bool:
         parts = [part for state in self.block.states for part in (state.start, state.next)]

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from specc.ir import Derive, bare, map_children, simplify
+from specc.ir import Apply, Derive, bare, map_children, simplify
 from specc.ir import expr as e
 from specc.lower.draft import ROWS, Draft
 
@@ -42,6 +42,8 @@ def at(
                 return at(draft, value, mapping | {dim: push(index) for dim, index in inner.mapping.items()}, suffix)
             case e.Call():
                 return map_children(inner, push)
+            case Apply() if touched.isdisjoint(inner.mixed_dims):
+                return map_children(inner, push)
             case e.Expand(value):
                 return e.expand(push(value), e.take(inner, mapping).dims)
             case e.Reduce(dim=dim) | e.Along(dim=dim) | e.Stack(dim=dim) if not _mixes(inner, dim, touched):
@@ -61,7 +63,7 @@ def cells_where(
 ) -> tuple[str, dict[str, e.Expr]]:
     """A new dimension with the cells in which a data condition holds, and each cell's place along the old ones."""
     dims = dims or draft.longest_first(condition.dims)
-    cell = draft.new_dim(f"{subject}_{suffix}", ROWS + 1)
+    cell = draft.new_dim(f"observed_{subject}" if draft.readable else f"{subject}_{suffix}", ROWS + 1)
     if (count := draft.cells(dims)) is not None:
         draft.sizes[cell] = count
     places = {dim: draft.output(f"{subject}_{suffix}_{e.base(dim)}", (cell,), dim, selects=suffix) for dim in dims}

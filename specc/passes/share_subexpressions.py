@@ -7,6 +7,7 @@ from collections import Counter
 from dataclasses import replace
 from functools import cache
 
+from specc.ir import OPERATORS, Apply
 from specc.ir import expr as e
 from specc.lower import Draft, name_for
 
@@ -18,7 +19,11 @@ def share_subexpressions(draft: Draft) -> None:
         return expr.children[:1] if guarded else expr.children
 
     roots = [term.value for term in draft.terms] + [required.condition for required in draft.requirements]
-    needed = [draft.definitions[ref.name] for ref in draft.refs_behind(*roots) if ref.name in draft.definitions]
+    roots += [observed.dist for observed in draft.observed]
+    reports = [report.ref for report in draft.model.reports.values() if draft.readable]
+    needed = [
+        draft.definitions[ref.name] for ref in draft.refs_behind(*roots, *reports) if ref.name in draft.definitions
+    ]
     uses: Counter[e.Expr] = Counter()
     pending = roots + [define.value for define in needed]
     while pending:
@@ -36,7 +41,7 @@ def share_subexpressions(draft: Draft) -> None:
     def visit(expr: e.Expr) -> e.Expr:
         if expr.stage is not e.Stage.PARAMETER:
             return expr
-        if uses[expr] < 2 or not _worth_a_name(expr):
+        if uses[expr] < 2 or not (_worth_reading(expr) if draft.readable else _worth_a_name(expr)):
             return inside(expr)
         draft.note("share subexpressions", True, "an expression that occurs more than once is computed once")
         return names.get(expr) or draft.define(name_for(expr, draft), inside(expr))
@@ -53,3 +58,10 @@ def _worth_a_name(expr: e.Expr) -> bool:
     if isinstance(expr, e.Take):
         return any(not isinstance(index, e.Position) and index.dims for index in expr.indices)
     return isinstance(expr, e.Call | e.Reduce | e.Along) and expr.type == e.REAL and (bool(expr.dims) or expr.nodes > 5)
+
+
+def _worth_reading(expr: e.Expr) -> bool:
+    """Nobody names `1 - p` or `b[subject]`."""
+    if isinstance(expr, e.Call) and expr.op in (*OPERATORS, "neg", "square", "abs", "if"):
+        return expr.type == e.REAL and expr.nodes > 5
+    return isinstance(expr, e.Call | e.Reduce | e.Along | Apply) and expr.type == e.REAL

@@ -1,7 +1,7 @@
 """Holding one backend's emitted code to the reference, point by point: density, gradient, support and outputs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, partial
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from specc.arrays import Array, Points, quietly, rows_of
 from specc.errors import SpeccError
 from specc.inference import TOLERANCE, Executable, expect, find_starts, relative_error, wobble
+from specc.plugins import Probe
 from specc.problem import Problem
 from specc.reference import Unconstrained
 from specc.seeds import stream
@@ -28,7 +29,7 @@ _VALUES_SHOWN = 6
 
 
 class Mismatch(Exception):
-    """A failed check: `density`, `gradient`, `support`, `outputs`, `jacobian`, or `undecided` for too few points."""
+    """A failed check: `density`, `gradient`, `support`, `outputs`, `observations`, `jacobian` or `undecided`."""
 
     def __init__(self, check: str, message: str) -> None:
         super().__init__(message)
@@ -48,6 +49,15 @@ class Verdict:
     set_aside: int = 0  # points at which rounding alone could decide
     density_error: float | None = None
     gradient_error: float | None = None
+    observations: int = 0  # log likelihoods of single observations that the readable program was held to
+    differences: list[str] = field(default_factory=list)  # where a library's own family is known to differ
+
+    def add(self, readable: "Verdict") -> None:
+        self.points += readable.points
+        self.set_aside += readable.set_aside
+        self.density_error = max(self.density_error or 0.0, readable.density_error or 0.0)
+        self.gradient_error = max(self.gradient_error or 0.0, readable.gradient_error or 0.0)
+        self.observations, self.differences = readable.observations, readable.differences
 
     def fail(self, check: str, problem: object) -> None:
         worded = isinstance(problem, str | SpeccError | Mismatch)
@@ -128,21 +138,24 @@ class Comparison:
         """Returns which points were judged and have a finite density."""
         expected = expect(self.executable, public, self.rng)
         errors = np.where(expected.decidable, relative_error(got, expected.log_density), 0)
-        self.verdict.points += int(expected.decidable.sum())
-        self.verdict.set_aside += int((~expected.decidable).sum())
-        self.verdict.density_error = max(self.verdict.density_error or 0.0, float(errors.max()))
         for row in np.flatnonzero(errors > TOLERANCE):
             message = f"the log density is {got[row]:.12g}, and the reference's is {expected.log_density[row]:.12g}"
-            raise self._mismatch("density", message, public, row)
-        return expected.decidable & np.isfinite(expected.log_density)
+            self._differs("density", message, public, row)
+        agreed = expected.decidable & (errors <= TOLERANCE)
+        self.verdict.points += int(agreed.sum())
+        self.verdict.set_aside += int((~agreed).sum())
+        self.verdict.density_error = max(self.verdict.density_error or 0.0, float(errors.max(initial=0, where=agreed)))
+        return agreed & np.isfinite(expected.log_density)
 
     def _along_curves(self, curves: Array, unconstrained: Array) -> None:
         public, probe = rows_of(self.curves.points, curves), self.runner.probe(unconstrained)
         self._finite_gradient(public, probe.gradient)
-        self._outputs(probe.values)
+        self._returned(probe)
         for row, curve in enumerate(curves.tolist()):
             expected = self.curves.reference_slope(curve)
-            if not np.isfinite(expected[1]):  # the curve leaves the support at once
+            if not (
+                np.isfinite(expected[1]) and np.isfinite(probe.gradient[row]).all()
+            ):  # as at an edge of the support
                 continue
             got = self.curves.slope_of(partial(self._tangent, unconstrained[row], probe.gradient[row]), curve)
             size = max(1, abs(expected[0]))
@@ -150,7 +163,8 @@ class Comparison:
                 continue
             if slopes_differ(got, expected):
                 message = f"the density's slope is {got[0]:.9g}, and the reference's is {expected[0]:.9g}"
-                raise self._mismatch("gradient", f"{message} ± {expected[1]:.1g}", public, row)
+                self._differs("gradient", f"{message} ± {expected[1]:.1g}", public, row)
+                continue
             self.slopes[curve] = got
             self.verdict.gradient_error = max(self.verdict.gradient_error or 0.0, abs(got[0] - expected[0]) / size)
 
@@ -178,10 +192,11 @@ class Comparison:
 
     def _finite_gradient(self, public: Points, gradient: Array) -> None:
         for row in np.flatnonzero(~np.isfinite(gradient).all(axis=1)):
-            raise self._mismatch("gradient", "the gradient is not finite, although the density is", public, row)
+            self._differs("gradient", "the gradient is not finite, although the density is", public, row)
 
-    def _outputs(self, returned: Points) -> None:
+    def _returned(self, probe: Probe) -> None:
         """From the parameters that the backend returns, the reference must get its sampled values and its reports."""
+        returned = probe.values
         public, reports = self.executable.public(returned), self.problem.model.reports
         laws = {name: partial(self._sampled, name) for name in self.executable.program.coordinates.sampled}
         laws |= {n: partial(self.problem.reference.evaluate, reports[n].ref) for n in returned if n in reports}
@@ -216,6 +231,10 @@ class Comparison:
         outside = [np.isnan(self.curves.space.unconstrain(points)).any(axis=1) for points in (public, inwards)]
         for row in np.flatnonzero(np.all(outside, axis=0)):
             raise self._mismatch("support", "the sampler can reach values that the priors rule out", public, row)
+
+    def _differs(self, check: str, message: str, public: Points, row: int | np.integer) -> None:
+        """A difference in density or gradient, which in a tuned program is always a fault."""
+        raise self._mismatch(check, message, public, row)
 
     def _mismatch(self, check: str, message: str, public: Points, row: int | np.integer) -> Mismatch:
         latest = list(public.items())[-_VALUES_SHOWN:]

@@ -6,16 +6,18 @@ from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
 
-from specc.compiler import compile_model
+from specc.compiler import compile_model, compile_readable
 from specc.errors import Span, SpeccError
 from specc.inference import Executable, plan_for, sample, usable_cores
 from specc.ir import Define, Observe, Prior, Recur
+from specc.lower import Plan
 from specc.plugins import Backend, Sampling, backend_names, find_backend
 from specc.problem import Problem
 from specc.seeds import seed_or_new, stream
 from specc.verify.at_points import Comparison, Curves, Mismatch, Slopes, Verdict, slopes_differ
+from specc.verify.readable import ReadableComparison
 
-_BY_STATEMENT = ("density", "gradient", "support", "outputs", "jacobian", "agreement")
+_BY_STATEMENT = ("density", "gradient", "support", "outputs", "observations", "jacobian", "agreement")
 
 
 def verify(
@@ -86,6 +88,8 @@ class _Trial:
                 comparison = Comparison(executables[name], curves, self.seed)
                 comparison.run()
                 verdicts[name], slopes[name] = comparison.verdict, comparison.slopes
+                if backend.readable_dialect:
+                    self._check_readable(problem, backend, curves, plan, verdicts[name])
             except Mismatch as mismatch:
                 verdict.fail(mismatch.check, mismatch)
             except Exception as broken:  # a backend may raise anything, and the others still get their turn
@@ -97,6 +101,18 @@ class _Trial:
                     for name in (first, second):
                         verdicts[name].fail("agreement", f"the density's slope at one point is {both}.")
         return verdicts, executables
+
+    def _check_readable(self, problem: Problem, backend: Backend, curves: Curves, plan: Plan, verdict: Verdict) -> None:
+        """Adds to the verdict on the tuned program."""
+        try:
+            compiled = compile_readable(problem.model, backend, optimize=self.optimize, plan=plan)
+            comparison = ReadableComparison(Executable(problem, compiled, verdict.engine), curves, self.seed)
+            comparison.run()
+        except Exception as broken:
+            verdict.fail(broken.check if isinstance(broken, Mismatch) else "load", broken)
+            verdict.failure = f"in the readable program, {verdict.failure}"
+        else:
+            verdict.add(comparison.verdict)
 
     def locate(self, problem: Problem, backends: Mapping[str, Backend], name: str, failure: str) -> tuple[Span, str]:
         """Any prefix of the statements is a model, so the shortest prefix that fails ends with the culprit."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from math import inf
 
-from specc.ir import constant, simplify
+from specc.ir import Apply, constant, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.draft import Draft
@@ -29,6 +29,8 @@ class LogScale:
                 return found[0], -found[1]
             case e.Take(inner) | e.Expand(inner) if found := self.link(inner):
                 return found[0], value.with_children((found[1], *value.children[1:]))
+            case Apply(written_out=e.Expr() as body):
+                return self.link(body)
         return None
 
     def log(self, p: e.Expr) -> e.Expr:
@@ -53,6 +55,8 @@ class LogScale:
                 return found and self.draft.define(("log1m_" if complement else "log_") + name, simplify(found))
             case e.Call("logistic" | "Phi" as op, (x,)):
                 return LOG_LINKS[op](-x if complement else x)
+            case Apply(written_out=e.Expr() as body):
+                return self.exact(body, complement)
             case e.Call("exp", (x,)):
                 return m.log1mexp(x) if complement else x
             case e.Call("sub", (one, q)) if constant(one) == 1:

@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from specc.ir import ALWAYS, bare
+from specc.ir import ALWAYS, bare, ordinal
 from specc.ir import maths as m
 from specc.ir.expr import Const, Expr, Position, as_expr, call, total
 from specc.lower.formulas.tools import FormulaTools
@@ -19,11 +19,15 @@ def _log_mills(z: Expr) -> Expr:
 
 
 def _tilted(c: FormulaTools, z: Expr, k: Expr) -> Expr:
-    """k^2 / 2 - z k + log Phi(z - k), whose three terms cancel when k is large."""
+    comment = "k^2 / 2 - z k + log Phi(z - k), in a form whose terms do not cancel when k is large."
+    return c.name("tilted", c.call("log_tilted_Phi", comment, _log_tilted_Phi, z=z, k=k))
+
+
+def _log_tilted_Phi(c: FormulaTools, z: Expr, k: Expr) -> Expr:
     gap = c.name("gap", m.maximum(-k, _FAR - z))
     beyond = c.name("beyond", m.minimum(z - k, _FAR))
     log_near = m.log(0.5 * call("erfc", -m.maximum(z - k, _FAR) / m.sqrt(2)))
-    return c.name("tilted", gap * (z + gap / 2) + log_near + _log_mills(beyond) - _log_mills(Const(_FAR)))
+    return gap * (z + gap / 2) + log_near + _log_mills(beyond) - _log_mills(Const(_FAR))
 
 
 def ex_gaussian(c: FormulaTools, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> Expr:
@@ -60,11 +64,11 @@ def wiener(c: FormulaTools, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, 
 
     def large(decay: Expr) -> Expr:
         """The series in `decay` = exp(-pi^2 u / 2), whose powers k^2 - 1 are 3, 8 and 15."""
-        third = c.name("decay_3", decay * m.square(decay))
-        eighth = c.name("decay_8", m.square(m.square(m.square(decay))))
-        sines = [k * call("sin", k * m.pi * w) for k in (1, 2, 3, 4)]
+        third = c.name("decay_cubed", decay * m.square(decay))
+        eighth = c.name("decay_eighth", m.square(m.square(m.square(decay))))
         if w == Const(0.5):
             return 1 - 3 * eighth
+        sines = [c.name(f"{ordinal(k - 1)}_sine", k * call("sin", k * m.pi * w)) for k in (1, 2, 3, 4)]
         return sines[0] + third * (sines[1] + sines[3] * m.square(m.square(third))) + sines[2] * eighth
 
     # The nearest image on each side; the next two are their products.
@@ -73,7 +77,7 @@ def wiener(c: FormulaTools, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, 
     small = w - (2 - w) * near + (2 + w) * far + near * far * ((4 + w) * m.square(far) - (4 - w) * m.square(near))
     rate = -m.square(m.pi) / 2
     series = c.name("series", small * large(c.name("decay", m.exp(rate * late))) / large(m.exp(rate * _SWITCH)))
-    v = c.name("drift", sign * drift)
+    v = c.name("signed_drift", sign * drift)
     exponent = rate * (late - _SWITCH) - m.square(w) / 2 * speed - v * (w * boundary + 0.5 * v * time)
     return exponent + m.log(series * speed * m.sqrt(speed) / m.square(boundary)) - m.LOG_ROOT_TWO_PI
 

@@ -5,9 +5,10 @@ from math import inf
 
 from specc.ir import maths as m
 from specc.ir import reduce_all
-from specc.ir.expr import Const, Expr, Reduce, call, without
+from specc.ir.expr import Const, Dist, Expr, Reduce, call, without
 from specc.lower.formulas import response_times
 from specc.lower.formulas.densities import beta_binomial
+from specc.lower.formulas.sources import TAIL_SOURCES, snake_case
 from specc.lower.formulas.tools import FormulaTools
 
 Tails = tuple[Expr, Expr]
@@ -98,7 +99,7 @@ def _binomial(c: FormulaTools, y: Expr, n: Expr, p: Expr) -> Tails:
 
 
 def _beta_binomial(c: FormulaTools, y: Expr, n: Expr, a: Expr, b: Expr) -> Tails:
-    count = c.draft.new_dim("count", 20, reduce_all("max", n) + 1)
+    count = c.draft.counts_dim or c.draft.new_dim("count", 20, reduce_all("max", n) + 1)
     k = m.position(count)
     mass = c.name("log_mass", beta_binomial(c, m.minimum(k, n), n, a, b))
     lower, upper = (
@@ -130,3 +131,17 @@ TAILS: dict[str, Callable[..., Tails]] = {
     "ExGaussian": response_times.ex_gaussian_tails,
     "Wald": response_times.wald_tails,
 }
+
+
+def plain_tails(c: FormulaTools, dist: Dist, y: Expr, args: tuple[Expr, ...]) -> Tails:
+    """A readable program gets the long ones as functions, unless an argument must stay on the log scale."""
+    formula = TAILS[dist.family]
+    if not c.calls or dist.family not in TAIL_SOURCES or (dist.discrete and any(c.logs.exact(x, False) for x in args)):
+        return formula(c, y, *args)
+
+    def one(side: int, name: str, event: str) -> Expr:
+        comment = f"log P(Y {event} y) for {dist.family}, exact far into the tail. {TAIL_SOURCES[dist.family]}"
+        named = dict(zip(dist.arguments, args, strict=True))
+        return c.call(f"{snake_case(dist.family)}_{name}", comment, lambda *given: formula(*given)[side], y=y, **named)
+
+    return one(0, "log_below", "<="), one(1, "log_above", ">")

@@ -1,10 +1,24 @@
 """What a formula can use besides arithmetic."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Protocol
 
-from specc.ir.expr import Along, Expr, Ref
+from specc.ir.expr import Along, Dist, Expr, Ref
 from specc.lower.draft import Draft
 from specc.lower.formulas.logscale import LogScale
+
+
+class Calls(Protocol):
+    """How a readable program calls a formula by name, where a tuned one writes it out."""
+
+    def density(self, tools: "FormulaTools", dist: Dist, values: tuple[Expr, ...], checked: bool) -> Expr | None:
+        """A plain family's log density, unless it reads better written out."""
+
+    def call(
+        self, tools: "FormulaTools", name: str, comment: str, formula: Callable[..., Expr], args: dict[str, Expr]
+    ) -> Expr:
+        """`formula(tools, *args)` as a function of single numbers."""
 
 
 @dataclass(frozen=True)
@@ -15,9 +29,13 @@ class FormulaTools:
     subject: str  # what the formula is a density of, for naming its steps
     over: str = ""
     decisive: bool = False  # a density of 0 here ends the evaluation, so its gradient may be anything
+    calls: Calls | None = None
+
+    def call(self, name: str, comment: str, formula: Callable[..., Expr], **args: Expr) -> Expr:
+        return self.calls.call(self, name, comment, formula, args) if self.calls else formula(self, *args.values())
 
     def name(self, hint: str, value: Expr) -> Expr:
-        return self.draft.name(f"{self.subject}_{hint}", value)
+        return self.draft.name(f"{self.subject}_{hint}" if self.subject else hint, value)
 
     def cholesky(self, matrix: Expr) -> Expr:
         value = self.draft.behind(matrix)

@@ -1,0 +1,233 @@
+"""A way to draw from each distribution, in terms of the few families that every library can draw from."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from math import inf
+
+from specc.ir import BASIC_DRAWS, Noise, OwnDist, constant, ordinal, simplify
+from specc.ir import expr as e
+from specc.ir import maths as m
+from specc.lower.formulas.tools import FormulaTools
+
+_WAITS = 50  # of a diffusion; the SD of those that are left out is 3e-4 of the squared boundary
+
+
+def can_draw(dist: e.Dist) -> bool:
+    return all(map(can_draw, dist.inner)) if dist.inner else dist.proper and dist.family != "LKJ"
+
+
+def by_rejection(dist: e.Dist) -> bool:
+    return dist.family == "VonMises" or (dist.family == "Truncated" and dist.inner[0].family not in _INVERTED)
+
+
+@dataclass
+class Draws:
+    """Writes the steps of one function that draws. `own` makes a further function, for a part that may be rejected."""
+
+    tools: FormulaTools
+    own: Callable[[e.Dist], OwnDist]
+    cells: e.Dims = ()  # the dimensions along which the present part is drawn afresh
+    prefix: str = ""
+    accepted: e.Expr | None = field(default=None, init=False)
+
+    def name(self, hint: str, value: e.Expr) -> e.Expr:
+        return self.tools.name(self.prefix + hint, value)
+
+    def noise(self, hint: str, family: str, *args: e.Operand, along: e.Dims = ()) -> e.Ref:
+        over = along[0] if family == "Multinomial" else None
+        dist = e.Dist(family, tuple(simplify(e.as_expr(arg)) for arg in args), over)
+        return self._noise(hint, dist, along)
+
+    def _noise(self, hint: str, dist: e.Dist | OwnDist, along: e.Dims = ()) -> e.Ref:
+        draft = self.tools.draft
+        kind = e.INT if dist.discrete else e.REAL
+        ref = e.Ref(draft.fresh(self.prefix + hint), e.union(self.cells, along), kind, e.Stage.PARAMETER)
+        draft.noises.append(Noise(ref, dist))
+        return ref
+
+    def uniform(self, hint: str = "chance", along: e.Dims = ()) -> e.Ref:
+        return self.noise(hint, "Uniform", 0, 1, along=along)
+
+    def _part(self, dist: e.Dist, hint: str, along: e.Dims = (), prefix: str = "") -> tuple[e.Expr, ...]:
+        part = Draws(self.tools, self.own, e.union(self.cells, along), self.prefix + prefix)
+        return (part._noise(hint, self.own(dist)),) if by_rejection(dist) else part.draw(dist, hint)
+
+    def draw(self, dist: e.Dist, hint: str = "y") -> tuple[e.Expr, ...]:
+        """One value, or `rt, response`."""
+        over, inner = dist.over or "", next(iter(dist.inner), dist)
+        match dist.family, dist.args:
+            case "Shifted", (_, shift):
+                first, *rest = self._part(inner, "unshifted")
+                return first + shift, *rest
+            case "Censored", (_, lower, upper):
+                return (m.clipped(self._part(inner, "uncensored")[0], lower, upper),)
+            case "Truncated", (_, lower, upper) if inner.family in _INVERTED:
+                low, high = self.tools.draft.support(dist)
+                return (m.clipped(_INVERTED[inner.family](self, low, high, *inner.args), low, high),)
+            case "Truncated", (_, lower, upper):
+                y = self.name("candidate", self._part(inner, "candidate")[0])
+                inside = [(y >= lower, lower), (y <= upper, upper)]
+                self.accepted = m.all_of([test for test, end in inside if constant(end) not in (-inf, inf)])
+                return (y,)
+            case "Race", _:
+                return self.winner(self._part(inner, "time", (over,))[0], over)
+            case "Mixture", _:
+                return self._mixed(dist)
+            case family, args if family in BASIC_DRAWS:
+                return (self.noise(hint, family, *args, along=dist.event_dims),)
+        drawn = _FORMULAS[dist.family](self, *([over] if over else []), *dist.args)
+        return drawn if isinstance(drawn, tuple) else (drawn,)
+
+    def winner(self, times: e.Expr, over: str) -> tuple[e.Expr, e.Expr]:
+        times = self.name("finish", times)
+        fastest = self.name("fastest", e.Reduce("min", times, over))
+        return fastest, e.Reduce("max", m.where(m.equal(times, fastest), m.position(over), 0), over)
+
+    def pick(self, chance: e.Expr, weights: e.Expr, over: str) -> e.Expr:
+        """The position along `over` at which the running sum of the weights passes `chance`."""
+        passed = e.total(e.Along("cumsum", (weights,), over) <= chance, [over])
+        return m.minimum(passed, e.Size(over) - 1)
+
+    def _mixed(self, dist: e.Dist) -> tuple[e.Expr, ...]:
+        """Every arm is drawn. The arms' weights lie end to end, and the one on which `chance` falls is taken."""
+        chance, start, arms = self.uniform(), e.as_expr(0), []
+        for at, (weight, arm) in enumerate(zip(dist.weights, dist.inner, strict=True)):
+            prefix, over = f"{ordinal(at)}_", dist.over if dist.over in weight.dims else None
+            values = self._part(arm, "y", (over,) if over else (), prefix)
+            if over:
+                label = self.name(f"{prefix}label", self.pick(chance - start, weight, over))
+                values = tuple(e.take(self.name(f"{prefix}y", value), {over: label}) for value in values)
+            start = self.name(f"{prefix}end", start + (e.total(weight, [over]) if over else weight))
+            arms.append((start, values))
+        _, result = arms.pop()
+        for end, values in reversed(arms):
+            result = tuple(m.where(chance < end, *sides) for sides in zip(values, result, strict=True))
+        return result
+
+
+def _normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
+    """By the inverse CDF, with the interval reflected into the lower tail, where Phi keeps its digits."""
+    ends = [(end - mean) / sd for end in (low, high) if constant(end) not in (-inf, inf)]
+    if not ends:
+        return d.noise("y", "Normal", mean, sd)
+    if len(ends) == 1:
+        side = 1 if constant(low) == -inf else -1
+        return mean + side * sd * e.call("probit", d.uniform() * e.call("Phi", side * ends[0]))
+    low, high = d.name("low_z", ends[0]), d.name("high_z", ends[1])
+    sign, chance = d.name("side", m.where(low > -high, -1, 1)), d.uniform()
+    share = chance * e.call("Phi", sign * low) + (1 - chance) * e.call("Phi", sign * high)
+    return mean + sign * sd * e.call("probit", share)
+
+
+def _log_normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
+    return m.exp(_normal_between(d, m.log(low), m.log(high), mean, sd))
+
+
+def _exponential_between(d: Draws, low: e.Expr, high: e.Expr, rate: e.Expr) -> e.Expr:
+    mass = e.as_expr(1) if constant(high) == inf else -m.expm1(-rate * (high - low))
+    return low - m.log1p(-d.uniform() * mass) / rate
+
+
+_INVERTED: dict[str, Callable[..., e.Expr]] = {
+    "Normal": _normal_between,
+    "HalfNormal": lambda d, low, high, sd: _normal_between(d, low, high, e.Const(0), sd),
+    "LogNormal": _log_normal_between,
+    "Exponential": _exponential_between,
+    "Uniform": lambda d, low, high, *_: d.noise("y", "Uniform", low, high),
+}
+
+
+def _cauchy(d: Draws) -> e.Expr:
+    angle = d.noise("angle", "Uniform", -m.pi / 2, m.pi / 2)
+    return e.call("sin", angle) / e.call("cos", angle)
+
+
+def _student_t(d: Draws, df: e.Expr, mean: e.Expr, scale: e.Expr) -> e.Expr:
+    return mean + d.noise("deviation", "Normal", 0, scale) / m.sqrt(d.noise("precision", "Gamma", df / 2, df / 2))
+
+
+def _laplace(d: Draws, location: e.Expr, scale: e.Expr) -> e.Expr:
+    return location + scale * (d.noise("up", "Exponential", 1) - d.noise("down", "Exponential", 1))
+
+
+def _von_mises(d: Draws, mean: e.Expr, kappa: e.Expr) -> e.Expr:
+    """The envelope is a wrapped Cauchy. Its angle comes from half-angle tangents, as the IR has no arc cosine."""
+    kappa = d.name("concentration", m.maximum(kappa, 1e-12))
+    # r - 1, where r = (1 + sqrt(1 + 4 kappa^2)) / (2 kappa), in a form that does not cancel.
+    excess = d.name("excess", (1 + 1 / (m.sqrt(1 + 4 * m.square(kappa)) + 2 * kappa)) / (2 * kappa))
+    turn = d.name("turn", 2 * e.call("atan", m.sqrt(excess / (excess + 2)) * _cauchy(d)))
+    height = d.name("height", kappa * (excess + 2 * m.square(e.call("sin", turn / 2))))
+    d.accepted = d.uniform() <= height * m.exp(1 - height)
+    return m.wrapped(d.name("y", mean + turn))
+
+
+def _rating(noise: Callable[[Draws], e.Expr]) -> Callable[..., e.Expr]:
+    return lambda d, over, eta, cuts: 1 + e.total(cuts < d.name("impression", eta + noise(d)), [over])
+
+
+def _dirichlet(d: Draws, over: str, concentration: e.Expr) -> e.Expr:
+    amounts = d.noise("amounts", "Gamma", concentration, 1, along=(over,))
+    return amounts / e.total(amounts, [over])
+
+
+def _mv_normal(d: Draws, over: str, mean: e.Expr, scale: e.Operand, matrix: e.Expr) -> e.Expr:
+    white = m.renamed(d.noise("white", "Normal", 0, 1, along=(over,)), over, e.twin(over))
+    return mean + scale * e.total(d.name("factor", e.Along("cholesky", (matrix,), over)) * white, [e.twin(over)])
+
+
+def _wald(d: Draws, mean: e.Expr, shape: e.Expr) -> e.Expr:
+    spread = d.name("spread", mean * m.square(d.noise("z", "Normal", 0, 1)) / (2 * shape))
+    ratio = d.name("ratio", 1 + spread + m.sqrt(spread * (spread + 2)))
+    return m.where(d.uniform() < ratio / (ratio + 1), mean / ratio, mean * ratio)
+
+
+def _wiener(d: Draws, drift: e.Expr, boundary: e.Expr, bias: e.Expr, ndt: e.Expr) -> tuple[e.Expr, e.Expr]:
+    pull = d.name("pull", m.maximum(2 * m.absolute(drift) * boundary, 1e-12))
+    head_start = d.name("head_start", m.where(drift > 0, bias, 1 - bias))
+    with_drift = d.name("p_with_drift", m.expm1(-pull * head_start) / m.expm1(-pull))
+    upper = d.name("response", d.uniform() < m.where(drift > 0, with_drift, 1 - with_drift))
+    # How far the start lies from the boundary that is not reached.
+    behind = d.name("behind", boundary * m.where(upper, bias, 1 - bias))
+    term = d.tools.draft.new_dim("wait", _WAITS, e.Const(_WAITS))
+    wave = d.name("wave", m.square(m.pi * (m.position(term) + 1)))
+    rate = d.name("rate", (m.square(drift) + wave / m.square(boundary)) / 2)
+    is_wait = d.name("p_wait", 1 - 2 * rate / (m.square(drift) + wave / m.square(behind)))
+    waits = d.name("waits", m.maximum(m.log(is_wait / d.uniform("chances", (term,))), 0) / rate)
+    rest = d.name("rest", 2 * (m.square(boundary) - m.square(behind)) / (m.square(m.pi) * (_WAITS + 0.5)))
+    return ndt + e.total(waits, [term]) + rest, upper
+
+
+def _lba(
+    d: Draws, over: str, drift: e.Expr, sd: e.Expr, top: e.Expr, threshold: e.Expr, ndt: e.Expr
+) -> tuple[e.Expr, e.Expr]:
+    speed = d.name("speed", drift - sd * e.call("probit", d.uniform(along=(over,)) * e.call("Phi", drift / sd)))
+    return d.winner(ndt + (threshold - d.noise("start", "Uniform", 0, top, along=(over,))) / speed, over)
+
+
+_FORMULAS: dict[str, Callable[..., e.Expr | tuple[e.Expr, e.Expr]]] = {
+    "HalfNormal": lambda d, sd: m.absolute(d.noise("signed", "Normal", 0, sd)),
+    "StudentT": _student_t,
+    "Cauchy": lambda d, location, scale: location + scale * _cauchy(d),
+    "HalfCauchy": lambda d, scale: scale * m.absolute(_cauchy(d)),
+    "LogNormal": lambda d, mean, sd: m.exp(d.noise("log_y", "Normal", mean, sd)),
+    "InverseGamma": lambda d, shape, scale: 1 / d.noise("inverse", "Gamma", shape, scale),
+    "Weibull": lambda d, shape, scale: scale * e.call("pow", d.noise("wait", "Exponential", 1), 1 / shape),
+    "Laplace": _laplace,
+    "Logistic": lambda d, location, scale: location + scale * e.call("logit", d.uniform()),
+    "VonMises": _von_mises,
+    "Bernoulli": lambda d, p: d.uniform() < p,
+    "BetaBinomial": lambda d, n, a, b: d.noise("y", "Binomial", n, d.noise("p", "Beta", a, b)),
+    "NegativeBinomial": lambda d, mean, shape: d.noise("y", "Poisson", d.noise("rate", "Gamma", shape, shape / mean)),
+    "Categorical": lambda d, over, p: d.pick(d.uniform(), p, over),
+    "OrderedLogistic": _rating(lambda d: e.call("logit", d.uniform())),
+    "OrderedProbit": _rating(lambda d: d.noise("noise", "Normal", 0, 1)),
+    "Dirichlet": _dirichlet,
+    "MvNormal": _mv_normal,
+    "MvNormalCov": lambda d, over, mean, cov: _mv_normal(d, over, mean, 1, cov),
+    "ExGaussian": lambda d, mean, sd, tau: (
+        d.noise("bell", "Normal", mean, sd) + d.noise("tail", "Exponential", 1 / tau)
+    ),
+    "Wald": _wald,
+    "Wiener": _wiener,
+    "LBA": _lba,
+}

@@ -1,0 +1,47 @@
+"""Where the longer formulas come from. A readable program defines each as a function, under these words."""
+
+import re
+
+_ORDINAL = "The mass between two cuts (McCullagh, 1980), taken in the lower tail, where the difference does not cancel."
+_QUADRATURE = "By the double-exponential rule of Takahasi & Mori (1974)."
+
+DENSITY_SOURCES = {
+    "Wiener": (
+        "The first-passage time of a diffusion with unit variance; a response of 1 is the upper boundary. "
+        "The small-time and large-time series of Navarro & Fuss (2009), each with its leading term factored out, "
+        "are joined at a scaled time of 0.35, where both are within 1e-12."
+    ),
+    "LBA": (
+        "The linear ballistic accumulator of Brown & Heathcote (2008), with drifts truncated to be positive. "
+        "It is written on the log scale, in the standardised drifts that reach the threshold at this time."
+    ),
+    "ExGaussian": "A Normal plus an exponential with mean tau (Hohle, 1965), exact for a small tau too.",
+    "Wald": "The inverse Gaussian distribution (Chhikara & Folks, 1989).",
+    "VonMises": (
+        "The von Mises distribution (Mardia & Jupp, 2000), for an angle in any turn of the circle. "
+        "Past a kappa of 500, the Bessel function's asymptotic series takes over."
+    ),
+    "OrderedLogistic": _ORDINAL,
+    "OrderedProbit": _ORDINAL,
+}
+
+TAIL_SOURCES = {
+    **dict.fromkeys(["StudentT", "Gamma", "InverseGamma", "Beta", "Binomial", "Poisson"], _QUADRATURE),
+    "NegativeBinomial": _QUADRATURE,
+    "ExGaussian": "See Hohle (1965).",
+    "Wald": "See Chhikara & Folks (1989).",
+}
+
+DRAW_SOURCES = {
+    "Wiener": (
+        "Given its boundary, the time is a sum of independent waits, each exponential or 0 (Kent, 1982). "
+        "The longest are drawn, and the rest are replaced by their mean."
+    ),
+    "LBA": "Each accumulator gets a uniform start and a positive drift, and the first to finish wins.",
+    "Wald": "By the method of Michael, Schucany & Haas (1976).",
+    "VonMises": "By the rejection method of Best & Fisher (1979).",
+}
+
+
+def snake_case(family: str) -> str:
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", family).lower()

@@ -1,0 +1,161 @@
+"""The data that a readable program reads: each value once, under the user's name or one that says what it is for.
+
+Plain arithmetic on columns stays in the model, where it needs no name.
+"""
+
+from dataclasses import replace
+
+from specc.ir import (
+    Apply,
+    Define,
+    Domain,
+    Drawn,
+    Observed,
+    OwnDist,
+    Parameter,
+    Role,
+    RowLoop,
+    Step,
+    Term,
+    bare,
+    map_children,
+    map_expressions,
+    refs,
+    simplify,
+)
+from specc.ir import expr as e
+from specc.lower.draft import Draft
+from specc.lower.hoist import Hoist
+from specc.lower.naming import is_described, name_for
+
+_ARITHMETIC = ("add", "sub", "mul", "div", "neg", "abs", "square")
+
+
+class ReadableHoist(Hoist):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.subject = ""  # the value that the present step gives
+
+    def step(self, step: Step) -> Step:
+        self.draft.span = step.span
+        if isinstance(step, Parameter | Define | Drawn):
+            self.subject = step.ref.name
+        elif isinstance(step, Observed | Term):
+            self.subject = step.name if isinstance(step, Observed) else step.subject
+        match step:
+            case Parameter(ref):
+                ends = {side: self._end(end, side, ref) for side, end in (("lower", step.lower), ("upper", step.upper))}
+                return replace(step, prior=step.prior and self._any_dist(step.prior), **ends)  # type: ignore[arg-type]
+            case Observed():
+                values = tuple(self._outcome(step, at) for at in range(len(step.values)))
+                return replace(step, values=values, dist=self._any_dist(step.dist))
+            case Drawn():
+                return replace(step, dist=self._any_dist(step.dist))
+            case RowLoop():
+                self.subject = step.states[0].ref.name
+                loop = map_expressions(replace(step, previous=None), self.model_side)
+                return replace(loop, previous=step.previous and self._input(step.previous, "count"))
+        return super().step(step)
+
+    def _end(self, end: e.Expr | None, side: str, ref: e.Ref) -> e.Expr | None:
+        """A declaration takes a bound with all its cells, where a library's distribution broadcasts it."""
+        if end is None or end.stage is e.Stage.PARAMETER or not end.dims or self.draft.idioms.whole_priors:
+            return end and self._argument(end, "real", side)
+        if len(ref.dims) > 1 and not (isinstance(end, e.Ref) and end.dims == ref.dims):
+            end = self.draft.define(f"{ref.name}_{side}", end, ref.dims)
+        return self._input(end, "real", f"{ref.name}_{side}")
+
+    def _outcome(self, observed: Observed, at: int) -> e.Expr:
+        value = observed.values[at]
+        role: Role = "count" if at or observed.dist.discrete else "real"
+        if role == "count" and (labels := self._from_labels(value)):
+            return labels
+        named = isinstance(bare(value), e.Ref | e.Take) or len(observed.values) > 1
+        name = "" if named else f"{observed.name}_values" if observed.name in self.draft.model.names else observed.name
+        return self._input(value, role, name)
+
+    def _from_labels(self, value: e.Expr) -> e.Expr | None:
+        """The number of a label, if it is one, from the factor or the count that the user knows."""
+        match _looked_up_first(value):
+            case e.Call("position", (label,)) if label.type.kind == "factor":
+                return e.call("position", self._input(label, "index"))
+            case e.Call("add" | "sub" as op, (inner, e.Const(1))) if inner.type.kind in ("int", "factor"):
+                return e.call(op, self._from_labels(inner) or self._input(inner, "count"), 1)
+            case label if label.type.kind == "factor" and not isinstance(label, e.Const):
+                return self._input(label, "index")
+        return None
+
+    def _hint(self, value: e.Expr, argument: str) -> str:
+        is_short = is_described(value, self.draft) and not isinstance(bare(value), e.Reduce)
+        return "" if is_short else f"{self.subject}_{argument}"
+
+    def _argument(self, value: e.Expr, role: Role, name: str) -> e.Expr:
+        plain = bare(value)
+        if role == "count" and plain.stage is e.Stage.DATA and (labels := self._from_labels(plain)):
+            return e.expand(labels, value.dims)
+        if plain.stage is e.Stage.DATA and not self._stays_in_model(plain, role):
+            return e.expand(self._input(plain, role, self._hint(plain, name)), value.dims)
+        return self.model_side(value, role)
+
+    def _any_dist(self, dist: e.Dist | OwnDist) -> e.Dist | OwnDist:
+        if isinstance(dist, OwnDist):
+            return replace(dist, args=self._arguments(dist.family.arguments, dist.args))
+        return self._dist(dist)
+
+    def _arguments(self, formals: tuple[e.Ref, ...], args: tuple[e.Expr, ...]) -> tuple[e.Expr, ...]:
+        roles: dict[str, Role] = {"int": "count", "bool": "condition", "factor": "index"}
+        pairs = zip(formals, args, strict=True)
+        return tuple(self._argument(arg, roles.get(formal.type.kind, "real"), formal.name) for formal, arg in pairs)
+
+    def _dist(self, dist: e.Dist) -> e.Dist:
+        named = dist.traits.arguments.items() or [("weight", Domain.REAL)] * len(dist.args)
+        args = (
+            self._dist(arg)
+            if isinstance(arg, e.Dist)
+            else self._argument(arg, "count" if domain is Domain.COUNT else "real", name)
+            for (name, domain), arg in zip(named, dist.args, strict=True)
+        )
+        return replace(dist, args=tuple(args))
+
+    def _stays_in_model(self, data: e.Expr, role: Role) -> bool:
+        match _looked_up_first(data):
+            case e.Call(op, args) if op in _ARITHMETIC and role == "real":
+                return not self._may_be_missing(data) and all(
+                    arg.type == e.REAL or isinstance(arg, e.Ref) for arg in args
+                )
+            case e.Stack(_, items):
+                return role == "real" and all(item.stage is e.Stage.CONSTANT for item in items)
+        return isinstance(data, e.Size) and role == "real"
+
+    def _model_side(self, expr: e.Expr, role: Role = "real") -> e.Expr:
+        match expr:
+            case e.LogDensity(_, dist, (y,)):
+                y = self._argument(y, "count" if dist.discrete else "real", "values")
+                return replace(expr, dist=self._dist(dist), values=(y,))
+            case Apply(function, args):
+                return Apply(function, self._arguments(function.formals, args))
+            case e.Call() | e.Take() if expr.stage is e.Stage.DATA and self._stays_in_model(expr, role):
+                return map_children(_looked_up_first(expr), self.model_side)
+        return super()._model_side(expr, role)
+
+    def _input(self, value: e.Expr, role: Role, hint: str = "") -> e.Ref:
+        """A count or a condition is also a number, and so serves as that too."""
+        order: list[Role] = ["real", "count", "condition"]
+        if role in order and value.type.kind != "factor" and (value.type == e.BOOL or not self._may_be_missing(value)):
+            for known in (other for other in order if (value, other) in self.inputs):
+                given = self.inputs[value, known]
+                self.inputs[value, known] = replace(given, role=max(role, given.role, key=order.index))
+                return given.ref
+        if (value, role) in self.inputs:
+            return self.inputs[value, role].ref
+        if not (hint or is_described(value, self.draft)):
+            source = next((ref.name for ref in refs(value)), name_for(value, self.draft))
+            hint = f"{source}_for_{self.subject}"
+        return super()._input(value, role, hint)
+
+
+def _looked_up_first(data: e.Expr) -> e.Expr:
+    """`(a + b)[rows]` as `a[rows] + b[rows]`."""
+    if isinstance(data, e.Take) and isinstance(data.value, e.Call) and data.value.op in (*_ARITHMETIC, "position"):
+        return simplify(map_children(data.value, lambda arg: e.take(arg, data.mapping)))
+    return data

@@ -1,0 +1,130 @@
+"""Which distributions a library's own families and wrappers can state, and where they are known to differ."""
+
+from dataclasses import replace
+from math import inf, isinf
+
+from specc.ir import Apply, Define, bare, constant, simplify
+from specc.ir import expr as e
+from specc.lower.densities import LINKED
+from specc.lower.distributions import cholesky_form, same_support
+from specc.lower.formulas import FormulaTools
+from specc.lower.margins import closed_ends, domain_margins, never_on_edge, stays_finite, weight_margins
+
+_LINKED = LINKED | {("Categorical", "softmax"): "CategoricalLogit"}
+_HAVE_EDGES = ("Bernoulli", "Binomial", "Poisson", "Categorical", "Multinomial")
+
+
+def link_of(tools: FormulaTools, p: e.Expr, over: str | None = None) -> tuple[str, e.Expr] | None:
+    """The function and its argument, if `p` is `logistic`, `Phi`, `exp` or a `softmax` along `over` of something."""
+    value = tools.draft.behind(p)
+    value = (isinstance(value, Apply) and value.written_out) or value
+    if isinstance(value, e.Along) and value.op == "softmax":
+        return ("softmax", value.args[0]) if value.dim == over else None
+    return tools.logs.link(p)
+
+
+def caution_if_rounded(tools: FormulaTools, p: e.Expr) -> None:
+    """For a probability that is passed as it is, although the spec's own density takes its logarithm exactly."""
+    if tools.logs.exact(p, False) or tools.logs.exact(p, True):
+        tools.draft.caution(
+            "its probability is rounded before the logarithm is taken, so it is less exact far in a tail"
+        )
+
+
+class Library:
+    """With `drawing`, the distribution is only drawn from, so its tails and gradients do not matter."""
+
+    def __init__(self, tools: FormulaTools, observed: bool = False, drawing: bool = False) -> None:
+        self.tools, self.draft, self.idioms = tools, tools.draft, tools.draft.idioms
+        self.observed, self.drawing = observed, drawing
+
+    def form(self, dist: e.Dist) -> e.Dist | None:
+        if dist.family in ("Truncated", "Censored"):
+            return self._bounded(dist)
+        return self._mixture(dist) if dist.weights else self.plain(dist)
+
+    def add_cautions(self, dist: e.Dist, form: e.Dist) -> None:
+        """Call it once the form is settled on."""
+        if form.family in self.idioms.rough:
+            self.draft.caution(f"the library's own {form.family} is less exact than specc's far in a tail")
+        for p in (*dist.weights, *(dist.args[-1:] if form.family in _HAVE_EDGES else ())):
+            caution_if_rounded(self.tools, p)
+        if form.family == "NegativeBinomial":
+            caution_if_rounded(self.tools, dist.args[0])
+        for inner, inner_form in zip(dist.inner, form.inner, strict=False):
+            self.add_cautions(inner, inner_form)
+
+    def exact(self, dist: e.Dist) -> e.Dist | None:
+        """The form of a plain family, if it needs no caution."""
+        form, cautions = self.plain(dist), self.draft.cautions
+        self.draft.cautions = []
+        if form:
+            self.add_cautions(dist, form)
+        rough, self.draft.cautions = self.draft.cautions, cautions
+        return None if rough else form
+
+    def plain(self, dist: e.Dist) -> e.Dist | None:
+        families = self.draft.dialect.families
+        if dist.inner or (self.observed and closed_ends(dist)):  # at that end, the libraries take 0 times log(0)
+            return None
+        if dist.family in ("MvNormal", "MvNormalCov") and "MvNormalCholesky" in families:
+            return cholesky_form(self.tools, dist)
+        if dist.family in _HAVE_EDGES:
+            p = dist.args[-1]
+            link = link_of(self.tools, p, dist.over)
+            if link and _LINKED.get((dist.family, link[0])) in families and not self.draft.spells_infinity(link[1]):
+                return e.Dist(_LINKED[dist.family, link[0]], (*dist.args[:-1], self._named(p, *link)), dist.over)
+            impossible = self.draft.spells_infinity(p) or not never_on_edge(self.draft, p, dist.family)
+            if impossible and dist.family in self.idioms.unsafe_at_edge and not self.drawing:
+                return None
+        return dist if dist.family in families else None
+
+    def _named(self, p: e.Expr, link: str, x: e.Expr) -> e.Expr:
+        """Where the spec names the probability and it is reported, both come from one named value."""
+        draft = self.draft
+        if not (isinstance(p, e.Ref) and p.name in draft.model.reports) or isinstance(x, e.Ref):
+            return x
+        define: Define = draft.definitions[p.name]
+        if isinstance(define.value, e.Call | e.Along) and define.value.args == (x,):
+            x = draft.define(f"{'log' if link == 'exp' else 'logit'}_{p.name}", x)
+            draft.definitions[x.name] = replace(draft.definitions[x.name], span=define.span)
+            draft.definitions[p.name] = replace(define, value=define.value.with_children([x]))
+        return x
+
+    def _bounded(self, dist: e.Dist) -> e.Dist | None:
+        """A bound that is left out is ±inf. The others are finite and inside the family's own support."""
+        draft, (inner,) = self.draft, dist.inner
+        spelled = self.idioms.truncated if dist.family == "Truncated" else self.idioms.censored
+        if inner.family not in spelled or inner.discrete or not self.plain(inner):
+            return None
+        (low, high), (lower, upper) = draft.support(inner), dist.args[1:]
+        if dist.family == "Truncated":
+            lower = e.Const(-inf) if draft.ranges.at_most(lower, low) else lower
+            upper = e.Const(inf) if draft.ranges.at_most(high, upper) else upper
+        elif e.Stage.PARAMETER in (lower.stage, upper.stage):
+            return None
+        given = [end for end in (lower, upper) if not isinf(constant(end) or 0)]
+        gaps = [
+            gap
+            for end in given
+            for edge, gap in ((low, end - low), (high, high - end))
+            if not isinf(constant(edge) or 0)
+        ]
+        if not all(stays_finite(draft, end) for end in given) or not all(
+            draft.ranges(simplify(gap)).positive for gap in gaps
+        ):
+            return None
+        return replace(dist, args=(inner, bare(lower), bare(upper))) if given else inner
+
+    def _mixture(self, dist: e.Dist) -> e.Dist | None:
+        """An arm that is impossible, or has no weight, must not spoil the others; the libraries are not so careful."""
+        draft = self.draft
+        arms = [self.plain(arm) for arm in dist.inner]
+        if dist.over or not all(arm and arm.family in self.idioms.mixed for arm in arms):
+            return None
+        if weight_margins(draft, dist) or any(domain_margins(draft, arm) for arm in dist.inner):
+            return None
+        if not (same_support(draft, dist) and all(draft.ranges(weight).positive for weight in dist.weights)):
+            return None
+        pairs = zip(dist.weights, filter(None, arms), strict=True)
+        return replace(dist, args=tuple(part for pair in pairs for part in pair))

@@ -1,0 +1,94 @@
+"""Choose what is sampled so that a library can state each prior whole, with no term added by hand."""
+
+from math import inf
+
+from specc.ir import Prior, bare, constant, simplify
+from specc.ir import expr as e
+from specc.ir import maths as m
+from specc.lower.draft import Draft
+from specc.lower.formulas import FormulaTools, LogScale
+from specc.lower.margins import finite
+from specc.lower.parameters import ParameterLowering, as_half
+from specc.lower.readable.library import Library
+
+
+class ReadableParameters(ParameterLowering):
+    def __init__(self, draft: Draft) -> None:
+        super().__init__(draft)
+        self.library = Library(FormulaTools(draft, LogScale(draft), {}, "prior"))
+        self.whole = draft.idioms.whole_priors
+
+    def _prior(self, prior: Prior) -> None:
+        if not (self.whole and self._mirror(prior)):
+            super()._prior(prior)
+
+    def _mirror(self, prior: Prior) -> bool:
+        """Where each element has one bound, some below and some above, sample the distance from that bound.
+
+        Before: `w ~ Normal(0, s) in [lower, upper]`        After: `w_size ~ HalfNormal(s)` and `w = w_sign * w_size`
+        """
+        draft, ref, dist = self.draft, prior.ref, prior.dist
+        if dist.family != "Truncated" or not dist.inner[0].traits.symmetric or prior.ordered:
+            return False
+        (bell,), (lower, upper) = dist.inner, dist.args[1:]
+        has_lower, has_upper = finite(draft, lower), finite(draft, upper)
+        if constant(has_lower) is not None or simplify(~has_lower) != has_upper or draft.model.reads_latent(dist):
+            return False
+        # `sampled` is read by the reference, which knows none of the names that are made here.
+        plain_sign, bound = m.where(has_lower, 1, -1), _finite_one(draft, has_lower, lower, upper)
+        sign, (*shape, location, scale) = draft.define(f"{ref.name}_sign", plain_sign), bell.args
+        at_bound = constant(location) == constant(bound) if constant(bound) is not None else location == bound
+        centre = e.Const(0) if at_bound else sign * (location - bound)
+        folded = e.Dist("Truncated", (e.Dist(bell.family, (*shape, centre, scale)), e.Const(0), e.Const(inf)))
+        size = self._raw(ref, "size")
+        self._sample(size, simplify(plain_sign * (ref - bound)), lower=e.Const(0), comment=prior.comment)
+        self._define(ref, bound + sign * size)
+        draft.add_term(size.name, e.LogDensity("pdf", as_half(folded), (size,)), "prior")
+        return True
+
+    def _declarable(self, bound: e.Expr, dist: e.Dist) -> bool:
+        if not self.whole or bound.stage is not e.Stage.PARAMETER:
+            return super()._declarable(bound, dist)
+        return self.own_term and self.library.form(dist) is not None
+
+    def _count_orderings(self, ref: e.Ref, along: str) -> None:
+        if self.whole and self.draft.parameters[-1].constraint == "ordered":
+            self.draft.caution("an ordered prior leaves out the log of the number of orderings", constant=True)
+        else:
+            super()._count_orderings(ref, along)
+
+    def _declare_factor(self, matrix: e.Ref, factor: e.Ref, source: e.Expr) -> bool:
+        if not self.draft.idioms.joint_lkj:
+            return super()._declare_factor(matrix, factor, source)
+        if scale := self._scale_beside(matrix):
+            self._sample(factor, source, constraint="cholesky_corr", scale=scale)
+            self.draft.caution("the library's LKJ prior may have another normalising constant", constant=True)
+        return scale is not None
+
+    def _scale_beside(self, matrix: e.Ref) -> e.Ref | None:
+        """The SDs that some MvNormal has with these correlations, if the two priors rest on no other parameter."""
+        model, lkj = self.draft.model, self.draft.model.priors[matrix.name].dist
+        if lkj.family != "LKJ" or lkj.stage is e.Stage.PARAMETER or matrix.dims != lkj.event_dims:
+            return None
+        paired = {parameter.scale for parameter in self.draft.parameters}
+        for part in model.walk_through(*(term.dist for term in model.stochastics)):
+            match part:
+                case e.Dist("MvNormal", (_, e.Ref(name) as scale, corr)) if corr == matrix and name in model.parameters:
+                    prior = model.parameters[name]
+                    plain = scale.dims == matrix.dims[:1] and not prior.ordered and prior.coordinates != "noncentered"
+                    positive = tuple(map(constant, self.draft.support(prior.dist))) == (0, inf)
+                    fixed = prior.dist.stage is not e.Stage.PARAMETER and not prior.dist.weights
+                    if plain and positive and fixed and scale not in paired and self.library.form(as_half(prior.dist)):
+                        return scale
+        return None
+
+
+def _finite_one(draft: Draft, has_lower: e.Expr, lower: e.Expr, upper: e.Expr) -> e.Expr:
+    """Of each element's two bounds."""
+    sides = []
+    for bound in (lower, upper):
+        match bare(draft.behind(bound)):
+            case e.Call("if", (_, *options)) if [constant(x) in (-inf, inf) for x in options].count(True) == 1:
+                bound = next(x for x in options if constant(x) not in (-inf, inf))
+        sides.append(bound)
+    return bare(m.where(has_lower, *sides))
