@@ -17,7 +17,7 @@ from scipy import stats
 from specc.compiler import compile_model
 from specc.errors import CheckFailed, SpeccError
 from specc.frontend import load_spec
-from specc.inference import Executable, choose_engine, export_folder, sample
+from specc.inference import Executable, choose_engine, executable_to_export, export_folder, sample
 from specc.plugins import Backend, Draws, Sampling, find_backend
 from specc.problem import Problem, bind
 from specc.verify import verify
@@ -158,7 +158,7 @@ def _require_known_moments(got: dict[str, np.ndarray]) -> None:
 
 def _runs_without_specc(backend: Backend, engine: str) -> None:
     with TemporaryDirectory() as folder:
-        export_folder(_known_posterior(backend, engine), folder, seed=1)
+        export_folder(executable_to_export(_problem("known_posterior"), backend, engine), folder, seed=1)
         for package in ("specc", type(backend).__module__.partition(".")[0]):  # a script's own folder is searched first
             Path(folder, f"{package}.py").write_text(f"raise SystemExit('run.py imports {package}')", "utf-8")
         flags = [] if engine == backend.engines[0] else [f"--{engine}"]

@@ -36,6 +36,10 @@ def largest(values: jax.Array, axis: int) -> jax.Array:
     return jnp.take_along_axis(values, jnp.argmax(values, axis=axis, keepdims=True), axis=axis).squeeze(axis)
 
 
+def smallest(values: jax.Array, axis: int) -> jax.Array:
+    return -largest(-values, axis)
+
+
 def log_i0(x: jax.Array) -> jax.Array:
     return jnp.log(special.i0e(x)) + x
 

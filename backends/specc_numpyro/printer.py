@@ -41,7 +41,7 @@ class NumPyroModel(PythonModel):
             **{name: f"special.{name}({{}})" for name in ("erf", "erfc")},
             **{"atan": "jnp.arctan({})", "logsumexp": "special.logsumexp({}, {})"},
             **{"minimum": "minimum({}, {})", "maximum": "maximum({}, {})"},
-            **{"max": "largest({}, {})", "min": "(-largest(-({}), {}))"},
+            **{"max": "largest({}, {})", "min": "smallest({}, {})"},
             **{"stack": "jnp.stack({}, {})", "group_sum": "jax.ops.segment_sum({}, {}, {})"},
             **{"cholesky": "jnp.linalg.cholesky({})", "solve_lower": "solve_lower({}, {})"},
         },

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from specc.codegen import WIDTH, Writer, model_dims
+from specc.codegen import TUNED, WIDTH, Writer, model_dims
 from specc.ir import Define, Derive, Domain, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
 from specc.ir import expr as e
 from specc.lower import expressions
@@ -62,6 +62,8 @@ class StanProgram:
         if used_helpers := [text.rstrip() for text in helpers if _FUNCTION_HEAD.findall(text)[-1] in body]:
             body = "functions {\n" + "\n".join(used_helpers) + "\n}\n" + body
         head = Writer("", "//")
+        if program.optimized and not program.readable:
+            head.comment(TUNED)
         head.comment(f"The model {program.name}, compiled by specc.\n{program.comment}")
         return head.text() + body
 

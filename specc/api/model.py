@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from specc.api.arguments import Constants, OneOrMore, Tables, by_table, check_figure, several, warn
 from specc.api.fit import Fit
-from specc.compiler import compile_model
+from specc.compiler import compile_model, compile_readable
 from specc.files import PathLike, check_fit_destination, expanded
 from specc.frontend import Spec, load_spec, parse_spec
 from specc.phases import SUMMARISING, announce
@@ -58,25 +58,29 @@ class Model:
         backend: str = DEFAULT_BACKEND,
         *,
         output: PathLike | None = None,
+        tuned: bool = False,
         optimize: bool = True,
         data: Tables = None,
         constants: Constants = None,
         seed: int | None = None,
     ) -> str:
-        """The model's source code, which needs no data.
+        """The model's source code as a person would write it, which needs no data.
 
-        With `output`, write a folder, data included, that runs without specc. That program is tuned to the data.
+        With `output`, write a folder, data included, that runs without specc. `tuned` gives the program that a fit
+        runs instead, which is faster but not for LOO or prediction.
         """
         warn(self._spec.warnings)
         if output is None:
             if data or constants:
                 warn(["the printed model takes its tables and constants as inputs, so --data and --set need -o."])
-            return compile_model(self._spec.model, find_backend(backend), optimize=optimize).source
-        from specc.inference import export_folder, tuned_executable
+            compiler = compile_model if tuned else compile_readable
+            return compiler(self._spec.model, find_backend(backend), optimize=optimize).source
+        from specc.inference import executable_to_export, export_folder
 
         problem = self._bind(data, constants)
-        executable = tuned_executable(problem, find_backend(backend), optimize=optimize, reports=True, seed=seed or 0)
-        export_folder(executable, output, seed or 0)
+        seed = seed or 0
+        executable = executable_to_export(problem, find_backend(backend), tuned=tuned, optimize=optimize, seed=seed)
+        export_folder(executable, output, seed, constants or ())
         return executable.compiled.source
 
     def explain(

@@ -50,12 +50,15 @@ def compile_(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="DIR", help="Write a folder that runs without specc.")
     ] = None,
+    tuned: Annotated[
+        bool, typer.Option("--tuned", help="Give the program that a fit runs: faster, but not for LOO or prediction.")
+    ] = False,
     inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Print the model in Stan, PyMC or NumPyro."""
     with working() as warnings:
-        source = specc.load(spec).compile(backend, output=output, **inputs)
+        source = specc.load(spec).compile(backend, output=output, tuned=tuned, **inputs)
     text, notes = ("", [f"Wrote {output}. 'python run.py' there samples the model."]) if output else (source, [])
     finish(as_json, {"backend": backend, "source": source}, lambda _: print(text, end=""), warnings, notes)
 

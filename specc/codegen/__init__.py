@@ -13,4 +13,4 @@ from specc.codegen.preparation import (
     to_json,
 )
 from specc.codegen.python_model import ArrayModel, PythonModel
-from specc.codegen.writer import ATOM, WIDTH, Code, Writer
+from specc.codegen.writer import ATOM, TUNED, WIDTH, Code, Writer

@@ -7,13 +7,15 @@ import tokenize
 from io import StringIO
 
 _COLUMNS = 88
-_IMPORTS = ("--select", "F401,I001", "--config", "lint.isort.known-first-party = ['model', 'prepare']")
-_LIKE_DIGITS = {"l", "I", "O"}
+# Unused imports and names, the order of imports, and `0 < x`. A call whose result goes unused is still made.
+_TIDYING = ("--fix-only", "--unsafe-fixes", "--select", "F401,F841,RUF059,I001,SIM300")
+# Without `src`, a folder called pymc in the working directory would change the order of imports.
+_OWN_MODULES = ("--config", "src = []", "--config", "lint.isort.known-first-party = ['model', 'prepare']")
 
 
 def laid_out(source: str) -> str:
-    source = _wrap_comments(_wrap_docstrings(_allow_names_like_digits(source)))
-    source = _ruff(_ruff(source, "check", "--fix-only", *_IMPORTS), "format")
+    source = _wrap_comments(_wrap_docstrings(source))
+    source = _ruff(_ruff(source, "check", *_TIDYING, *_OWN_MODULES), "format")
     return _wrap_comments(source, trailing=False)  # those in brackets may have moved to the right
 
 
@@ -24,20 +26,9 @@ def _ruff(source: str, *arguments: str) -> str:
     return subprocess.run(command, input=source.encode(), capture_output=True, check=True).stdout.decode()
 
 
-def _allow_names_like_digits(source: str) -> str:
-    """A spec may call something `l`, and the code keeps the spec's names."""
-    tree = ast.parse(source)
-    if not any(getattr(node, "id", getattr(node, "arg", "")) in _LIKE_DIGITS for node in ast.walk(tree)):
-        return source
-    lines = source.split("\n")
-    first = tree.body[1 if ast.get_docstring(tree) else 0]
-    lines.insert(first.lineno - 1, "# ruff: noqa: E741\n")
-    return "\n".join(lines)
-
-
-def _wrapped(text: str, margin: str) -> list[str]:
+def _wrapped(text: str, margin: str, width: int = _COLUMNS) -> list[str]:
     return textwrap.wrap(
-        text, _COLUMNS, initial_indent=margin, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False
+        text, width, initial_indent=margin, subsequent_indent=margin, break_long_words=False, break_on_hyphens=False
     )
 
 
@@ -62,6 +53,8 @@ def _wrap_docstrings(source: str) -> str:
         text = "\n".join(lines[rows])
         if max(map(len, lines[rows])) > _COLUMNS and text.endswith('"""'):
             filled = "\n\n".join(_filled(paragraph, indent) for paragraph in text[:-3].rstrip().split("\n\n"))
+            if "\n" not in filled:  # the formatter would put the closing quotes back on that line
+                filled = "\n".join(_wrapped(filled.strip(), indent, _COLUMNS - 16))
             lines[rows] = [f'{filled}\n{indent}"""']
     return "\n".join(lines)
 

@@ -42,11 +42,17 @@ def write_item(out: Writer, printer: ArrayPrinter, item: Dim | Define | Derive |
             printer.scan(out, item)
         case Derive(helper, arguments, outputs, new_dims):
             targets = ", ".join(map(names.of, outputs))
-            passed = ", ".join(printer.whole(argument, dims) for argument, dims in arguments)
+            passed = ", ".join(_argument(printer, helper, argument, dims) for argument, dims in arguments)
             assign(out, targets if len(outputs) > 1 else f"[{targets}]", f"{helper}({passed})")
             for dim in new_dims:
                 ref = next(ref for ref in outputs if dim in ref.dims)
                 out.line(f"{names.size(dim)} = {names.of(ref)}.shape[{ref.dims.index(dim)}]")
+
+
+def _argument(printer: ArrayPrinter, helper: str, value: e.Expr, dims: e.Dims) -> str:
+    if printer.program.readable and helper == "cells_where" and isinstance(value, e.Call) and value.type == e.BOOL:
+        return printer.aligned(printer.test(value), dims).text  # a condition need not become a number first
+    return printer.whole(value, dims)
 
 
 def quietened(function: str) -> str:

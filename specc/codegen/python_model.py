@@ -9,7 +9,7 @@ from typing import ClassVar
 from specc.codegen.arrays import ArrayPrinter, Library
 from specc.codegen.names import PYTHON_RESERVED, Names
 from specc.codegen.preparation import emit_preparation, model_dims, module_text
-from specc.codegen.writer import Writer, function_names, one_line, quoted
+from specc.codegen.writer import TUNED, Writer, function_names, one_line, quoted
 from specc.ir import Define, Parameter, Program, Require, Scan, Term
 from specc.ir import expr as e
 from specc.ir.expr import Ref
@@ -20,6 +20,7 @@ class PythonModel(ABC):
     helpers: ClassVar[Path]  # functions to copy into the file when it calls them
     imports: ClassVar[tuple[str, ...]]
     reserved: ClassVar[Iterable[str]] = ()
+    has_readable_twin: ClassVar[bool] = True  # so its tuned program says what it is not for
 
     def __init__(self, program: Program) -> None:
         self.program, self.names = program, self.identifiers(program)
@@ -58,6 +59,8 @@ class PythonModel(ABC):
         self.function()
         title = one_line(self.program.name).replace("\\", " ").replace('"', " ")
         head = Writer("", "#")
+        if self.has_readable_twin and self.program.optimized and not self.program.readable:
+            head.comment(TUNED)
         head.line(f'"""The model {title}, compiled by specc. prepare.py makes its arguments from the data."""')
         if self.program.comment:
             head.line()  # a comment on the second line could declare an encoding
@@ -116,6 +119,7 @@ class ArrayModel(PythonModel):
     helpers = Path(os.devnull)  # every function comes from the argument `xp`
     reserved = ("PARAMETERS", "model", "xp", "flat", "used", "outputs", "log_density", "scan")
     imports = ("import numpy as np",)
+    has_readable_twin = False
     library = Library(
         "xp", {"and": "xp.logical_and({}, {})", "or": "xp.logical_or({}, {})", "not": "xp.logical_not({})"}
     )

@@ -153,7 +153,7 @@ class _Reader:
     def _table(self, table: Table) -> None:
         out, name = self.out, quoted(table.name)
         file = quoted(self.folder.files.get(table.name, f"{table.name}.csv"))
-        all_optional = table.key is None and table.columns and all(column.optional for column in table.columns)
+        all_optional = table.key is None and all(column.optional for column in table.columns)
         call = f"read_table({file}{', keep_empty_rows=True' if all_optional else ''})"
         out.gap()
         out.line(f"table = {call}")

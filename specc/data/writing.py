@@ -44,10 +44,12 @@ def _decoded(column: Column, values: Array, dataset: Dataset) -> Any:
 
 def write_csv(frame: DataFrame, path: PathLike | TextIO, missing: str = "NA") -> None:
     """Text that a spreadsheet would run gets an apostrophe, which specc drops on reading."""
-    safe = frame.copy(deep=False)
+    safe, texts = frame.copy(deep=False), list(map(str, frame.columns))
     for at, (_, column) in enumerate(frame.items()):
         if column.dtype.kind not in "biufmM":
             codes, distinct = column.factorize()
+            texts += map(str, distinct)
             safe.isetitem(at, np.array([*(defused(str(value)) for value in distinct), None], object)[codes])
     headers = [defused(str(header)) for header in frame.columns]
-    safe.to_csv(path, index=False, header=headers, na_rep=missing, lineterminator="\n", compression=None)
+    ending = "\r\n" if any("\r" in text for text in texts) else "\n"  # a cell is quoted only for what ends a line
+    safe.to_csv(path, index=False, header=headers, na_rep=missing, lineterminator=ending, compression=None)

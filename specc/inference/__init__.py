@@ -4,7 +4,7 @@ from specc.inference.agreement import TOLERANCE, expect, relative_error, wobble
 from specc.inference.engines import Method, choose_engine
 from specc.inference.executable import Executable
 from specc.inference.exploration import Explorer
-from specc.inference.export import export_folder
+from specc.inference.export import executable_to_export, export_folder
 from specc.inference.fitting import fit
 from specc.inference.pilot import tuned_executable
 from specc.inference.planning import plan_for

@@ -1,5 +1,6 @@
 """A folder that samples a model without specc."""
 
+import glob
 import os
 from collections.abc import Collection
 from dataclasses import replace
@@ -9,13 +10,17 @@ from io import StringIO
 from pathlib import Path
 
 from specc.codegen import to_json
-from specc.compiler import Compiled
+from specc.compiler import Compiled, compile_readable
 from specc.data.writing import table_frame, write_csv
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, expanded, write_files
 from specc.inference.executable import Executable
+from specc.inference.pilot import tuned_executable
+from specc.inference.planning import plan_for
+from specc.inference.readme import readme
 from specc.inference.starts import find_starts
 from specc.ir import Folder
+from specc.plugins import Backend
 from specc.problem import Problem
 from specc.seeds import stream
 
@@ -23,6 +28,22 @@ _CHAINS = 4
 _MANIFEST = ".specc-files"  # the checksums of what was written, which tell specc's files from the user's
 _ASIDE = "exported"  # the subfolder for a table whose name the user's own files have taken
 _NOT_OURS = "is your own file, or has been edited, so it is not overwritten. Move it, or choose another folder."
+
+
+def executable_to_export(
+    problem: Problem,
+    backend: Backend,
+    engine: str | None = None,
+    *,
+    tuned: bool = False,
+    optimize: bool = True,
+    seed: int = 0,
+) -> Executable:
+    """The readable program; or the one that a fit runs, on request or if the backend has no other."""
+    if tuned or backend.readable_dialect is None:
+        return tuned_executable(problem, backend, engine, optimize=optimize, reports=True, seed=seed)
+    plan = plan_for(problem) if optimize else None
+    return Executable(problem, compile_readable(problem.model, backend, optimize=optimize, plan=plan), engine)
 
 
 def export_folder(executable: Executable, folder: PathLike, seed: int, settings: Collection[str] = ()) -> None:
@@ -40,6 +61,9 @@ def export_folder(executable: Executable, folder: PathLike, seed: int, settings:
         "data.json": to_json(executable.raw_data) + "\n",
         **compiled.backend.export(compiled.program, executable.inputs, starts),
     }
+    if wording := compiled.backend.wording:
+        name = "README.md" if target.is_free("README.md") else "README.specc.md"
+        texts[name] = readme(compiled, wording, texts, tables)
     target.write(texts)
 
 
@@ -61,7 +85,7 @@ def _csv(problem: Problem, table: str) -> str:
     frame = table_frame(problem.model, dataset, table)
     # Where NA is a label, a missing cell is left empty. The rows' numbers keep a row with nothing in it from vanishing.
     is_label = any("NA" in dataset.labels[column.ref.type.dim] for column in columns if column.ref.type.dim)
-    if frame.empty or (is_label and frame.isna().all(axis="columns").any()):
+    if is_label and frame.isna().all(axis="columns").any():
         frame.insert(0, problem.model.fresh_names()("row"), range(1, dataset.size(table) + 1))
     text = StringIO()
     write_csv(frame, text, missing="" if is_label else "NA")
@@ -97,7 +121,8 @@ class _Target:
 
     def _would_be_read(self, path: Path) -> bool:
         problem, file = self.problem, path.resolve()
-        declared = (problem.spec.folder / expanded(table.path) for table in problem.model.tables.values())
+        folder = Path(glob.escape(str(problem.spec.folder.resolve())))
+        declared = (folder / expanded(table.path) for table in problem.model.tables.values())
         given = (Path(rows.file) for rows in problem.dataset.rows.values())
         patterns = (str(pattern.resolve()) for pattern in (*declared, *given))
         return any(fnmatch(str(file), p.replace("**/", "*")) if "**" in p else file.match(p) for p in patterns)
