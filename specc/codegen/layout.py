@@ -1,6 +1,7 @@
 """Emitted Python as ruff lays it out by default, with long comments and docstrings wrapped to the same width."""
 
 import ast
+import re
 import subprocess
 import textwrap
 import tokenize
@@ -35,12 +36,18 @@ def _wrapped(text: str, margin: str, width: int = _COLUMNS) -> list[str]:
 def _wrap_comments(source: str, trailing: bool = True) -> str:
     """With `trailing`, a comment that makes its line too long moves above it."""
     lines = source.split("\n")
-    for token in tokenize.generate_tokens(StringIO(source).readline):
-        row, column = token.start
-        if token.type == tokenize.COMMENT and len(line := lines[row - 1]) > _COLUMNS:
-            code, indent = line[:column].rstrip(), line[: len(line) - len(line.lstrip())]
-            if not code or (trailing and not token.string.startswith("# noqa")):
-                lines[row - 1] = "\n".join(filter(None, [*_wrapped(token.string[1:].strip(), f"{indent}# "), code]))
+    tokens = tokenize.generate_tokens(StringIO(source).readline)
+    comments = {token.start[0] - 1: token.start[1] for token in tokens if token.type == tokenize.COMMENT}
+    for row, column in comments.items():
+        line = lines[row]
+        code, margin = line[:column].rstrip(), line[: len(line) - len(line.lstrip())] + "# "
+        if len(line) <= _COLUMNS or (code and not trailing):
+            continue
+        pieces = _wrapped(line[column + 1 :].strip(), margin)
+        goes_on = not code and row + 1 in comments and re.match(rf"{margin}\w", lines[row + 1])
+        if goes_on and len(pieces) > 1 and not line.endswith((".", ":", "!", "?")):  # so does its sentence
+            lines[row + 1] = f"{pieces.pop()} {lines[row + 1].removeprefix(margin)}"
+        lines[row] = "\n".join([*pieces, code] if code else pieces)
     return "\n".join(lines)
 
 

@@ -75,7 +75,7 @@ def test_a_wrong_program_fails(monkeypatch, case, pattern, replacement, message)
     ("case", "change", "message"),
     [
         ("emit", lambda files: {name: text for name, text in files.items() if name != "run.py"}, "lack run.py"),
-        ("export", lambda files: files | {"run.py": "import specc\n" + files["run.py"]}, "run.py imports specc"),
+        ("export", lambda files: files | {"run.py": "__import__('specc')\n" + files["run.py"]}, "imports specc"),
     ],
 )
 def test_wrong_files_fail(monkeypatch, case, change, message):

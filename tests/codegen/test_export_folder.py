@@ -12,7 +12,7 @@ import pytest
 from ruff import find_ruff_bin
 
 import specc
-from specc.codegen import raw_data, to_json
+from specc.codegen import laid_out, raw_data, to_json
 from specc.codegen.reading import reading_names
 from specc.compiler import Compiled, compile_readable
 from specc.errors import SpeccError
@@ -307,3 +307,10 @@ def test_emitted_python_passes_ruff(spec, backend, tmp_path):
         for name, text in compiled.files.items():
             (tmp_path / name).write_text(text, "utf-8")
         assert_passes_ruff(tmp_path)
+
+
+def test_long_comments_are_wrapped_and_strings_are_not():
+    words, text = " ".join(["word"] * 20), "# " + "a " * 50
+    source = laid_out(f'# {words}\n# end.\nx = 1  # {words}\ny = """\n{text}"""\n')
+    line, rest = "# " + " ".join(["word"] * 17), "# word word word"
+    assert source.splitlines() == [line, f"{rest} end.", line, rest, "x = 1", 'y = """', f'{text}"""']
