@@ -2,9 +2,19 @@
 
 from typing import Any
 
-from specc.ir import Dialect, Program
+from specc.ir import Dialect, Idioms, Program
 from specc.plugins import Emitted, PythonBackend, Runner, Wording
 from specc_numpyro.printer import FAMILIES, NumPyroModel
+from specc_numpyro.readable import READABLE_FAMILIES, ReadableNumPyro
+
+# Its other truncations have no gradient in a shape, and its censored distributions draw values that are not censored.
+_IDIOMS = Idioms(
+    truncated=frozenset({"Normal"}),
+    mixed=frozenset(FAMILIES.keys() - {"Dirichlet", "Uniform", "MvNormalCholesky", "LKJCholesky"}),
+    rough=frozenset({"Truncated Normal", "Bernoulli", "Binomial", "Categorical", "OrderedLogistic"}),
+    unsafe_at_edge=frozenset({"Poisson", "Multinomial", "Binomial", "Categorical"}),
+    whole_priors=True,
+)
 
 
 class NumPyroBackend(PythonBackend):
@@ -12,11 +22,13 @@ class NumPyroBackend(PythonBackend):
     engines = ("numpyro",)
     wording = Wording("NumPyro", "numpyro")
     printer = NumPyroModel
+    readable_dialect = Dialect(frozenset(READABLE_FAMILIES), dialect.constraints, idioms=_IDIOMS)
+    readable_printer = ReadableNumPyro
 
     def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
         from specc_numpyro.runner import NumPyroRunner
 
-        return NumPyroRunner(program, emitted, inputs)
+        return NumPyroRunner(program, emitted, inputs, self.printer_for(program).identifiers(program))
 
 
 backend = NumPyroBackend()

@@ -58,3 +58,27 @@ def scan(step: Callable, count: int, starts: list, sequences: list) -> list[jax.
         return [jnp.asarray(state, float) for state in step(*states, *row)], states
 
     return jax.lax.scan(advance, [jnp.asarray(start, float) for start in starts], sequences, length=count)[1]
+
+
+def pick(values: jax.Array, position: jax.Array) -> jax.Array:
+    """For each cell, the value at its position along the last axis."""
+    chosen = jnp.arange(values.shape[-1]) == jnp.expand_dims(position, -1)
+    return jnp.sum(jnp.where(chosen, values, 0), axis=-1)
+
+
+def until_accepted(attempt: Callable) -> Callable:
+    """Repeats an attempt, which gives candidates and which of them count. A cell that never gets one is NaN."""
+
+    def draw(*args: jax.Array, key: jax.Array, size: tuple) -> jax.Array:
+        def unfinished(state: tuple) -> jax.Array:
+            count, values = state
+            return jnp.isnan(values).any() & (count < 100_000)
+
+        def again(state: tuple) -> tuple:
+            count, values = state
+            candidates, accepted = attempt(*args, key=jax.random.fold_in(key, count), size=size)
+            return count + 1, jnp.where(jnp.isnan(values) & accepted, candidates, values)
+
+        return jax.lax.while_loop(unfinished, again, (0, jnp.full(size, jnp.nan, dtype=float)))[1]
+
+    return draw

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from specc.codegen import Library, PythonModel
+from specc.codegen import ArrayPrinter, Library, PythonModel
 from specc.ir import Parameter
 from specc.ir import expr as e
 
@@ -70,20 +70,13 @@ class NumPyroModel(PythonModel):
 
     def parameter(self, parameter: Parameter) -> None:
         name, dims = self.names.of(parameter.ref), parameter.ref.dims
-        if parameter.prior:
+        if isinstance(parameter.prior, e.Dist):
             batch = e.without(dims, parameter.prior.event_dims)
             expanded = f".expand({self.arrays.shape(batch)})" if batch else ""
             distribution = self._distribution(parameter.prior, batch) + expanded
         else:
-            constraint, rank = _CONSTRAINTS.get(parameter.constraint) or (self._interval(parameter), 0)
-            shapes = (self.arrays.shape(part) for part in (dims[: len(dims) - rank], dims[len(dims) - rank :]))
-            distribution = f"dist.ImproperUniform(constraints.{constraint}, {', '.join(shapes)})"
+            distribution = improper(self.arrays, parameter)
         self.call(f"{name} = numpyro.sample", f'"{name}"', distribution)
-
-    def _interval(self, parameter: Parameter) -> str:
-        ends = [self.arrays.text(end, parameter.ref.dims) for end in (parameter.lower, parameter.upper) if end]
-        kind = "interval" if len(ends) == 2 else "greater_than" if parameter.lower else "less_than"
-        return f"{kind}({', '.join(ends)})" if ends else "real"
 
     def record(self, ref: e.Ref) -> None:
         self.out.line(f'numpyro.deterministic("{self.names.of(ref)}", {self.names.of(ref)})')
@@ -99,3 +92,17 @@ class NumPyroModel(PythonModel):
             self.factor(name, f"{distribution}.log_prob({seen})")
         else:
             self.call("numpyro.sample", f'"{name}"', distribution, f"obs={seen}")
+
+
+def support(arrays: ArrayPrinter, parameter: Parameter) -> str:
+    """The constraint of a parameter that has bounds at most."""
+    ends = [arrays.text(end, parameter.ref.dims) for end in (parameter.lower, parameter.upper) if end]
+    kind = "interval" if len(ends) == 2 else "greater_than" if parameter.lower else "less_than"
+    return f"{kind}({', '.join(ends)})" if ends else "real"
+
+
+def improper(arrays: ArrayPrinter, parameter: Parameter) -> str:
+    dims = parameter.ref.dims
+    constraint, rank = _CONSTRAINTS.get(parameter.constraint) or (support(arrays, parameter), 0)
+    shapes = (arrays.shape(part) for part in (dims[: len(dims) - rank], dims[len(dims) - rank :]))
+    return f"dist.ImproperUniform(constraints.{constraint}, {', '.join(shapes)})"

@@ -1,6 +1,7 @@
 """Runs an emitted NumPyro model."""
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cached_property, partial
@@ -16,12 +17,11 @@ from numpyro.infer import NUTS
 from numpyro.infer.util import constrain_fn, log_density, potential_energy, unconstrain_fn
 
 from specc.arrays import Array
-from specc.codegen import model_dims, run_module
+from specc.codegen import Names, model_dims, run_module, sites_of
 from specc.ir import Program
 from specc.ir.expr import base
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
 from specc.process import shared_by_threads
-from specc_numpyro.printer import NumPyroModel
 
 _CHUNK = 25  # iterations between looks at progress and Ctrl-C
 # NumPyro has one stack of handlers for all threads, so two models that are traced at once would mix their terms.
@@ -32,7 +32,7 @@ _jit_quickly = partial(jax.jit, compiler_options={"xla_backend_optimization_leve
 
 @shared_by_threads
 @contextmanager
-def _as_the_model_sets_jax() -> Iterator[None]:
+def as_the_model_sets_jax() -> Iterator[None]:
     """The emitted file turns double precision on and validation off for good. Here that lasts only while it runs."""
     before = jax.config.read("jax_enable_x64")
     jax.config.update("jax_enable_x64", True)
@@ -43,15 +43,26 @@ def _as_the_model_sets_jax() -> Iterator[None]:
         jax.config.update("jax_enable_x64", before)
 
 
+def _validating(model: Callable[..., None]) -> Callable[..., None]:
+    """A readable program leaves NumPyro's checks on, so that is how it is probed."""
+
+    def validated(**inputs: Any) -> None:
+        with numpyro.validation_enabled(True), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Out-of-support")
+            model(**inputs)
+
+    return validated
+
+
 class NumPyroRunner(Runner):
-    @_as_the_model_sets_jax
-    def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any]) -> None:
+    @as_the_model_sets_jax
+    def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any], names: Names) -> None:
         function = run_module(emitted.files, "model.py")["model"]
-        names = NumPyroModel.identifiers(program)
         arguments = {name: value if isinstance(value, int) else jnp.asarray(value) for name, value in inputs.items()}
-        self.model = partial(function, **arguments)
+        self.model = partial(_validating(function) if program.readable else function, **arguments)
+        self.sites = sites_of(program, names)
         self.outputs = {ref.name: names.of(ref) for ref in program.outputs}
-        sizes = {dim: inputs[names.size(dim)] for dim in model_dims(program)}
+        sizes = {dim: inputs[names.size(dim)] for dim in model_dims(program) if names.size(dim) in inputs}
         shapes = {names.of(p.ref): tuple(sizes[base(dim)] for dim in p.ref.dims) for p in program.parameters}
         free = jax.eval_shape(self._free, {name: jnp.zeros(shape) for name, shape in shapes.items()})
         self.unravel = ravel_pytree(jax.tree.map(lambda part: jnp.zeros(part.shape), free))[1]
@@ -76,24 +87,26 @@ class NumPyroRunner(Runner):
 
     @cached_property
     def _evaluate(self) -> Any:
-        def density(flat: jax.Array) -> jax.Array:
+        def density(flat: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
             with _TRACING:
-                return log_density(self.model, (), {}, constrain_fn(self.model, (), {}, self.unravel(flat)))[0]
+                total, trace = log_density(self.model, (), {}, constrain_fn(self.model, (), {}, self.unravel(flat)))
+                return total, {name: trace[at]["fn"].log_prob(trace[at]["value"]) for name, at in self.sites.items()}
 
-        return _jit_quickly(lambda flat: (self._values(flat), *jax.value_and_grad(density)(flat)))
+        return _jit_quickly(lambda flat: (self._values(flat), *jax.value_and_grad(density, has_aux=True)(flat)))
 
-    @_as_the_model_sets_jax
+    @as_the_model_sets_jax
     def unconstrain(self, points: dict[str, Array]) -> Array:
         sites = [self.outputs[name] for name in points]
         rows = (dict(zip(sites, row, strict=True)) for row in zip(*points.values(), strict=True))
         return np.array([self._flatten(row) for row in rows])
 
-    @_as_the_model_sets_jax
+    @as_the_model_sets_jax
     def probe(self, unconstrained: Array) -> Probe:
-        values, density, gradient = jax.tree.map(lambda *rows: np.array(rows), *map(self._evaluate, unconstrained))
-        return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient)
+        rows = map(self._evaluate, unconstrained)
+        values, (density, observations), gradient = jax.tree.map(lambda *each: np.array(each), *rows)
+        return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient, observations)
 
-    @_as_the_model_sets_jax
+    @as_the_model_sets_jax
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
         """Chains run in threads on one compiled function; JAX's own parallel chains must be set up before it starts."""
         kernel = NUTS(

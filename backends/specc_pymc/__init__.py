@@ -2,9 +2,24 @@
 
 from typing import Any
 
-from specc.ir import Dialect, Program
+from specc.ir import Dialect, Idioms, Program
 from specc.plugins import Emitted, PythonBackend, Runner, Wording
 from specc_pymc.printer import FAMILIES, PyMCModel
+from specc_pymc.readable import READABLE_FAMILIES, ReadablePyMC
+
+_CENSORED = ("Normal", "LogNormal", "Exponential", "Weibull")
+_LESS_EXACT = ("Logistic", "BernoulliLogit", "BinomialLogit", "CategoricalLogit", "OrderedLogistic", "OrderedProbit")
+_IDIOMS = Idioms(
+    # With another family, the density becomes +inf where the mass between the bounds rounds to 0.
+    truncated=frozenset({"Normal"}),
+    censored=frozenset(_CENSORED),
+    mixed=frozenset(FAMILIES.keys() - {"Dirichlet", "Uniform"}),
+    rough=frozenset({*_LESS_EXACT, *(f"Censored {family}" for family in _CENSORED)}),
+    unsafe_at_edge=frozenset({"Poisson", "Multinomial", "Binomial", "Categorical"}),
+    whole_priors=True,
+    joint_lkj=True,
+    moves_products=True,
+)
 
 
 class PyMCBackend(PythonBackend):
@@ -13,11 +28,21 @@ class PyMCBackend(PythonBackend):
     engines = ("pymc", "nutpie")
     wording = Wording("PyMC", "pymc", "`python run.py --nutpie` uses the nutpie sampler, and needs `nutpie` too.")
     printer = PyMCModel
+    readable_dialect = Dialect(
+        frozenset(READABLE_FAMILIES), frozenset({"interval", "ordered"}), checks_arguments=True, idioms=_IDIOMS
+    )
+    readable_printer = ReadablePyMC
 
     def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
+        from specc_pymc.readable_runner import ReadablePyMCRunner
         from specc_pymc.runner import PyMCRunner
 
-        return PyMCRunner(program, emitted, inputs, engine)
+        return (ReadablePyMCRunner if program.readable else PyMCRunner)(program, emitted, inputs, engine)
+
+    def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Any]) -> dict[str, str]:
+        from specc_pymc.packing import packed
+
+        return super().export(program, inputs, packed(program, starts))
 
 
 backend = PyMCBackend()

@@ -60,3 +60,29 @@ def scan(step: Callable, count: int, starts: list, sequences: list, context: lis
     after = pytensor.scan(advance, sequences, starts, context, n_steps=count, return_updates=False)
     after = after if isinstance(after, list) else [after]
     return [pt.concatenate([start[None], later[:-1]]) for start, later in zip(starts, after, strict=True)]
+
+
+def pick(values: pt.TensorVariable, position: pt.TensorVariable) -> pt.TensorVariable:
+    """For each cell, the value at its position along the last axis."""
+    chosen = pt.eq(pt.arange(values.shape[-1]), pt.shape_padright(position))
+    return pt.sum(pt.where(chosen, values, 0.0), axis=-1)
+
+
+def as_computed(placeholder: pt.TensorVariable, log_likelihood: pt.TensorVariable) -> pt.TensorVariable:
+    """Unlike a Potential, this lets PyMC report each observation's log likelihood."""
+    return log_likelihood
+
+
+def until_accepted(attempt: Callable) -> Callable:
+    """Repeats an attempt, which gives candidates and which of them count, until every cell has one."""
+
+    def draw(*args: np.ndarray, rng: np.random.Generator, size: tuple) -> np.ndarray:
+        values, done = attempt(*args, rng=rng, size=size)
+        for _ in range(100_000):
+            if np.all(done):
+                return values
+            candidates, accepted = attempt(*args, rng=rng, size=size)
+            values, done = np.where(done, values, candidates), done | accepted
+        raise RuntimeError("The bounds leave too little of the distribution to draw from.")
+
+    return draw

@@ -4,7 +4,7 @@ import textwrap
 from pathlib import Path
 
 from specc.codegen import Library, PythonModel, tuple_text
-from specc.ir import Parameter, Scan
+from specc.ir import OwnDist, Parameter, Scan
 from specc.ir import expr as e
 
 # PyMC's class and its names for the catalogue's arguments.
@@ -88,6 +88,7 @@ class PyMCModel(PythonModel):
 
     def parameter(self, parameter: Parameter) -> None:
         ref, prior = parameter.ref, parameter.prior
+        assert not isinstance(prior, OwnDist)
         assert prior or not (parameter.lower or parameter.upper), "the dialect leaves bounds to the IR"
         family, arguments = (FAMILIES[prior.family][0], self._arguments(prior, ref.dims)) if prior else ("Flat", [])
         self.call(f"{self.names.of(ref)} = pm.{family}", f'"{self.names.of(ref)}"', *arguments, *self._dims(ref))

@@ -2,7 +2,7 @@
 
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property, reduce
@@ -19,7 +19,7 @@ from pytensor.graph.replace import clone_replace
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 
 from specc.arrays import Array
-from specc.codegen import run_module
+from specc.codegen import PythonModel, run_module
 from specc.ir import Program
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
 from specc_pymc.printer import PyMCModel
@@ -35,12 +35,12 @@ _INTERPRETED = Mode(
 
 
 @contextmanager
-def _exact_and_quiet() -> Iterator[None]:
+def _exact_and_quiet(cast_policy: str) -> Iterator[None]:
     """Densities and gradients are built after the model is, and their literals need double precision too.
 
     Threads take turns, because PyMC and PyTensor change settings of the whole process all the while.
     """
-    with _ONE_THREAD, _quiet(), pytensor.config.change_flags(cast_policy="numpy+floatX"), np.errstate(all="ignore"):
+    with _ONE_THREAD, _quiet(), pytensor.config.change_flags(cast_policy=cast_policy), np.errstate(all="ignore"):
         yield
 
 
@@ -61,18 +61,37 @@ def _quiet() -> Iterator[None]:
 class PyMCRunner(Runner):
     """Probes are interpreted, which takes under a second where compiling takes ten."""
 
+    printer: type[PythonModel] = PyMCModel
+    cast_policy = "numpy+floatX"
+    mode = _INTERPRETED
+
     def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> None:
-        names = PyMCModel.identifiers(program)
-        with _exact_and_quiet():
+        names = self.printer.identifiers(program)
+        with _exact_and_quiet(self.cast_policy):
             self.model = run_module(emitted.files, "model.py")["build_model"](**inputs)
         self.engine = engine
         self.for_nutpie: Any = None
         self.outputs = {ref.name: names.of(ref) for ref in program.outputs}
-        self.free = {parameter.ref.name: self.model[names.of(parameter.ref)] for parameter in program.parameters}
-        self.shapes = []
+        shapes = self._free_shapes(program, lambda dim: inputs[names.size(dim)])
+        self.free = {name: self.model[self.outputs[name]] for name in shapes}
+        self.shapes = list(shapes.values())
+
+    def _free_shapes(self, program: Program, size: Callable[[str], int]) -> dict[str, list[int]]:
+        shapes = {}
         for parameter in program.parameters:
-            shape = [inputs[names.size(dim)] for dim in parameter.ref.dims]
-            self.shapes.append([*shape[:-1], shape[-1] - 1] if parameter.constraint == "simplex" else shape)
+            shape = list(map(size, parameter.ref.dims))
+            shapes[parameter.ref.name] = [*shape[:-1], shape[-1] - 1] if parameter.constraint == "simplex" else shape
+        return shapes
+
+    def _density(self) -> Any:
+        # PyMC's own sum is one operation, which the interpreter refuses past 32 terms.
+        return reduce(pt.add, map(pt.sum, self.model.logp(jacobian=False, sum=False)))
+
+    def _also_returned(self) -> list[Any]:
+        return []
+
+    def _probe(self, values: dict[str, Array], density: Array, gradient: Array, also: list[Array]) -> Probe:
+        return Probe(values, density, gradient)
 
     @cached_property
     def _forward(self) -> Any:
@@ -80,20 +99,20 @@ class PyMCRunner(Runner):
         transforms = self.model.rvs_to_transforms
         moved = [transforms[rv].forward(x, *rv.owner.inputs) if transforms[rv] else x for rv, x in given.items()]
         flat = clone_replace(pt.concatenate([part.ravel() for part in moved]), given)
-        return pytensor.function(list(given.values()), flat, mode=_INTERPRETED, on_unused_input="ignore")
+        return pytensor.function(list(given.values()), flat, mode=self.mode, on_unused_input="ignore")
 
     @cached_property
     def _evaluate(self) -> Any:
         values = [self.model.rvs_to_values[rv] for rv in self.free.values()]
-        # PyMC's own sum is one operation, which the interpreter refuses past 32 terms.
-        density = reduce(pt.add, map(pt.sum, self.model.logp(jacobian=False, sum=False)))
+        density = self._density()
         slopes: Any = pytensor.grad(density, values, disconnected_inputs="ignore")
         gradient = pt.concatenate([slope.ravel() for slope in slopes])
         outputs = self.model.replace_rvs_by_values([self.model[name] for name in self.outputs.values()])
-        return compile_graph(values, [density, gradient, *outputs], mode=_INTERPRETED, on_unused_input="ignore")
+        outputs += self._also_returned()
+        return compile_graph(values, [density, gradient, *outputs], mode=self.mode, on_unused_input="ignore")
 
     def unconstrain(self, points: dict[str, Array]) -> Array:
-        with _exact_and_quiet():
+        with _exact_and_quiet(self.cast_policy):
             rows = zip(*(points[name] for name in self.free), strict=True)
             return np.array([self._forward(*map(np.asarray, row)) for row in rows])
 
@@ -101,14 +120,16 @@ class PyMCRunner(Runner):
         return np.split(unconstrained, np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes])[:-1], axis=-1)
 
     def probe(self, unconstrained: Array) -> Probe:
-        with _exact_and_quiet():
+        with _exact_and_quiet(self.cast_policy):
             rows = [self._evaluate(*map(np.reshape, self._parts(flat), self.shapes)) for flat in unconstrained]
         density, gradient, *values = map(np.array, zip(*rows, strict=True))
         density = np.where(np.isnan(density), -np.inf, density)
-        return Probe(dict(zip(self.outputs, values, strict=True)), density, gradient)
+        return self._probe(
+            dict(zip(self.outputs, values, strict=False)), density, gradient, values[len(self.outputs) :]
+        )
 
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
-        with _exact_and_quiet():
+        with _exact_and_quiet(self.cast_policy):
             result = self._nutpie(starts, options) if self.engine == "nutpie" else self._pymc(starts, options)
         posterior, stats = result["posterior"], result["sample_stats"]
         if (posterior.sizes["chain"], posterior.sizes["draw"]) != (options.chains, options.draws):

@@ -1,8 +1,9 @@
 """What the backends' printers share."""
 
-from specc.codegen.arrays import Library, tuple_text
+from specc.codegen.arrays import ArrayPrinter, Library, tuple_text
 from specc.codegen.layout import laid_out
 from specc.codegen.names import Names
+from specc.codegen.numpy_steps import NUMPY
 from specc.codegen.preparation import (
     emit_preparation,
     model_dims,
@@ -13,4 +14,17 @@ from specc.codegen.preparation import (
     to_json,
 )
 from specc.codegen.python_model import ArrayModel, PythonModel
-from specc.codegen.writer import ATOM, TUNED, WIDTH, Code, Writer
+from specc.codegen.readable_arrays import ReadableArrays
+from specc.codegen.readable_functions import Randomness, docstring
+from specc.codegen.readable_model import (
+    PAIR,
+    ReadableModel,
+    can_predict,
+    from_zero,
+    is_rating,
+    is_timed,
+    listed,
+    sites_of,
+    whole_axes,
+)
+from specc.codegen.writer import ATOM, TUNED, WIDTH, Code, Writer, quoted

@@ -30,8 +30,12 @@ class PythonModel(ABC):
 
     @classmethod
     def identifiers(cls, program: Program) -> Names:
+        return Names(program, cls.reserved_names())
+
+    @classmethod
+    def reserved_names(cls) -> set[str]:
         imported = (line.split()[-1] for line in cls.imports if line)
-        return Names(program, {*PYTHON_RESERVED, *imported, *function_names(cls.helpers), *cls.reserved})
+        return {*PYTHON_RESERVED, *imported, *function_names(cls.helpers), *cls.reserved}
 
     @abstractmethod
     def function(self) -> None:
@@ -61,7 +65,7 @@ class PythonModel(ABC):
         head = Writer("", "#")
         if self.has_readable_twin and self.program.optimized and not self.program.readable:
             head.comment(TUNED)
-        head.line(f'"""The model {title}, compiled by specc. prepare.py makes its arguments from the data."""')
+        head.line(f'"""The model {title}, compiled by specc. prepare.py makes its arguments."""')
         if self.program.comment:
             head.line()  # a comment on the second line could declare an encoding
             head.comment(self.program.comment)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from specc.compiler import Compiled
-from specc.ir import Coding, Event, Model, Observe, Observed, Program, walk
+from specc.ir import Coding, Drawn, Event, Model, Observe, Observed, OwnDist, Program, walk
 from specc.ir import expr as e
 from specc.plugins import Wording
 from specc.words import first_of, printable
@@ -43,7 +43,11 @@ def _about_readable(program: Program, model: Model, wording: Wording) -> dict[st
     predictors = [column for name, column in model.columns.items() if name not in model.outcome_columns]
     return {
         "observations": [f"{_code(step.name)}: {' '.join(_observation(model, step))}" for step in program.observed],
-        "codings": [line for observe in model.observations.values() for line in _coding(model, observe, wording)],
+        "codings": [
+            line
+            for observe in model.observations.values()
+            for line in _coding(model, observe, _first(program, observe, wording))
+        ],
         "first": next((step.name for step in program.observed), None),
         "tables": list(model.tables),
         "filtered": _names(name for name, table in model.tables.items() if table.where is not None),
@@ -79,8 +83,15 @@ def _cells(model: Model, observe: Observe) -> Iterator[str]:
         yield "Missing outcomes are left out."
 
 
-def _coding(model: Model, observe: Observe, wording: Wording) -> Iterator[str]:
-    dist, name, first = observe.dist.outcome, _code(observe.name), wording.first_position
+def _first(program: Program, observe: Observe, wording: Wording) -> int:
+    """The number of the first label. A family that the program defines counts ratings from 1, as the spec does."""
+    steps = (step for step in program.all_steps if isinstance(step, Observed | Drawn) and step.span == observe.span)
+    is_own = any(isinstance(step.dist, OwnDist) for step in steps)
+    return 1 if is_own and observe.dist.outcome.traits.coding is Coding.RATING else wording.first_position
+
+
+def _coding(model: Model, observe: Observe, first: int) -> Iterator[str]:
+    dist, name = observe.dist.outcome, _code(observe.name)
     timed = dist.traits.event is Event.TIMED_CHOICE
     subject = "The response" if timed else name
     said = [f"{name} has the time and then the response along its last axis."] if timed else []

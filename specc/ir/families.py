@@ -210,6 +210,7 @@ FAMILIES: dict[str, Family] = {
     "BernoulliLogit": _counts("", {"logit": _R}, 1),
     "BinomialLogit": _counts("", {"n": Domain.COUNT, "logit": _R}, "n"),
     "PoissonLog": _counts("", {"log_rate": _R}, inf),
+    "HalfStudentT": _positive("", {"df": _P, "scale": _P}),
     "CategoricalLogit": _counts("", {"logit": _R}, inf, along=("logit",), has_cdf=False, coding=Coding.CHOICE),
     "MvNormalCholesky": _vectors("", {"mean": _R, "factor": _R}),
     "LKJCholesky": _joint(Event.MATRIX, "", {"eta": _P}, support=(-1, 1), uses_twin=True),

@@ -195,6 +195,7 @@ class Caution:
     message: str
     span: Span
     constant: bool = False  # by a constant, which changes no posterior; otherwise only far in a tail
+    small: tuple[Expr, ...] = ()  # besides the statement's own probabilities, what is tiny there
 
 
 @dataclass(frozen=True)
@@ -261,7 +262,7 @@ class Idioms:
     truncated: frozenset[str] = frozenset()  # those that it truncates, at bounds that are finite or left out
     censored: frozenset[str] = frozenset()
     mixed: frozenset[str] = frozenset()  # those that may be arms of its own Mixture, which has no `over`
-    rough: frozenset[str] = frozenset()  # less exact than ours far in a tail; wrappers may be listed too
+    rough: frozenset[str] = frozenset()  # less exact than ours far in a tail; also as in `Truncated Normal`
     unsafe_at_edge: frozenset[str] = frozenset()  # a probability of 0 or 1, or a rate of 0, gives a NaN gradient
     whole_priors: bool = False  # a parameter comes with its whole prior, and terms are not simply added
     joint_lkj: bool = False  # it has an LKJ prior only together with that of the SDs: see `Parameter.scale`

@@ -205,6 +205,9 @@ class Distributions:
         at_lower = name("log_below", nested.tails(inner, lower, True)[0])
         at_upper = name("log_above", nested.tails(inner, at_or_above(inner, upper), True)[1])
         seen = name("log_seen", nested.density(inner, (y,)))
+        if self.context.draft.readable:  # a function cannot tell that its outcome is finite
+            seen = seen if constant(upper) == inf else m.where(y >= upper, at_upper, seen)
+            return seen if constant(lower) == -inf else m.where(y <= lower, at_lower, seen)
         return m.where(y <= lower, at_lower, m.where(y >= upper, at_upper, seen))
 
     def _mixed(self, dist: e.Dist, arms: list[e.Expr]) -> e.Expr:

@@ -184,9 +184,9 @@ class Draft:
         if not any((n.rewrite, n.reason, n.span) == (rewrite, reason, self.span) for n in self.notes):
             self.notes.append(Note(rewrite, fired, reason, self.span))
 
-    def caution(self, message: str, constant: bool = False) -> None:
+    def caution(self, message: str, constant: bool = False, small: tuple[Expr, ...] = ()) -> None:
         if not any((each.message, each.span) == (message, self.span) for each in self.cautions):
-            self.cautions.append(Caution(message, self.span, constant))
+            self.cautions.append(Caution(message, self.span, constant, small))
 
     def each_term(self) -> Iterator[Term]:
         """Takes the terms out one by one, for the caller to put back what they become."""

@@ -39,7 +39,8 @@ def finite(draft: Draft, bound: e.Expr) -> e.Expr:
     if (known.low > -inf and known.high < inf) or (draft.readable and stays_finite(draft, bound)):
         return ALWAYS
     value = bare(draft.behind(bound))
-    if bound.stage is not e.Stage.PARAMETER and not (isinstance(value, e.Call) and value.op == "if"):
+    by_cases = (isinstance(value, e.Call) and value.op == "if") or (draft.readable and isinstance(value, e.Stack))
+    if bound.stage is not e.Stage.PARAMETER and not by_cases:
         return e.call("finite", bound)
     match value:
         case e.Call("if", (condition, then, otherwise)) if condition.stage is not e.Stage.PARAMETER:

@@ -1,5 +1,7 @@
 """Names for values that the user did not name."""
 
+from math import inf
+
 from specc.ir import Apply, label_at, walk
 from specc.ir import expr as e
 from specc.lower.draft import Draft
@@ -16,10 +18,22 @@ def name_for(expr: e.Expr, draft: Draft) -> str:
         return f"{name_for(expr.value, draft)}_{rows}"
     text = "_".join(_words(expr, draft, 3))
     if draft.readable:
-        text = text if is_described(expr, draft) else f"from_{_subject(expr)}"
+        text = text if is_described(expr, draft) else _guard(expr) or f"from_{_subject(expr)}"
     elif len(text) > _LONGEST or expr.nodes > 8:
         text = _subject(expr) + "_" + ("test" if expr.type == e.BOOL else "term")
     return text if text[:1].isalpha() else f"value_{text}"
+
+
+def _guard(expr: e.Expr) -> str:
+    """A name for what keeps a formula from an argument outside its domain; "" for anything else."""
+    match expr:
+        case e.Call("if", (_, e.Ref(name), e.Const())):
+            return f"safe_{name}"
+        case e.Call("if", (_, e.Call("log", (e.Ref(name),)), e.Const(value))) if value == -inf:
+            return f"log_{name}"
+        case e.Call("if", (_, e.Const(0), e.Const(value))) if value == -inf:
+            return f"{_subject(expr)}_penalty"
+    return ""
 
 
 def is_described(expr: e.Expr, draft: Draft) -> bool:

@@ -77,6 +77,8 @@ def lower_conveniences(draft: Draft) -> None:
                     value = m.where(m.equal(e.Position(option), index), e.take(value, {axis: e.Position(option)}), 0)
                     value = e.total(value, [option])
                 return value
+            case e.Call("pow" | "sqrt") if draft.noises:  # a draw has no gradient to protect
+                return expr
             case e.Call("pow", (x, power)) if x.stage is e.Stage.PARAMETER and not draft.ranges(x).positive:
                 steep = (constant(power) or 0) < 1
                 return m.where(m.equal(x, 0), e.call("pow", 0, power), expr) if steep else expr

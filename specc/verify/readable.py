@@ -55,14 +55,14 @@ class ReadableComparison(Comparison):
         point = rows_of(public, [row])
         for caution in self.cautions:
             own = [each for each in suspects if each.span == caution.span and not caution.constant]
-            if any(self._is_far(statement, point) for statement in own):
+            if any(self._is_far(statement, caution, point) for statement in own):
                 self.seen.setdefault(caution, message)
                 return
         raise self._mismatch(check, message, public, row)
 
-    def _is_far(self, statement: Stochastic, point: Points) -> bool:
+    def _is_far(self, statement: Stochastic, caution: Caution, point: Points) -> bool:
         reference = self.problem.reference
-        logs = _log_probabilities(statement.dist, statement.density.values)
+        logs = [e.call("log", x) for x in caution.small] or _log_probabilities(statement.dist, statement.density.values)
         return any((reference.evaluate(log, point, rng=self.rng) < _FAR).any() for log in logs)
 
     def _returned(self, probe: Probe) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from specc.ir import Observed, OwnDist, Parameter, map_children, simplify
+from specc.ir import Apply, Observed, OwnDist, Parameter, map_children, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.densities import DensityLowering
@@ -14,6 +14,8 @@ from specc.lower.margins import domain_margins
 from specc.lower.readable.families import Families
 from specc.lower.readable.functions import Functions
 from specc.lower.readable.library import Library
+
+_LONGEST_INLINE = 15  # operations
 
 
 class ReadableDensities(DensityLowering):
@@ -35,6 +37,16 @@ class ReadableDensities(DensityLowering):
             cautions = list(draft.cautions)
             form = Library(tools, drawing=True).form(drawn.dist) or self.families.own(tools, drawn.dist, checked=True)
             draft.drawn[at], draft.cautions = replace(drawn, dist=form), cautions
+
+    def _parts(self, value: e.Expr, subject: str) -> list[e.Expr]:
+        """A prior whose formula would fill the model with steps is one call instead."""
+        draft, before = self.draft, set(self.draft.walk_behind(value))
+        parts = super()._parts(value, subject)
+        steps = {step for part in parts for step in draft.walk_behind(part) if step.stage is e.Stage.PARAMETER}
+        if not (isinstance(value, e.LogDensity) and value.dist.inner and len(steps - before) > _LONGEST_INLINE):
+            return parts
+        own = self.families.own(self.tools(subject), map_children(value.dist, self.nested), checked=True)
+        return [Apply(own.family.density, (*value.values, *own.args))]
 
     def _take_whole_priors(self) -> dict[int, e.Dist]:
         """Those terms that are the whole prior of a sampled value, by its place among the parameters."""

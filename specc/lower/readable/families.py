@@ -56,6 +56,8 @@ class Families:
         self.being_written.append(dist)
         result = Distributions(self._tools(body), checked=checked).density(dist, tuple(values))
         self.being_written.pop()
+        if values[0] not in body.refs_behind(result):  # a library adds up the cells that it gets, so all must be there
+            result = result + 0 * values[0]
         comment = f"The log density of {show(dist, body.dims)}.\n{DENSITY_SOURCES.get(dist.family, '')}"
         return self.functions.close(body, f"{name}_log_density", comment.strip(), [result])
 

@@ -35,6 +35,7 @@ class ReadableHoist(Hoist):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
         self.subject = ""  # the value that the present step gives
+        self.shown: set[str] = set()
 
     def step(self, step: Step) -> Step:
         self.draft.span = step.span
@@ -91,6 +92,8 @@ class ReadableHoist(Hoist):
 
     def _argument(self, value: e.Expr, role: Role, name: str) -> e.Expr:
         plain = bare(value)
+        if self._is_counter(plain):
+            return value
         if role == "count" and plain.stage is e.Stage.DATA and (labels := self._from_labels(plain)):
             return e.expand(labels, value.dims)
         if plain.stage is e.Stage.DATA and not self._stays_in_model(plain, role):
@@ -127,7 +130,16 @@ class ReadableHoist(Hoist):
                 return role == "real" and all(item.stage is e.Stage.CONSTANT for item in items)
         return isinstance(data, e.Size) and role == "real"
 
+    def _is_counter(self, expr: e.Expr) -> bool:
+        """Where loops are written out, a position along a dimension is the loop's counter, and no datum."""
+        match expr:
+            case e.Call("position", (inner,)) | e.Call("add" | "sub", (inner, e.Const()) | (e.Const(), inner)):
+                return self._is_counter(inner)
+        return self.draft.idioms.row_loops and isinstance(expr, e.Position)
+
     def _model_side(self, expr: e.Expr, role: Role = "real") -> e.Expr:
+        if self._is_counter(expr):
+            return expr
         match expr:
             case e.LogDensity(_, dist, (y,)):
                 y = self._argument(y, "count" if dist.discrete else "real", "values")
@@ -151,7 +163,18 @@ class ReadableHoist(Hoist):
         if not (hint or is_described(value, self.draft)):
             source = next((ref.name for ref in refs(value)), name_for(value, self.draft))
             hint = f"{source}_for_{self.subject}"
-        return super()._input(value, role, hint)
+        ref = super()._input(value, role, hint)
+        self.inputs[value, role] = replace(self.inputs[value, role], comment=self._comments_behind(value))
+        return ref
+
+    def _comments_behind(self, value: e.Expr) -> str:
+        """What the user wrote about the steps that the data preparation now takes. Each is shown once."""
+        definitions = self.draft.definitions
+        behind = [definitions[ref.name] for ref in self.draft.refs_behind(value) if ref.name in definitions]
+        comments = [define.comment for define in sorted(behind, key=lambda define: define.span.line) if define.comment]
+        new = [comment for comment in comments if comment not in self.shown]
+        self.shown.update(new)
+        return "\n".join(new)
 
 
 def _looked_up_first(data: e.Expr) -> e.Expr:

@@ -45,8 +45,10 @@ class Library:
 
     def add_cautions(self, dist: e.Dist, form: e.Dist) -> None:
         """Call it once the form is settled on."""
-        if form.family in self.idioms.rough:
-            self.draft.caution(f"the library's own {form.family} is less exact than specc's far in a tail")
+        family = f"{form.family} {form.core.family}" if form.family in ("Truncated", "Censored") else form.family
+        if family in self.idioms.rough:
+            name = dist.family if family in _LINKED.values() else family
+            self.draft.caution(f"the library's own {name} is less exact far in a tail, or has no gradient there")
         for p in (*dist.weights, *(dist.args[-1:] if form.family in _HAVE_EDGES else ())):
             caution_if_rounded(self.tools, p)
         if form.family == "NegativeBinomial":
@@ -94,6 +96,11 @@ class Library:
     def _bounded(self, dist: e.Dist) -> e.Dist | None:
         """A bound that is left out is ±inf. The others are finite and inside the family's own support."""
         draft, (inner,) = self.draft, dist.inner
+        match dist:
+            case e.Dist("Truncated", (e.Dist("StudentT", (df, centre, scale)), lower, upper)):
+                is_half = tuple(map(constant, (centre, lower, upper))) == (0, 0, inf)
+                if is_half and "HalfStudentT" in draft.dialect.families:
+                    return e.Dist("HalfStudentT", (df, scale))
         spelled = self.idioms.truncated if dist.family == "Truncated" else self.idioms.censored
         if inner.family not in spelled or inner.discrete or not self.plain(inner):
             return None
@@ -102,6 +109,8 @@ class Library:
             lower = e.Const(-inf) if draft.ranges.at_most(lower, low) else lower
             upper = e.Const(inf) if draft.ranges.at_most(high, upper) else upper
         elif e.Stage.PARAMETER in (lower.stage, upper.stage):
+            return None
+        if f"{dist.family} {inner.family}" in self.idioms.rough and not self._keeps_mass(dist, lower, upper):
             return None
         given = [end for end in (lower, upper) if not isinf(constant(end) or 0)]
         gaps = [
@@ -115,6 +124,16 @@ class Library:
         ):
             return None
         return replace(dist, args=(inner, bare(lower), bare(upper))) if given else inner
+
+    def _keeps_mass(self, dist: e.Dist, lower: e.Expr, upper: e.Expr) -> bool:
+        """If a truncation's mass rounds to 0, its density becomes +inf, and a chain that gets there stays."""
+        if dist.family != "Truncated" or self.drawing:
+            return True
+        symmetric, at_most = dist.core.traits.symmetric, self.draft.ranges.at_most
+        centre = symmetric and dist.core.arguments[symmetric[0]]
+        return bool(
+            centre and at_most(lower, centre) and (at_most(centre, upper) or dist.stage is not e.Stage.PARAMETER)
+        )
 
     def _mixture(self, dist: e.Dist) -> e.Dist | None:
         """An arm that is impossible, or has no weight, must not spoil the others; the libraries are not so careful."""

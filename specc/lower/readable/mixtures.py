@@ -10,6 +10,7 @@ from functools import cache
 from specc.ir import Event, LatentBlock, Observe, Prior, bare, constant, map_children, simplify
 from specc.ir import expr as e
 from specc.lower.draft import Draft
+from specc.lower.formulas import LogScale
 from specc.lower.margins import domain_margins
 
 _MOST_ARMS, _LONGEST_ARM = 5, 60
@@ -26,6 +27,9 @@ def as_mixture(draft: Draft, block: LatentBlock) -> Observe | None:
     simple = dist.proper and not dist.inner and not dist.over and dist.traits.event is Event.SCALAR
     carried = any(draft.model.reads_latent(state.ref) for _, state in draft.model.states.values())
     if not (weights and own and simple) or carried or domain_margins(draft, latent.dist):
+        return None
+    # A mixture rounds its weights. Where terms are simply added, summing the latent out is as natural, and exact.
+    if not draft.idioms.whole_priors and LogScale(draft).exact(latent.dist.args[0], False):
         return None
     arms = [_at_state(draft, dist, latent.ref, value) for value in weights]
     if not all(arm.nodes <= _LONGEST_ARM and _is_valid(draft, dist, arm) for arm in arms):

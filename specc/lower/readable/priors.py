@@ -32,7 +32,7 @@ class ReadableParameters(ParameterLowering):
             return False
         (bell,), (lower, upper) = dist.inner, dist.args[1:]
         has_lower, has_upper = finite(draft, lower), finite(draft, upper)
-        if constant(has_lower) is not None or simplify(~has_lower) != has_upper or draft.model.reads_latent(dist):
+        if constant(has_lower) is not None or not _opposite(has_lower, has_upper) or draft.model.reads_latent(dist):
             return False
         # `sampled` is read by the reference, which knows none of the names that are made here.
         plain_sign, bound = m.where(has_lower, 1, -1), _finite_one(draft, has_lower, lower, upper)
@@ -41,15 +41,19 @@ class ReadableParameters(ParameterLowering):
         centre = e.Const(0) if at_bound else sign * (location - bound)
         folded = e.Dist("Truncated", (e.Dist(bell.family, (*shape, centre, scale)), e.Const(0), e.Const(inf)))
         size = self._raw(ref, "size")
-        self._sample(size, simplify(plain_sign * (ref - bound)), lower=e.Const(0), comment=prior.comment)
+        # The bounds are gone from the program, but what the user wrote about them still applies.
+        bounds = [draft.definitions.get(end.name) for end in (lower, upper) if isinstance(end, e.Ref)]
+        comment = "\n".join(each.comment for each in (*bounds, prior) if each and each.comment)
+        self._sample(size, simplify(plain_sign * (ref - bound)), lower=e.Const(0), comment=comment)
         self._define(ref, bound + sign * size)
         draft.add_term(size.name, e.LogDensity("pdf", as_half(folded), (size,)), "prior")
         return True
 
     def _declarable(self, bound: e.Expr, dist: e.Dist) -> bool:
-        if not self.whole or bound.stage is not e.Stage.PARAMETER:
+        if not self.whole:
             return super()._declarable(bound, dist)
-        return self.own_term and self.library.form(dist) is not None
+        stated = bound.stage is not e.Stage.PARAMETER or self.library.form(dist) is not None
+        return self.own_term and dist.proper and stated
 
     def _count_orderings(self, ref: e.Ref, along: str) -> None:
         if self.whole and self.draft.parameters[-1].constraint == "ordered":
@@ -63,6 +67,9 @@ class ReadableParameters(ParameterLowering):
         if scale := self._scale_beside(matrix):
             self._sample(factor, source, constraint="cholesky_corr", scale=scale)
             self.draft.caution("the library's LKJ prior may have another normalising constant", constant=True)
+            ratio = e.Reduce("min", scale, scale.dims[0]) / e.Reduce("max", scale, scale.dims[0])
+            message = "the library's LKJ prior is less exact than specc's where one SD is a tiny part of another"
+            self.draft.caution(message, small=(m.square(ratio),))
         return scale is not None
 
     def _scale_beside(self, matrix: e.Ref) -> e.Ref | None:
@@ -83,12 +90,19 @@ class ReadableParameters(ParameterLowering):
         return None
 
 
+def _opposite(one: e.Expr, other: e.Expr) -> bool:
+    if isinstance(one, e.Stack) and isinstance(other, e.Stack) and one.dim == other.dim:
+        return all(map(_opposite, one.items, other.items))
+    return simplify(~one) == other
+
+
 def _finite_one(draft: Draft, has_lower: e.Expr, lower: e.Expr, upper: e.Expr) -> e.Expr:
     """Of each element's two bounds."""
     sides = []
     for bound in (lower, upper):
         match bare(draft.behind(bound)):
-            case e.Call("if", (_, *options)) if [constant(x) in (-inf, inf) for x in options].count(True) == 1:
-                bound = next(x for x in options if constant(x) not in (-inf, inf))
+            case e.Call("if", (_, *options)) | e.Stack(_, (*options,)):
+                present = {option for option in options if constant(option) not in (-inf, inf)}
+                bound = present.pop() if len(present) == 1 else bound
         sides.append(bound)
     return bare(m.where(has_lower, *sides))
