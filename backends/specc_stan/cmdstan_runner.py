@@ -62,7 +62,7 @@ class CmdStanRunner(Runner):
 
     def _with_outputs(self, folder: Path, point: dict[str, Array]) -> dict[str, Array]:
         """Adds what the program computes from its parameters: a draw that stays where it starts has it all."""
-        shapes = {self.values.layout.names.of(ref): self.values.shape(ref) for ref in self.values.program.outputs}
+        shapes = self.values.shapes
         if shapes.keys() == point.keys():
             return point
         headers, draws = self._run(folder, _STAY, point)

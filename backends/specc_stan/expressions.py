@@ -12,10 +12,10 @@ from specc_stan.layout import Layout
 
 At = dict[str, str]
 
-_CHOICE, _OR, _AND, _COMPARE, _SUM, _PRODUCT, _SIGN = range(7)
-_LEVELS = {"or": _OR, "and": _AND, "add": _SUM, "sub": _SUM, "mul": _PRODUCT, "div": _PRODUCT}
-_RENAMED = {"logistic": "inv_logit", "softplus": "log1p_exp", "probit": "inv_Phi", "log1mexp": "log1m_exp"}
-_RENAMED |= {"minimum": "fmin", "maximum": "fmax", "logaddexp": "log_sum_exp", "logsumexp": "log_sum_exp"}
+CHOICE, OR, AND, COMPARE, SUM, PRODUCT, SIGN = range(7)
+_LEVELS = {"or": OR, "and": AND, "add": SUM, "sub": SUM, "mul": PRODUCT, "div": PRODUCT}
+RENAMED = {"logistic": "inv_logit", "softplus": "log1p_exp", "probit": "inv_Phi", "log1mexp": "log1m_exp"}
+RENAMED |= {"minimum": "fmin", "maximum": "fmax", "logaddexp": "log_sum_exp", "logsumexp": "log_sum_exp"}
 _LARGEST_INT = 10**9
 
 
@@ -24,23 +24,11 @@ def literal(value: float, real: bool = False) -> Code:
         return Code("not_a_number()" if isnan(value) else f"{'positive' if value > 0 else 'negative'}_infinity()")
     text = "pi()" if abs(value) == pi else repr(abs(value))
     text = text if real or abs(value) >= _LARGEST_INT else text.removesuffix(".0")
-    return Code(f"-{text}", _SIGN) if value < 0 else Code(text)
+    return Code(f"-{text}", SIGN) if value < 0 else Code(text)
 
 
 def is_scalar_only(expr: e.Call) -> bool:
     return expr.op in ("if", "sign") or expr.type == e.BOOL
-
-
-def _is_integer(expr: e.Expr) -> bool:
-    """Whether Stan would type it `int`, and so divide it without remainder or overflow it."""
-    match expr:
-        case e.Const(value):
-            return abs(value) < _LARGEST_INT and value == int(value)
-        case e.Call("add" | "sub" | "neg" | "abs" | "position", args) | e.Call("if", (_, *args)):
-            return all(map(_is_integer, args))
-        case e.Expand(value):
-            return _is_integer(value)
-    return isinstance(expr, e.Size) or (isinstance(expr, e.Call) and is_scalar_only(expr))
 
 
 class Expressions:
@@ -72,9 +60,9 @@ class Expressions:
         moving = [dim for dim, index in places.items() if axis in index.dims]
         kind = "scalar" if not moving else "array" if moving[0] in storage.outer else "vector"
         kind = "row" if moving and moving == list(storage.inner[1:]) else kind
-        return self._subscripted(ref, [self.index(index, at, axis) for index in places.values()]), kind
+        return self.subscripted(ref, [self.index(index, at, axis) for index in places.values()]), kind
 
-    def _subscripted(self, ref: e.Ref, indices: list[str]) -> str:
+    def subscripted(self, ref: e.Ref, indices: list[str]) -> str:
         while indices and indices[-1] == ":":
             indices = indices[:-1]
         return self.names.of(ref) + (f"[{', '.join(indices)}]" if indices else "")
@@ -83,7 +71,7 @@ class Expressions:
         ref, places = self.places(expr)
         if axis and sum(axis in index.dims for index in places.values()) == 2:
             *outer, row, column = places.values()
-            matrix = self._subscripted(ref, [self.index(index, at, axis) for index in outer])
+            matrix = self.subscripted(ref, [self.index(index, at, axis) for index in outer])
             if row == column == e.Position(axis):
                 return Code(f"diagonal({matrix})")
             return Code(f"to_vector({matrix})[{self.index(self.flat_indices[expr, axis], at, axis)}]")
@@ -105,7 +93,7 @@ class Expressions:
     def matrix(self, expr: e.Expr, at: At, rows: str) -> str:
         assert isinstance(expr, e.Ref | e.Take)
         ref, places = self.places(expr)
-        text = self._subscripted(ref, [self.index(index, at, None) for index in list(places.values())[:-2]])
+        text = self.subscripted(ref, [self.index(index, at, None) for index in list(places.values())[:-2]])
         return text if self.matrix_axes(expr)[0] == rows else f"{text}'"
 
     def product_parts(self, expr: e.Expr, axis: str | None) -> tuple[e.Expr, e.Expr] | None:
@@ -117,6 +105,52 @@ class Expressions:
                         return matrix, vector
         return None
 
+    def fits(self, expr: e.Expr, axis: str | None) -> bool:
+        """Whether this node can stand in an expression, once its operands are in place."""
+        along = axis in expr.dims
+        match expr:
+            case e.Call("if", (condition, *sides)):
+                return axis not in condition.dims and all(self.needs_nothing(side, axis) for side in sides)
+            case e.Call():
+                return not (along and is_scalar_only(expr))
+            case e.Take(e.Ref()):
+                ref, places = self.places(expr)
+                moving = tuple(dim for dim, index in places.items() if axis in index.dims)
+                return len(moving) < 2 or moving == self.layout.storage(ref).inner
+            case e.Reduce(group=None):
+                return not along or self.product_parts(expr, axis) is not None
+            case e.Along(op, _, dim):
+                return op != "cholesky" and dim == axis
+            case e.Stack(dim):
+                return dim == axis
+        return not isinstance(expr, e.Reduce)
+
+    def needs_nothing(self, expr: e.Expr, axis: str | None) -> bool:
+        """Whether all of it can stand in an expression, with no local variable."""
+        if not self.fits(expr, axis) or isinstance(expr, e.Along):
+            return False
+        match expr:
+            case e.Take(e.Ref()):
+                return sum(axis in index.dims for index in self.places(expr)[1].values()) < 2
+            case e.Take():
+                return False
+            case e.Reduce(_, value, dim):
+                parts = self.product_parts(expr, axis)
+                return self.needs_nothing(parts[1] if parts else value, dim)
+        inner = None if isinstance(expr, e.Stack) else axis
+        return all(self.needs_nothing(child, inner) for child in expr.children)
+
+    def is_integer(self, expr: e.Expr, axis: str | None = None) -> bool:
+        """Whether Stan would type it `int`, and so divide it without remainder or overflow it."""
+        match expr:
+            case e.Const(value):
+                return abs(value) < _LARGEST_INT and value == int(value)
+            case e.Call("add" | "sub" | "neg" | "abs" | "position", args) | e.Call("if", (_, *args)):
+                return all(self.is_integer(arg, axis) for arg in args)
+            case e.Expand(value):
+                return self.is_integer(value, axis)
+        return isinstance(expr, e.Size) or (isinstance(expr, e.Call) and is_scalar_only(expr))
+
     def vector(self, expr: e.Expr, at: At, axis: str | None) -> Code:
         """A vector along the axis, even if `expr` does not vary along it."""
         code = self.code(expr, at, axis)
@@ -126,8 +160,8 @@ class Expressions:
 
     def test(self, expr: e.Expr, at: At) -> Code:
         code = self.code(expr, at, None)
-        whole = expr.name in self.layout.integers if isinstance(expr, e.Ref) else _is_integer(expr)
-        return code if whole else Code(f"{code.at(_SUM)} != 0", _COMPARE)
+        whole = expr.name in self.layout.integers if isinstance(expr, e.Ref) else self.is_integer(expr)
+        return code if whole else Code(f"{code.at(SUM)} != 0", COMPARE)
 
     def code(self, expr: e.Expr, at: At, axis: str | None) -> Code:
         match expr:
@@ -143,13 +177,13 @@ class Expressions:
                 return Code(f"[{', '.join(self.code(item, at, None).text for item in items)}]'")
             case e.Reduce(_, _, dim) if parts := self.product_parts(expr, axis):
                 assert axis
-                return Code(f"{self.matrix(parts[0], at, axis)} * {self.code(parts[1], at, dim).at(ATOM)}", _PRODUCT)
+                return Code(f"{self.matrix(parts[0], at, axis)} * {self.code(parts[1], at, dim).at(ATOM)}", PRODUCT)
             case e.Reduce("sum", e.Call("mul", (left, right)), dim) if dim in left.dims and dim in right.dims:
                 return Code(f"dot_product({self.code(left, at, dim).text}, {self.code(right, at, dim).text})")
             case e.Reduce("sum", e.Call("square", (value,)), dim):
                 return Code(f"dot_self({self.vector(value, at, dim).text})")
             case e.Reduce(op, value, dim):
-                return Code(f"{_RENAMED.get(op, op)}({self.vector(value, at, dim).text})")
+                return Code(f"{RENAMED.get(op, op)}({self.vector(value, at, dim).text})")
             case e.Along("cumsum", (value,), dim):
                 return Code(f"cumulative_sum({self.vector(value, at, dim).text})")
             case e.Along("solve_lower", (factor, value), dim):
@@ -162,28 +196,28 @@ class Expressions:
         op, args = expr.op, expr.args
         if op == "if":
             then, otherwise = (self.vector(side, at, axis if axis in expr.dims else None) for side in args[1:])
-            return Code(f"{self.test(args[0], at).at(_OR)} ? {then.at(_OR)} : {otherwise.text}", _CHOICE)
+            return Code(f"{self.test(args[0], at).at(OR)} ? {then.at(OR)} : {otherwise.text}", CHOICE)
         codes = [self.test(arg, at) if op in ("and", "or", "not") else self.code(arg, at, axis) for arg in args]
         first, last = codes[0], codes[-1]
         match op:
             case "position":
                 return first
             case "neg" | "not":
-                return Code(f"{'-' if op == 'neg' else '!'}{first.at(_SIGN + 1)}", _SIGN)
+                return Code(f"{'-' if op == 'neg' else '!'}{first.at(SIGN + 1)}", SIGN)
             case "sign":
-                return Code(f"({first.at(_SUM)} > 0) - ({first.at(_SUM)} < 0)", _SUM)
+                return Code(f"({first.at(SUM)} > 0) - ({first.at(SUM)} < 0)", SUM)
             case "log_i0":
                 return Code(f"log_modified_bessel_first_kind(0, {first.text})")
-            case "mul" | "div" if all(map(_is_integer, args)):
+            case "mul" | "div" if all(self.is_integer(arg, axis) for arg in args):
                 if isinstance(args[0], e.Const):
                     first = literal(args[0].value, real=True)
                 elif isinstance(args[1], e.Const):
                     last = literal(args[1].value, real=True)
                 else:
-                    first = Code(f"1.0 * {first.at(_SIGN)}", _PRODUCT)
+                    first = Code(f"1.0 * {first.at(SIGN)}", PRODUCT)
         if op not in OPERATORS or op == "pow":
-            return Code(f"{_RENAMED.get(op, op)}({', '.join(code.text for code in codes)})")
-        level, symbol = _LEVELS.get(op, _COMPARE), {"and": "&&", "or": "||"}.get(op, OPERATORS[op])
+            return Code(f"{RENAMED.get(op, op)}({', '.join(code.text for code in codes)})")
+        level, symbol = _LEVELS.get(op, COMPARE), {"and": "&&", "or": "||"}.get(op, OPERATORS[op])
         if axis in args[1].dims and (op == "div" or (op == "mul" and axis in args[0].dims)):
             symbol = "." + symbol
-        return Code(f"{first.at(level + (level == _COMPARE))} {symbol} {last.at(level + 1)}", level)
+        return Code(f"{first.at(level + (level == COMPARE))} {symbol} {last.at(level + 1)}", level)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from specc.codegen import Names
-from specc.ir import Program
+from specc.ir import Derive, Program
 from specc.ir.expr import Dims, Ref, base
 from specc_stan.reserved import RESERVED
 
@@ -25,11 +25,18 @@ class Storage:
 class Layout:
     """The two longest dimensions make a matrix. Arithmetic goes by column, so columns run along the longest."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, names: Names | None = None) -> None:
         self.lengths = program.lengths
-        self.names = Names(program, RESERVED)
+        self.names = names or Names(program, RESERVED)
         self.integers = {given.ref.name for given in program.inputs if given.role != "real"}
         self.ranks = {p.ref.name: _INNER_RANK[p.constraint] for p in program.parameters if p.constraint in _INNER_RANK}
+        derived = [step for step in program.preparation if isinstance(step, Derive)]
+        masked = any(step.helper == "cells_where" for step in derived)
+        self.maybe_empty = {dim for step in derived for dim in step.new_dims if masked}
+
+    def sizes(self, dims: Dims) -> Dims:
+        """Those whose sizes are data. Dimensions that are always equally long may share one."""
+        return tuple({self.names.size(dim): dim for dim in dims}.values())
 
     def length(self, dim: str) -> int:
         return self.lengths[base(dim)]

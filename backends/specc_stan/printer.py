@@ -6,9 +6,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from specc.codegen import TUNED, WIDTH, Writer, model_dims
-from specc.ir import Define, Derive, Domain, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
+from specc.ir import Define, Domain, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
 from specc.ir import expr as e
-from specc.lower import expressions
+from specc.lower import expressions, made_by
 from specc_stan.counts import count_literal
 from specc_stan.expressions import At, Expressions
 from specc_stan.layout import Layout
@@ -24,55 +24,57 @@ FAMILIES = {
     **{"BernoulliLogit": "bernoulli_logit", "BinomialLogit": "binomial_logit"},
     **{"MvNormalCholesky": "multi_normal_cholesky", "LKJCholesky": "lkj_corr_cholesky"},
 }
-_GLMS = {"Normal": "normal_id_glm", "BernoulliLogit": "bernoulli_logit_glm", "PoissonLog": "poisson_log_glm"}
+GLMS = {"Normal": "normal_id_glm", "BernoulliLogit": "bernoulli_logit_glm", "PoissonLog": "poisson_log_glm"}
 _CONSTRAINTS = {"ordered": "ordered", "simplex": "simplex", "cholesky_corr": "cholesky_factor_corr"}
 _BOUNDS = {"index": "lower=1", "count": "lower=0", "condition": "lower=0, upper=1"}
 _UNSAFE = re.compile(r"[^A-Za-z0-9_ :,]")
-_FUNCTION_HEAD = re.compile(r"^  \S.* (\w+\()", re.MULTILINE)  # gives `name(`
+_FUNCTION_HEAD = re.compile(r"^  \w.* (\w+)\(", re.MULTILINE)
 _FUNCTIONS = Path(__file__).with_name("functions.stan")
 
 
 class StanProgram:
-    def __init__(self, program: Program) -> None:
-        self.program, self.layout = program, Layout(program)
-        self.x, self.names = Expressions(self.layout), self.layout.names
-        self.derived = Statements(self.x)
+    def __init__(self, program: Program, derived: Statements | None = None) -> None:
+        """`derived` is the transformed data block, and brings the names and the way to spell expressions."""
+        self.program, self.derived = program, derived or Statements(Expressions(Layout(program)))
+        self.x, self.layout, self.names = self.derived.x, self.derived.layout, self.derived.names
         self.derived.out.depth = 1
-        derived = [step for step in program.preparation if isinstance(step, Derive)]
-        masked = any(step.helper == "cells_where" for step in derived)
-        self.maybe_empty = {dim for step in derived for dim in step.new_dims if masked}
 
     def text(self) -> str:
+        program, blocks = self.program, self._blocks().items()
+        body = "".join(f"{name} {{\n{out.text()}}}\n" for name, out in blocks if out.lines or name == "model")
+        if functions := self._functions(body):
+            body = f"functions {{\n{functions}\n}}\n{body}"
+        head = Writer("", "//")
+        if program.optimized:
+            head.comment(TUNED)
+        head.comment(f"The model {program.name}, compiled by specc.\n{program.comment}")
+        return head.text() + body
+
+    def _functions(self, body: str) -> str:
+        return "\n".join(called_helpers(_FUNCTIONS, body))
+
+    def _blocks(self) -> dict[str, Writer]:
         program = self.program
         sampled = {parameter.ref for parameter in program.parameters}
         roots = [step for step in program.steps if isinstance(step, Parameter | Term | Require)]
-        used = {ref for step in self._needed(roots, set()) for ref in _made_by(step)}
+        used = {ref for step in self._needed(roots, set()) for ref in made_by(step)}
         transformed = [ref for ref in program.outputs if ref in used and ref not in sampled]
         generated = [ref for ref in program.outputs if ref not in used]
-        blocks = {
-            "data": self._data(),
+        return {
+            "data": self._data(program),
             "transformed data": self.derived.out,
             "parameters": self._parameters(),
             "transformed parameters": self._outputs(transformed, sampled),
             "model": self._model(self._needed(roots, set(transformed))),
             "generated quantities": self._outputs(generated, sampled | set(transformed)),
         }
-        body = "".join(f"{name} {{\n{out.text()}}}\n" for name, out in blocks.items() if out.lines or name == "model")
-        helpers = _FUNCTIONS.read_text("utf-8").split("\n\n")
-        if used_helpers := [text.rstrip() for text in helpers if _FUNCTION_HEAD.findall(text)[-1] in body]:
-            body = "functions {\n" + "\n".join(used_helpers) + "\n}\n" + body
-        head = Writer("", "//")
-        if program.optimized and not program.readable:
-            head.comment(TUNED)
-        head.comment(f"The model {program.name}, compiled by specc.\n{program.comment}")
-        return head.text() + body
 
     def _needed(self, roots: Sequence[Step], known: set[e.Ref]) -> list[Step]:
         """The roots and the steps that they need, in running order."""
         wanted: set[e.Ref] = set()
         chosen = {id(root) for root in roots}
         for step in reversed(self.program.steps):
-            if id(step) in chosen or (isinstance(step, Define | Scan) and not wanted.isdisjoint(_made_by(step))):
+            if id(step) in chosen or (not isinstance(step, Parameter) and not wanted.isdisjoint(made_by(step))):
                 chosen.add(id(step))
                 wanted |= set(refs(*expressions(step))) - known
         return [step for step in self.program.steps if id(step) in chosen]
@@ -82,11 +84,11 @@ class StanProgram:
         block.out.depth = 1
         return block
 
-    def _data(self) -> Writer:
-        out, dims = self._block().out, model_dims(self.program)
-        for dim in dims:
+    def _data(self, program: Program) -> Writer:
+        out, dims = self._block().out, model_dims(program)
+        for dim in self.layout.sizes(dims):
             out.line(f"int<lower=0> {self.names.size(dim)};")
-        for given in self.program.inputs:
+        for given in program.inputs:
             out.comment(given.comment)
             out.line(f"{self.layout.declaration(given.ref, self._input_bounds(given, dims))};", given.meaning)
         return out
@@ -111,8 +113,8 @@ class StanProgram:
 
     def _outputs(self, outputs: list[e.Ref], known: set[e.Ref]) -> Writer:
         """A block whose top-level variables are the outputs alone, since Stan saves those with every draw."""
-        roots = [step for step in self.program.steps if not set(outputs).isdisjoint(_made_by(step))]
-        steps = [step for step in self._needed(roots, known) if known.isdisjoint(_made_by(step))]
+        roots = [step for step in self.program.steps if not set(outputs).isdisjoint(made_by(step))]
+        steps = [step for step in self._needed(roots, known) if known.isdisjoint(made_by(step))]
         block = self._block()
         if len(steps) == len(outputs) and all(isinstance(step, Define) for step in steps):
             for step in steps:
@@ -175,7 +177,7 @@ class StanProgram:
         def write(first: str, rest: list[str]) -> None:
             line = f"target += {family}_{'lpmf' if dist.discrete else 'lpdf'}({first} | {', '.join(rest)});"
             # stanli refuses to build a density of no counts.
-            guarded = dist.discrete and axis in self.maybe_empty
+            guarded = dist.discrete and axis in self.layout.maybe_empty
             with block.out.block(f"if ({self.names.size(axis)} > 0) {{", "}") if axis and guarded else nullcontext():
                 block.out.wrapped(line)
 
@@ -199,8 +201,8 @@ class StanProgram:
             for place, (part, domain) in enumerate(zip(parts[1:], dist.traits.arguments.values(), strict=True), 1):
                 if domain is Domain.COUNT and isinstance(part, e.Const):
                     texts[place] = count_literal(part.value)
-            if dist.family in _GLMS and axis and (linear := self._linear(parts[1], at, axis)):
-                family, texts = _GLMS[dist.family], [texts[0], *linear, *texts[2:]]
+            if dist.family in GLMS and axis and (linear := self._linear(parts[1], at, axis)):
+                family, texts = GLMS[dist.family], [texts[0], *linear, *texts[2:]]
             return write(texts[0], texts[1:])
 
     def _linear(self, mean: e.Expr, at: At, axis: str) -> list[str] | None:
@@ -236,7 +238,7 @@ class StanProgram:
         return None
 
 
-def _made_by(step: Step) -> list[e.Ref]:
-    if isinstance(step, Scan):
-        return [state.history for state in step.states]
-    return [step.ref] if isinstance(step, Define | Parameter) else []
+def called_helpers(file: Path, code: str) -> list[str]:
+    """The paragraphs of a file of Stan functions that `code` calls."""
+    helpers = file.read_text("utf-8").split("\n\n")
+    return [text.rstrip() for text in helpers if re.search(rf"\b{_FUNCTION_HEAD.findall(text)[-1]}\(", code)]

@@ -101,7 +101,7 @@ class StanliRunner(Runner):
             still = self.transforms.sample(chains=1, warmup=0, samples=1, inits=unconstrained, refresh=0, **unmoving)
         except RuntimeError:
             return {}
-        return {name: still.draws(name)[0, 0] for name in map(self.values.layout.names.of, self.values.program.outputs)}
+        return {name: still.draws(name)[0, 0] for name in self.values.shapes}
 
     def probe(self, unconstrained: Array) -> Probe:
         density, gradient = np.full(len(unconstrained), -np.inf), np.full(unconstrained.shape, np.nan)

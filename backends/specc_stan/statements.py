@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from specc.codegen import ATOM, Code, Writer
 from specc.ir import expr as e
 from specc.ir import map_children, refs
-from specc_stan.expressions import At, Expressions, is_scalar_only
+from specc_stan.expressions import At, Expressions
 
 # Writes one line, given the indices, the axis and the expression.
 Sink = Callable[[At, str | None, e.Expr], None]
@@ -113,11 +113,13 @@ class Statements:
         axis = self._axis(dims)
         if isinstance(value, e.Along) and value.dim in dims:
             axis = value.dim
-        elif isinstance(value, e.Call | e.Take | e.Reduce) and not self._fits(value, axis) and self._fits(value, None):
+        elif (
+            isinstance(value, e.Call | e.Take | e.Reduce) and not self.x.fits(value, axis) and self.x.fits(value, None)
+        ):
             across = isinstance(value, e.Reduce) and self._is_across_columns(value, axis)
             axis = axis if across else None
         looped = e.without(dims, [axis])
-        if _is_branch(value) and not self._fits(value, axis):
+        if _is_branch(value) and not self.x.fits(value, axis):
             return self._branch(value, dims, at, sink)
         value = self.lift(value, at, axis, looped)
         with self.loops(looped, at) as inner:
@@ -134,40 +136,6 @@ class Statements:
             with self.out.block("} else {", "}"):
                 self.each(e.expand(otherwise, e.without(dims, looped)), e.without(dims, looped), inner, sink)
 
-    def _fits(self, expr: e.Expr, axis: str | None) -> bool:
-        """Whether this node can stand in an expression, once its operands are in place."""
-        along = axis in expr.dims
-        match expr:
-            case e.Call("if", (condition, *sides)):
-                return axis not in condition.dims and all(self._needs_nothing(side, axis) for side in sides)
-            case e.Call():
-                return not (along and is_scalar_only(expr))
-            case e.Take(e.Ref()):
-                ref, places = self.x.places(expr)
-                moving = tuple(dim for dim, index in places.items() if axis in index.dims)
-                return len(moving) < 2 or moving == self.layout.storage(ref).inner
-            case e.Reduce(group=None):
-                return not along or self.x.product_parts(expr, axis) is not None
-            case e.Along(op, _, dim):
-                return op != "cholesky" and dim == axis
-            case e.Stack(dim):
-                return dim == axis
-        return not isinstance(expr, e.Reduce)
-
-    def _needs_nothing(self, expr: e.Expr, axis: str | None) -> bool:
-        if not self._fits(expr, axis) or isinstance(expr, e.Along):
-            return False
-        match expr:
-            case e.Take(e.Ref()):
-                return sum(axis in index.dims for index in self.x.places(expr)[1].values()) < 2
-            case e.Take():
-                return False
-            case e.Reduce(_, value, dim):
-                parts = self.x.product_parts(expr, axis)
-                return self._needs_nothing(parts[1] if parts else value, dim)
-        inner = None if isinstance(expr, e.Stack) else axis
-        return all(self._needs_nothing(child, inner) for child in expr.children)
-
     def lift(self, expr: e.Expr, at: At, axis: str | None, looped: e.Dims) -> e.Expr:
         """Compute what cannot stand in the expression, or would be repeated by its loops, and put its name there."""
 
@@ -177,7 +145,7 @@ class Statements:
         if isinstance(expr, e.Take) and not isinstance(expr.value, e.Ref):
             expr = e.Take(self.local(expr.value, without(*expr.axes)), expr.axes, expr.indices)
         repeated = isinstance(expr, e.Reduce | e.Along) and not set(looped) <= set(expr.dims)
-        if repeated or not self._fits(expr, axis):
+        if repeated or not self.x.fits(expr, axis):
             return self.local(expr, without(*_whole_dims(expr)))
         match expr:
             case e.Take():
@@ -246,7 +214,7 @@ class Statements:
         """Like `each`, but never with one of `also` as the axis."""
         if isinstance(value, e.Along | e.Stack):
             value = self.local(value, at)
-        if _is_branch(value) and not self._fits(value, self._axis(dims)) and not self._fits(value, None):
+        if _is_branch(value) and not self.x.fits(value, self._axis(dims)) and not self.x.fits(value, None):
             value = self.local(value, at)
         self.each(value, dims + also, at, sink)
 

@@ -83,7 +83,11 @@ class Families:
     def _library_form(self, tools: FormulaTools, dist: e.Dist, y: e.Expr, checked: bool) -> e.Dist | None:
         """Inside an expression, a library's density must never meet an impossible value or argument."""
         draft = tools.draft
+        if e.Stage.PARAMETER not in (dist.stage, y.stage):  # the data preparation has no library
+            return None
         if dist.over or dist.traits.event is not Event.SCALAR or dist.traits.circular or domain_margins(draft, dist):
+            return None
+        if not draft.formals and e.Stage.PARAMETER not in (dist.stage, y.stage):  # the data preparation has no library
             return None
         if dist.discrete and not (checked and y.stage is not e.Stage.PARAMETER):
             return None

@@ -3,6 +3,7 @@
 Plain arithmetic on columns stays in the model, where it needs no name.
 """
 
+import re
 from dataclasses import replace
 
 from specc.ir import (
@@ -72,8 +73,11 @@ class ReadableHoist(Hoist):
         if role == "count" and (labels := self._from_labels(value)):
             return labels
         named = isinstance(bare(value), e.Ref | e.Take) or len(observed.values) > 1
-        name = "" if named else f"{observed.name}_values" if observed.name in self.draft.model.names else observed.name
-        return self._input(value, role, name)
+        if observed.name in self.draft.model.names:
+            name = f"{observed.name}_values"
+        else:  # an outcome that is a formula of `y` is called `y_2`
+            name = re.sub(r"_\d+$", "_recoded", observed.name)
+        return self._input(value, role, "" if named else name)
 
     def _from_labels(self, value: e.Expr) -> e.Expr | None:
         """The number of a label, if it is one, from the factor or the count that the user knows."""
