@@ -7,7 +7,23 @@ from specc.codegen.arrays import ArrayPrinter, literal
 from specc.codegen.names import Names
 from specc.codegen.numpy_steps import NUMPY, quietened, write_item
 from specc.codegen.writer import Writer, copied_functions, function_names, quoted
-from specc.ir import Column, Constant, Define, Dialect, Dim, Model, Prior, Program, Recur, Statement, Table, constant
+from specc.ir import (
+    NEVER,
+    Column,
+    Constant,
+    Define,
+    Dialect,
+    Dim,
+    MissingCells,
+    Model,
+    Prior,
+    Program,
+    Recur,
+    Statement,
+    Table,
+    constant,
+    reduce_all,
+)
 from specc.ir import expr as e
 from specc.lower import lower
 
@@ -81,6 +97,7 @@ class _Reader:
         assert program.readable
         self.model, self.folder = program.readable.source, program.readable.folder
         self.names = _Entries(program, self.model, reserved)
+        self.gaps = _gaps(self.model)
         self.needed = self._needed(program)
         self.known = {name for name, dim in self.model.dims.items() if dim.labels is not None or dim.origin != "levels"}
         self.out = Writer("    ", "#")
@@ -88,7 +105,7 @@ class _Reader:
     def _needed(self, program: Program) -> set[str]:
         """The constants and columns that `prepare` reads, and those behind them, behind a size or behind a bound."""
         model = self.model
-        needed = {ref.name for ref in (*program.constants, *program.columns)}
+        needed = {ref.name for ref in (*program.constants, *program.columns)} | model.names_behind(*self.gaps.values())
         for statement in reversed(model.statements):
             match statement:
                 case Constant(ref, value) if ref.name in needed and ref.name not in self.folder.settings:
@@ -119,6 +136,10 @@ class _Reader:
                         self._table(statement)
             out.gap()
             self._label_checks()
+            for name, count in self.gaps.items():
+                message = f"A predictor is missing where {name!r} is observed. Fill it in, or drop those rows."
+                with out.block(f"if {self._computed(count)} > 0:"):
+                    out.line(f"raise SystemExit({quoted(message)})")
             out.line("sizes.update({dim: len(labels[dim]) for dim in labels})")
             out.line('return data | {"columns": {name: columns[name].tolist() for name in columns}}')
         return quietened(out.text())
@@ -204,6 +225,22 @@ class _Reader:
             if self.model.dim(dim).labels is None:
                 only = ", only=True" * (dim in closed)
                 self.out.line(f"require_labels({quoted(dim)}, {self._labels(dim)}, {_listed(tuple(labels))}{only})")
+
+
+def _gaps(model: Model) -> dict[str, e.Expr]:
+    """For each outcome that an optional column could reach, in how many used cells it does. States are not followed."""
+
+    def behind(ref: e.Ref) -> e.Expr | bool:
+        if ref.name in model.definitions:
+            return model.definitions[ref.name].value
+        return ref.name in model.columns and model.columns[ref.name].optional
+
+    missing, counts = MissingCells(behind), {}
+    for name, observe in model.observations.items():
+        reached = missing(observe.dist)
+        if reached != NEVER and any(column.optional for column in model.columns_behind(observe.dist).values()):
+            counts[name] = reduce_all("sum", reached if observe.used is None else observe.used & reached)
+    return counts
 
 
 def _is_data(statement: Statement) -> bool:

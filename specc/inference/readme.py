@@ -40,7 +40,7 @@ def readme(compiled: Compiled, wording: Wording, files: Collection[str], tables:
 
 
 def _about_readable(program: Program, model: Model, wording: Wording) -> dict[str, object]:
-    predictors = [column for name, column in model.columns.items() if name not in model.outcome_columns]
+    carried = model.columns_behind(*(state.ref for _, state in model.states.values())).values()
     return {
         "observations": [f"{_code(step.name)}: {' '.join(_observation(model, step))}" for step in program.observed],
         "codings": [
@@ -51,7 +51,7 @@ def _about_readable(program: Program, model: Model, wording: Wording) -> dict[st
         "first": next((step.name for step in program.observed), None),
         "tables": list(model.tables),
         "filtered": _names(name for name, table in model.tables.items() if table.where is not None),
-        "optional": _names(column.header for column in predictors if column.optional and column.ref in program.columns),
+        "optional": _names(column.header for column in carried if column.optional and column.ref in program.columns),
     }
 
 
