@@ -60,7 +60,7 @@ READABLE_FAMILIES = FAMILIES | {
 # Left to the IR's formulas: ExGaussian, which turns into a Normal for a small tau, and VonMises, whose Bessel
 # function is a short series.
 
-_DOUBLE = '@pytensor.config.change_flags(cast_policy="numpy+floatX")  # literals as float64'
+_DOUBLE = 'pytensor.config.cast_policy = "numpy+floatX"  # or a literal may become float32'
 _ORDERED = '''class Ordered(pm.distributions.transforms.Ordered):
     """PyMC's own, but able to start where all values are equal, so no initval is needed."""
 
@@ -130,11 +130,11 @@ class ReadablePyMC(ReadableModel):
 
     def function(self) -> None:
         out, names = self.out, self.names
+        out.lines += [_DOUBLE, "", ""]
         self._functions()
         data = [self._container(ref, held) for ref, held in self.data.items()]
         body = self.body(2)
         sizes = [f"{names.size(dim)} = model.dim_lengths[{quoted(self.axis(dim))}]" for dim in self.sizes_in(body)]
-        out.line(_DOUBLE)
         self.head("build_model", ["coords"])
         out.depth += 1
         self._coords()
@@ -152,8 +152,6 @@ class ReadablePyMC(ReadableModel):
         self.logps = {family: self.functions[family.density] for family in families}
         for function in self.readable.functions:
             family = next((each for each in families if each.density is function), None)
-            if family:  # PyMC calls it after the model is built
-                out.line(_DOUBLE)
             self.write_function(function)
             if family and family.outcomes == 2:
                 self.logps[family] = self.names.fresh(f"{family.name}_logp")

@@ -1,4 +1,4 @@
-"""Probes a readable PyMC model, as its user would get it: with no setting of ours beyond what the file has."""
+"""Probes a readable PyMC model, with the rewrites that its user's sampler would make."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pymc as pm
 import pytensor.tensor as pt
+from pymc.pytensorf import rewrite_pregrad
 from pytensor.compile.mode import Mode, get_mode
 from pytensor.graph.rewriting.db import RewriteDatabaseQuery
 
@@ -28,7 +29,6 @@ _ONLY_FOR_SPEED += [
 
 class ReadablePyMCRunner(PyMCRunner):
     printer = ReadablePyMC
-    cast_policy = "custom"  # PyTensor's default
     # PyMC's logit forms are exact only after the rewrites that a sampler's compilation makes.
     mode = Mode(get_mode("FAST_COMPILE").linker, RewriteDatabaseQuery(["fast_run"], exclude=_ONLY_FOR_SPEED))
 
@@ -46,16 +46,16 @@ class ReadablePyMCRunner(PyMCRunner):
             shapes[parameter.ref.name] = [count * (count + 1) // 2]
         return shapes
 
-    def _density(self) -> Any:
+    def _terms(self) -> list[Any]:
         """Less the Jacobian that PyMC's LKJ prior has for its packed variable, which is a transform of its own."""
-        density = super()._density()
+        terms = super()._terms()
         for parameter in self.joint:
             triangle = self.model.replace_rvs_by_values([self.free[parameter.ref.name]])[0]
             size = self.sizes[parameter.ref.dims[0]]
             factor = pm.expand_packed_triangular(size, triangle)
             log_sds = 0.5 * pt.log(pt.sum(factor**2, axis=1))
-            density = density - pt.sum(pt.log(pt.diag(factor)) - log_sds - np.arange(size) * log_sds)
-        return density
+            terms.append(-pt.sum(pt.log(pt.diag(factor)) - log_sds - np.arange(size) * log_sds))
+        return list(rewrite_pregrad(terms))
 
     def _also_returned(self) -> list[Any]:
         return self.model.logp([self.model[site] for site in self.sites.values()], sum=False) if self.sites else []

@@ -35,12 +35,12 @@ _INTERPRETED = Mode(
 
 
 @contextmanager
-def _exact_and_quiet(cast_policy: str) -> Iterator[None]:
+def exact_and_quiet() -> Iterator[None]:
     """Densities and gradients are built after the model is, and their literals need double precision too.
 
     Threads take turns, because PyMC and PyTensor change settings of the whole process all the while.
     """
-    with _ONE_THREAD, _quiet(), pytensor.config.change_flags(cast_policy=cast_policy), np.errstate(all="ignore"):
+    with _ONE_THREAD, _quiet(), pytensor.config.change_flags(cast_policy="numpy+floatX"), np.errstate(all="ignore"):
         yield
 
 
@@ -62,12 +62,11 @@ class PyMCRunner(Runner):
     """Probes are interpreted, which takes under a second where compiling takes ten."""
 
     printer: type[PythonModel] = PyMCModel
-    cast_policy = "numpy+floatX"
     mode = _INTERPRETED
 
     def __init__(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> None:
         names = self.printer.identifiers(program)
-        with _exact_and_quiet(self.cast_policy):
+        with exact_and_quiet():
             self.model = run_module(emitted.files, "model.py")["build_model"](**inputs)
         self.engine = engine
         self.for_nutpie: Any = None
@@ -83,9 +82,8 @@ class PyMCRunner(Runner):
             shapes[parameter.ref.name] = [*shape[:-1], shape[-1] - 1] if parameter.constraint == "simplex" else shape
         return shapes
 
-    def _density(self) -> Any:
-        # PyMC's own sum is one operation, which the interpreter refuses past 32 terms.
-        return reduce(pt.add, map(pt.sum, self.model.logp(jacobian=False, sum=False)))
+    def _terms(self) -> list[Any]:
+        return list(map(pt.sum, self.model.logp(jacobian=False, sum=False)))
 
     def _also_returned(self) -> list[Any]:
         return []
@@ -104,7 +102,8 @@ class PyMCRunner(Runner):
     @cached_property
     def _evaluate(self) -> Any:
         values = [self.model.rvs_to_values[rv] for rv in self.free.values()]
-        density = self._density()
+        # PyMC's own sum is one operation, which the interpreter refuses past 32 terms.
+        density = reduce(pt.add, self._terms())
         slopes: Any = pytensor.grad(density, values, disconnected_inputs="ignore")
         gradient = pt.concatenate([slope.ravel() for slope in slopes])
         outputs = self.model.replace_rvs_by_values([self.model[name] for name in self.outputs.values()])
@@ -112,7 +111,7 @@ class PyMCRunner(Runner):
         return compile_graph(values, [density, gradient, *outputs], mode=self.mode, on_unused_input="ignore")
 
     def unconstrain(self, points: dict[str, Array]) -> Array:
-        with _exact_and_quiet(self.cast_policy):
+        with exact_and_quiet():
             rows = zip(*(points[name] for name in self.free), strict=True)
             return np.array([self._forward(*map(np.asarray, row)) for row in rows])
 
@@ -120,7 +119,7 @@ class PyMCRunner(Runner):
         return np.split(unconstrained, np.cumsum([np.prod(shape, dtype=int) for shape in self.shapes])[:-1], axis=-1)
 
     def probe(self, unconstrained: Array) -> Probe:
-        with _exact_and_quiet(self.cast_policy):
+        with exact_and_quiet():
             rows = [self._evaluate(*map(np.reshape, self._parts(flat), self.shapes)) for flat in unconstrained]
         density, gradient, *values = map(np.array, zip(*rows, strict=True))
         density = np.where(np.isnan(density), -np.inf, density)
@@ -129,7 +128,7 @@ class PyMCRunner(Runner):
         )
 
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
-        with _exact_and_quiet(self.cast_policy):
+        with exact_and_quiet():
             result = self._nutpie(starts, options) if self.engine == "nutpie" else self._pymc(starts, options)
         posterior, stats = result["posterior"], result["sample_stats"]
         if (posterior.sizes["chain"], posterior.sizes["draw"]) != (options.chains, options.draws):

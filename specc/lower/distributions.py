@@ -143,8 +143,16 @@ class Distributions:
         log_ratio = self.context.name("log_tail_ratio", smaller - larger)
         level = self.context.name("is_level", log_ratio > -LEVEL_INTERVAL)
         low, high = m.where(level, lower, 0), m.where(level, upper, 1)
+        if draft.readable:
+            low, high = self.context.name("level_from", low), self.context.name("level_to", high)
         rectangle = m.log(high - low) + DENSITIES[dist.family](self.context, (low + high) / 2, *self._valid(dist)[0])
-        return m.where(level, rectangle, larger + m.log1mexp(m.minimum(log_ratio, -LEVEL_INTERVAL)))
+        difference = larger + m.log1mexp(m.minimum(log_ratio, -LEVEL_INTERVAL))
+        if draft.readable:  # both are finite everywhere, so they need no shield
+            rectangle, difference = (
+                self.context.name("log_rectangle", rectangle),
+                self.context.name("log_between", difference),
+            )
+        return m.where(level, rectangle, difference)
 
     def tails(self, dist: e.Dist, y: e.Expr, may_be_infinite: bool = False) -> Tails:
         """log P(Y ≤ y) and log P(Y > y), for any y."""

@@ -33,10 +33,10 @@ def bounded(source: e.Expr, dims: e.Dims, lower: End, upper: End) -> Transform:
             sign = name("side", side)
             value, log_jacobian = value + sign * m.exp(sign * raw), sign * raw
         if constant(both) != 0:
-            width = name("width", m.where(both, high - low, 1))
-            value = value + both * width * e.call("logistic", raw)
-            log_jacobian = log_jacobian + both * (m.log(width) + m.log_logistic(raw) + m.log_logistic(-raw))
-        return value if constant(free) == 0 else value + free * raw, e.expand(log_jacobian, dims)
+            width, has_both = name("width", m.where(both, high - low, 1)), name("has_both_bounds", both)
+            value = value + has_both * width * e.call("logistic", raw)
+            log_jacobian = log_jacobian + has_both * (m.log(width) + m.log_logistic(raw) + m.log_logistic(-raw))
+        return value if constant(free) == 0 else value + name("has_no_bound", free) * raw, e.expand(log_jacobian, dims)
 
     # A value on its bound is as far out as a logarithm can say.
     above, below = (m.maximum(m.log(distance), -700) for distance in (source - low, high - source))

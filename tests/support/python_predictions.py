@@ -28,13 +28,17 @@ def of_pymc(executable, point, count, seed):
     from pytensor.graph.replace import clone_replace
 
     from specc_pymc.packing import packed
+    from specc_pymc.runner import exact_and_quiet
 
     names, sites, options = _parts(executable)
-    model = run_module(executable.compiled.files, "model.py")["build_model"](**executable.inputs, **options)
-    given = {model[names.of(name)]: x[0] for name, x in packed(executable.program, executable.sampled(point)).items()}
-    fixed = {rv: rv.type.filter_variable(pm.pytensorf.pt.as_tensor(x)) for rv, x in given.items()}
-    variables = clone_replace([model[site] for site, _ in sites.values()], fixed)
-    draws = pm.draw(variables, count, random_seed=seed, mode="FAST_COMPILE")
+    with exact_and_quiet():
+        model = run_module(executable.compiled.files, "model.py")["build_model"](**executable.inputs, **options)
+        given = {
+            model[names.of(name)]: x[0] for name, x in packed(executable.program, executable.sampled(point)).items()
+        }
+        fixed = {rv: rv.type.filter_variable(pm.pytensorf.pt.as_tensor(x)) for rv, x in given.items()}
+        variables = clone_replace([model[site] for site, _ in sites.values()], fixed)
+        draws = pm.draw(variables, count, random_seed=seed, mode="FAST_COMPILE")
     return {name: x + is_rating(dist) for (name, (_, dist)), x in zip(sites.items(), draws, strict=True)}
 
 

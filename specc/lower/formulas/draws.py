@@ -9,6 +9,7 @@ from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.formulas.tools import FormulaTools
 
+_UNDERFLOWING = -35.0
 _WAITS = 50  # of a diffusion; the SD of those that are left out is 3e-4 of the squared boundary
 
 
@@ -110,13 +111,21 @@ def _normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Exp
     ends = [(end - mean) / sd for end in (low, high) if constant(end) not in (-inf, inf)]
     if not ends:
         return d.noise("y", "Normal", mean, sd)
+    chance = d.uniform()
     if len(ends) == 1:
-        side = 1 if constant(low) == -inf else -1
-        return mean + side * sd * e.call("probit", d.uniform() * e.call("Phi", side * ends[0]))
-    low, high = d.name("low_z", ends[0]), d.name("high_z", ends[1])
-    sign, chance = d.name("side", m.where(low > -high, -1, 1)), d.uniform()
-    share = chance * e.call("Phi", sign * low) + (1 - chance) * e.call("Phi", sign * high)
-    return mean + sign * sd * e.call("probit", share)
+        side = e.as_expr(1 if constant(low) == -inf else -1)
+        near = d.name("edge", side * ends[0])
+        share, far_share = chance * e.call("Phi", near), chance
+    else:
+        low, high = d.name("low_z", ends[0]), d.name("high_z", ends[1])
+        side = d.name("side", m.where(low > -high, -1, 1))
+        near = d.name("near_edge", m.maximum(side * low, side * high))
+        far = d.name("far_edge", m.minimum(side * low, side * high))
+        share = chance * e.call("Phi", near) + (1 - chance) * e.call("Phi", far)
+        far_share = chance + (1 - chance) * m.exp(m.minimum(m.square(near) - m.square(far), 0) / 2)
+    # Where Phi underflows, the tail is a Rayleigh's to within a thousandth.
+    remote = -m.sqrt(m.square(near) - 2 * m.log(far_share))
+    return mean + side * sd * d.name("z", m.where(near > _UNDERFLOWING, e.call("probit", share), remote))
 
 
 def _log_normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
