@@ -18,12 +18,13 @@ from specc.ir import (
     bottom_up,
     map_expressions,
     refs,
+    simplify,
     substitute,
 )
 from specc.ir import expr as e
 from specc.lower import expressions
 from specc_stan.printer import GLMS
-from specc_stan.readable.calls import Calls, Invoke, Slot, argument_slots, looked_up_first
+from specc_stan.readable.calls import Calls, Invoke, Slot, are_complements, argument_slots, looked_up_first
 from specc_stan.readable.expressions import ReadableExpressions
 from specc_stan.readable.layout import PAIR
 
@@ -101,8 +102,12 @@ class Outcomes:
         args: list[e.Expr] = []
         for name, slot, arg in zip(names, slots, dist.args, strict=True):
             wishes = [name] * (len(step.values) > 1) + [f"{self._stem(step)}_{name}"]
-            is_arm = isinstance(arg, e.Dist)
-            args.append(self._with_names(arg, step) if is_arm else self._name(arg, wishes, slot, step.span))  # type: ignore[arg-type]
+            if isinstance(arg, e.Dist):
+                args.append(self._with_names(arg, step))
+            elif name == "weight" and isinstance(dist, e.Dist) and args and are_complements(dist.args[0], arg):
+                args.append(simplify(1 - args[0]))  # so that `log_mix` can have it
+            else:
+                args.append(self._name(arg, wishes, slot, step.span))
         return replace(dist, args=tuple(args))
 
     def _name(self, arg: e.Expr, wishes: list[str], slot: Slot, span: Span) -> e.Expr:

@@ -36,7 +36,7 @@ class _Script:
         observed = [(name, code) for name in self.source.observations if (code := self._observed(name))]
         parts = {
             "posterior": [(ref.name, self._where(ref)) for ref in self.program.outputs],
-            "predictions": [(name, self._where(ref, name)) for name, ref in outcomes.predicted.items()],
+            "predictions": [(name, self._where(ref)) for name, ref in outcomes.predicted.items()],
             "log_likelihood": [(score.name, self._listed(score.dims)) for score in outcomes.scores],
             "sample_stats": [(name, f"({quoted(own)}, {kind.__name__})") for name, (own, kind) in STATISTICS.items()],
             "observed": [(name, code) for name, code in observed],
@@ -45,17 +45,17 @@ class _Script:
         filled = {name: _dictionary(entries) for name, entries in parts.items()}
         return template.substitute(filled, coords=_dictionary(self.labels.items()))
 
-    def _where(self, ref: e.Ref, outcome: str = "") -> str:
-        return f"({quoted(self.names.of(ref))}, {self._listed(ref.dims, outcome)})"
+    def _where(self, ref: e.Ref) -> str:
+        return f"({quoted(self.names.of(ref))}, {self._listed(ref.dims)})"
 
-    def _listed(self, dims: e.Dims, outcome: str = "") -> str:
-        return f"[{', '.join(quoted(self._dim(dim, outcome)) for dim in dims)}]"
+    def _listed(self, dims: e.Dims) -> str:
+        return f"[{', '.join(quoted(self._dim(dim)) for dim in dims)}]"
 
-    def _dim(self, dim: str, outcome: str) -> str:
-        own = f"{outcome}_part" if dim == PAIR else dim
+    def _dim(self, dim: str) -> str:
+        own = "time_or_response" if dim == PAIR else dim
         if own not in self.dims:
             self.dims[own] = self.fresh(f"{own}_dim" if own in self.fresh.taken else own)
-            self.labels[self.dims[own]] = '["rt", "response"]' if dim == PAIR else f"labels[{quoted(e.base(dim))}]"
+            self.labels[self.dims[own]] = '["time", "response"]' if dim == PAIR else f"labels[{quoted(e.base(dim))}]"
         return self.dims[own]
 
     def _observed(self, name: str) -> str:
@@ -70,7 +70,7 @@ class _Script:
             return ""
         if len(codes) == 1:
             return f"({codes[0]}, {self._listed(dims)})"
-        return f"(np.stack([{', '.join(codes)}], axis=-1), {self._listed((*dims, PAIR), name)})"
+        return f"(np.stack([{', '.join(codes)}], axis=-1), {self._listed((*dims, PAIR))})"
 
     def _input(self, value: e.Expr, dims: e.Dims, shift: int) -> str:
         held, offset = self.x.split(value)
