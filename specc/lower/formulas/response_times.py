@@ -101,6 +101,9 @@ def lba(c: FormulaTools, rt: Expr, winner: Expr, drift: Expr, sd: Expr, top: Exp
     tilt = c.name("tilt", middle * half)
     peak = m.exp(-scaled_mass - m.LOG_ROOT_TWO_PI)
     mean = c.name("mean_z", peak * (m.expm1(tilt - m.absolute(tilt)) - m.expm1(-tilt - m.absolute(tilt))))
+    if c.draft.readable:  # one row's likelihood shows the digits that this loses in a narrow interval
+        is_narrow = half + m.absolute(tilt) < 1e-3
+        mean = c.name("steady_mean_z", m.where(is_narrow, middle - tilt * half / 3, mean))
     log_density = c.name("log_finish", log_mass + m.log((drift + sd * mean) / top))
     reach = c.name("reach", (threshold - top) / (2 * time * sd))
     nearer = c.name("slow_distance", m.absolute(reach - drift / sd))
