@@ -12,8 +12,9 @@ _IDIOMS = Idioms(
     truncated=frozenset({"Normal"}),
     mixed=frozenset(FAMILIES.keys() - {"Dirichlet", "Uniform", "MvNormalCholesky", "LKJCholesky"}),
     rough=frozenset({"Truncated Normal", "Bernoulli", "Binomial", "Categorical", "OrderedLogistic"}),
-    unsafe_at_edge=frozenset({"Poisson", "Multinomial", "Binomial", "Categorical"}),
+    unsafe_at_edge=frozenset({"Poisson", "Multinomial"}),
     whole_priors=True,
+    ratings_from_zero=True,
 )
 
 

@@ -30,6 +30,7 @@ from specc.ir import (
     Scan,
     Step,
     constant,
+    refs,
 )
 from specc.ir import expr as e
 from specc_numpyro.printer import FAMILIES, NumPyroModel, improper, support
@@ -71,6 +72,7 @@ _RANDOM = {
 
 class ReadableNumPyro(ReadableModel):
     helpers, imports = NumPyroModel.helpers, NumPyroModel.imports
+    setting = "numpyro.enable_x64()"
     reserved = (*NumPyroModel.reserved, "predict", "Ordered", "self")
     library = Library("jnp", NumPyroModel.library.spellings | {"finite": "jnp.isfinite({})", "pick": "pick({}, {})"})
     randomness = Randomness(
@@ -85,6 +87,8 @@ class ReadableNumPyro(ReadableModel):
         super().__init__(program)
         self.classes = {each: self.names.fresh(each.name.title().replace("_", "")) for each in self.readable.families}
         self.plates: e.Dims = ()  # those that are open
+        # Left out, an outcome is drawn. That cannot be where it is a predictor too.
+        self.optional = [ref for ref in self.outcome_inputs if ref not in self.predictors]
         self.drawn_sites: dict[str, str] = {}  # by outcome
         self.unchecked = {step.span for step in program.steps if isinstance(step, Require)}
         # A plate cannot be empty, as the cells that a mask leaves may be.
@@ -92,7 +96,6 @@ class ReadableNumPyro(ReadableModel):
 
     def function(self) -> None:
         out = self.out
-        out.lines += ["numpyro.enable_x64()", "", ""]
         if any(each.constraint == "ordered" and each.prior for each in self.program.parameters):
             out.lines += _ORDERED.split("\n")
         for function in self.readable.functions:
@@ -101,7 +104,7 @@ class ReadableNumPyro(ReadableModel):
             self._class(family)
         body = self.body(1)
         self.sizes = self.sizes_in(body)
-        self.head("model", list(map(self.names.size, self.sizes)))
+        self.head("model", list(map(self.names.size, self.sizes)), self.optional)
         out.lines += body or [out.indent + "pass"]
 
     def _class(self, family: OwnFamily) -> None:
@@ -115,7 +118,8 @@ class ReadableNumPyro(ReadableModel):
             name, dims = next((name, dims) for name, dims in formals.items() if dim in dims)
             event = [tuple_text([f"jnp.shape({name})[{dims.index(dim) - len(dims)}]"] * len(family.event_dims))]
         with out.block(f"class {self.classes[family]}(dist.Distribution):"):
-            out.line(f"support = constraints.{'real_vector' if event else 'real'}")
+            numbers = "nonnegative_integer" if family.discrete else "real"
+            out.line(f"support = constraints.{'real_vector' if event else numbers}")
             out.line('pytree_data_fields = ("args",)')
             out.line()
             with out.block(f"def __init__({', '.join(['self', *formals, *['support=support'] * is_prior])}):"):
@@ -236,13 +240,16 @@ class ReadableNumPyro(ReadableModel):
             return
         values = [self.arrays.whole(from_zero(dist, value), dims + dist.event_dims) for value in observed.values]
         seen = values[0] if len(values) == 1 else f"jnp.stack([{', '.join(values)}], axis=-1)"
+        read = refs(*observed.values)
+        if not seen.isidentifier() and (absent := [self.names.of(ref) for ref in read if ref in self.optional]):
+            seen = f"None if {absent[0]} is None else {seen}"
         self.out.line(self._site(site, dist, observed, f"obs={seen}"))
 
     def drawn(self, drawn: Drawn) -> None:
         self.drawn_sites[drawn.outcome] = site = self.site(drawn.ref.name)
         shift = " + 1" if not drawn.outcome and is_rating(drawn.dist) else ""
         if not drawn.outcome and isinstance(drawn.dist, OwnDist):
-            shift = ".astype(int)"
+            shift = f".astype(int){shift}"
         self.out.line(f"{self.names.of(drawn.ref)} = {self._site(site, drawn.dist, drawn)}{shift}")
 
     def scan(self, scan: Scan) -> None:

@@ -15,8 +15,9 @@ _IDIOMS = Idioms(
     censored=frozenset(_CENSORED),
     mixed=frozenset(FAMILIES.keys() - {"Dirichlet", "Uniform"}),
     rough=frozenset({*_LESS_EXACT, *(f"Censored {family}" for family in _CENSORED)}),
-    unsafe_at_edge=frozenset({"Poisson", "Multinomial", "Binomial", "Categorical"}),
+    unsafe_at_edge=frozenset({"Bernoulli", "Binomial", "Multinomial"}),
     whole_priors=True,
+    ratings_from_zero=True,
     joint_lkj=True,
     moves_products=True,
 )

@@ -60,9 +60,11 @@ READABLE_FAMILIES = FAMILIES | {
 # Left to the IR's formulas: ExGaussian, which turns into a Normal for a small tau, and VonMises, whose Bessel
 # function is a short series.
 
-_DOUBLE = 'pytensor.config.cast_policy = "numpy+floatX"  # or a literal may become float32'
 _ORDERED = '''class Ordered(pm.distributions.transforms.Ordered):
-    """PyMC's own, but able to start where all values are equal, so no initval is needed."""
+    """PyMC's own, but able to start where all values are equal, so no initval is needed.
+
+    As with any transform, pm.sample_prior_predictive ignores it, and draws unsorted values.
+    """
 
     def forward(self, value, *inputs):
         steps = super().forward(value, *inputs)
@@ -73,6 +75,7 @@ _ORDERED = '''class Ordered(pm.distributions.transforms.Ordered):
 
 class ReadablePyMC(ReadableModel):
     helpers = PyMCModel.helpers
+    setting = 'pytensor.config.cast_policy = "numpy+floatX"  # or a literal may become float32'
     reserved = (*PyMCModel.reserved, "coords", "predict", "Ordered")
     imports = (*PyMCModel.imports, "from scipy import special")
     library = Library(
@@ -109,28 +112,25 @@ class ReadablePyMC(ReadableModel):
 
     def _containers(self) -> dict[e.Ref, e.Ref]:
         """The inputs that become `pm.Data`. What is observed must be a plain array, so it keeps its name for that."""
-        steps = self.program.all_steps
-        seen = refs(*(value for step in self.program.observed for value in step.values))
-        others = (replace(step, values=()) if isinstance(step, Observed) else step for step in steps)
-        read = refs(*(expr for step in others for expr in expressions(step)))
-        inputs = [given.ref for given in self.program.inputs if given.ref.dims and given.ref in read]
-        return {
-            ref: replace(ref, name=self.names.unused_value(f"{ref.name}_data")) if ref in seen else ref
-            for ref in inputs
+        held = {
+            given.ref: given.ref for given in self.program.inputs if given.ref.dims and given.ref in self.predictors
         }
+        both = [ref for ref in held if ref in self.outcome_inputs]
+        return held | {ref: replace(ref, name=self.names.unused_value(f"{ref.name}_data")) for ref in both}
 
     def write_steps(self, steps: tuple[Step, ...]) -> None:  # type: ignore[override]
         renamed: dict[e.Expr, e.Expr] = dict(self.data.items())
 
         def reading_containers(step: Step) -> Step:
             changed = map_expressions(step, lambda expr: substitute(expr, renamed))
-            return replace(changed, values=step.values) if isinstance(step, Observed) else changed  # type: ignore[call-arg]
+            if isinstance(changed, Observed) and isinstance(step, Observed):
+                return replace(changed, values=step.values)
+            return changed
 
         super().write_steps(list(map(reading_containers, steps)))
 
     def function(self) -> None:
         out, names = self.out, self.names
-        out.lines += [_DOUBLE, "", ""]
         self._functions()
         data = [self._container(ref, held) for ref, held in self.data.items()]
         body = self.body(2)
@@ -277,6 +277,7 @@ class ReadablePyMC(ReadableModel):
         self.stated |= {scale.ref, factor.ref, matrix, *filter(None, [named])}
         others = (step for step in self.program.all_steps if getattr(step, "ref", None) not in self.stated)
         if factor.ref in refs(*(expr for step in others for expr in expressions(step))):
+            names.given["value", factor.ref.name] = names.fresh(f"{matrix.name}_cholesky")
             out.line(f"{names.of(factor.ref)} = {chol} / {sds}[:, None]")
 
     def define(self, define: Define) -> None:

@@ -20,7 +20,7 @@ class StanBackend(Backend):
     )
     readable_dialect = READABLE
     engines = ("stanli", "cmdstan")
-    wording = Wording("Stan", "stanli", "`python run.py --cmdstan` uses CmdStan, and needs `cmdstanpy` too.", 1)
+    wording = Wording("Stan", '"stanli<0.25"', "`python run.py --cmdstan` uses CmdStan, and needs `cmdstanpy` too.", 1)
 
     def emit(self, program: Program) -> Emitted:
         if program.readable:

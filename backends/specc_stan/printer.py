@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
-from specc.codegen import TUNED, WIDTH, Writer, model_dims
+from specc.codegen import TUNED, WIDTH, Writer, labels_remark, model_dims
 from specc.ir import Define, Domain, Input, Parameter, Program, Require, Scan, Step, Term, refs, substitute
 from specc.ir import expr as e
 from specc.lower import expressions, made_by
@@ -87,7 +87,7 @@ class StanProgram:
     def _data(self, program: Program) -> Writer:
         out, dims = self._block().out, model_dims(program)
         for dim in self.layout.sizes(dims):
-            out.line(f"int<lower=0> {self.names.size(dim)};")
+            out.line(f"int<lower=0> {self.names.size(dim)};", labels_remark(program, dim))
         for given in program.inputs:
             out.comment(given.comment)
             out.line(f"{self.layout.declaration(given.ref, self._input_bounds(given, dims))};", given.meaning)

@@ -1,6 +1,7 @@
 """What the backends' printers share."""
 
 from specc.codegen.arrays import ArrayPrinter, Library, tuple_text
+from specc.codegen.labelling import labels_remark
 from specc.codegen.layout import laid_out
 from specc.codegen.names import Names
 from specc.codegen.numpy_steps import NUMPY

@@ -4,6 +4,7 @@ from specc.codegen.names import Names
 from specc.codegen.writer import quoted
 from specc.ir import Derive, Program
 from specc.ir import expr as e
+from specc.words import first_of
 
 
 def labels_code(program: Program, names: Names, dim: str) -> str:
@@ -20,3 +21,10 @@ def labels_code(program: Program, names: Names, dim: str) -> str:
             return f"cell_labels({', '.join(pairs)})"
     size = f'data["sizes"][{quoted(name)}]' if declared else names.size(name)
     return f"list(range(1, {size} + 1))"
+
+
+def labels_remark(program: Program, dim: str) -> str:
+    """A readable model looks values up by position, so it says which label has which."""
+    labels = program.dims[dim].labels or ()
+    numbered = labels == tuple(str(at + 1) for at in range(len(labels)))
+    return first_of(labels, 8) if program.readable and not numbered else ""

@@ -55,8 +55,8 @@ class ReadableArrays(ArrayPrinter):
                 return Shaped(Code(self.library.spell("arange", self.names.size(dim))), (dim,))
             case e.Call(op, (x,)) if op in _IN_NUMPY and expr.stage is e.Stage.CONSTANT:
                 return Shaped(Code(f"np.{op}({self.number(x).code.text})"), ())
-            case e.Call("mul", (e.Call() as test, e.Ref(type=e.REAL) as x)) if test.type == e.BOOL:
-                return self._apply("mul", [self.test(test), self.number(x)])
+            case e.Call("mul", (e.Call() as flag, e.Ref(type=e.REAL) as x)) if flag.type == e.BOOL:
+                return self._apply("mul", [self.test(flag), self.number(x)])
             case e.Call("square", (x,)):
                 return self._apply("pow", [self.number(x), Shaped(Code("2"), ())])
             case e.Call("pow", (x, power)):  # a whole number has no negative whole powers

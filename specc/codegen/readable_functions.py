@@ -93,6 +93,7 @@ class FunctionWriter:
             sources = {noise: f"keys[{at}]" for at, noise in enumerate(noises)}
         for step in function.steps:
             if isinstance(step, Define):
+                out.comment(step.comment)
                 code = arrays.whole(step.value, step.ref.dims)
             else:
                 code = self._noise(arrays, step, sources[step])

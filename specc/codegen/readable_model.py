@@ -7,6 +7,7 @@ from dataclasses import replace
 from string import Template
 from typing import ClassVar
 
+from specc.codegen.labelling import labels_remark
 from specc.codegen.names import Names
 from specc.codegen.preparation import emit_preparation, model_dims
 from specc.codegen.python_model import PythonModel
@@ -27,17 +28,23 @@ from specc.ir import (
     Scan,
     Step,
     Term,
+    bare,
+    refs,
     simplify,
 )
 from specc.ir import expr as e
+from specc.lower import expressions, made_by
 
 PAIR = "time or response"  # the last axis of `rt, response`; no spec can have this name
+_LONGEST_ARGUMENT = 4  # nodes
+_CUSTOMARY = {"mean": "mu", "sd": "sigma", "logit": "logits"}
 
 
 class ReadableModel(PythonModel):
     """A subclass spells distributions and the steps that have one."""
 
     randomness: ClassVar[Randomness]
+    setting: ClassVar[str]  # the statement that turns on double precision
     arrays: ReadableArrays
 
     def __init__(self, program: Program) -> None:
@@ -48,10 +55,21 @@ class ReadableModel(PythonModel):
         self.arrays = ReadableArrays(program, self.names, self.library, self.functions, self.log_density)
         self.predicted = {step.outcome: step for step in program.all_steps if isinstance(step, Drawn) and step.outcome}
         self.sites = sites_of(program, self.names)
+        made = [ref for step in program.all_steps for ref in made_by(step)]
+        self.taken = {self.names.of(ref) for ref in (*made, *(given.ref for given in program.inputs))}
+        self.outcome_inputs = refs(*(value for step in program.observed for value in step.values))
+        others = (replace(step, values=()) if isinstance(step, Observed) else step for step in program.all_steps)
+        self.predictors = refs(*(expr for step in others for expr in expressions(step)))
         # The libraries have one name space for variables and dimensions.
         self.fresh_site = FreshNames({*self.sites.values(), *map(self.names.of, program.outputs), "chain", "draw"})
         self._axes: dict[str, str] = {}
         self._line = 0  # of the spec, for the latest step
+
+    def text(self) -> str:
+        """The setting is written as the first statement, and then moves above the helpers."""
+        self.out.line(self.setting)
+        head, rest = super().text().replace(f"\n{self.setting}\n", "\n", 1).split("\n\n\n", 1)
+        return f"{head}\n\n{self.setting}\n\n\n{rest}"
 
     def function_name(self, function: NamedFunction) -> str:
         return function.name
@@ -92,7 +110,7 @@ class ReadableModel(PythonModel):
         writer.write(self.out, function)
 
     def write_steps(self, steps: Sequence[Step]) -> None:
-        for step in steps:
+        for step in (part for each in steps for part in self._with_named_arguments(each)):
             self.before(step)
             match step:
                 case Parameter():
@@ -110,6 +128,24 @@ class ReadableModel(PythonModel):
                 case Require(name, condition):
                     test = self.arrays.test(condition).code.text
                     self.factor(self.site(name), self.library.spell("where", test, "0.0", "-np.inf"))
+
+    def _with_named_arguments(self, step: Step) -> list[Step]:
+        """A long argument of an outcome's distribution gets a line of its own, and with it the comment."""
+        if not (isinstance(step, Observed) and isinstance(dist := step.dist, e.Dist) and step.values) or dist.inner:
+            return [step]
+        steps: list[Step] = []
+        args = []
+        for name, value in dist.arguments.items():
+            if bare(value).nodes > _LONGEST_ARGUMENT:
+                wish = _CUSTOMARY.get(name, name)
+                wish = wish if wish not in self.taken else f"{step.name}_{wish}"
+                self.taken.add(wish)
+                axes = tuple(dim for dim in (*step.dims, *dist.bound) if dim in bare(value).dims)
+                ref = e.Ref(self.names.unused_value(wish), axes, e.REAL, value.stage)
+                steps.append(Define(ref, bare(value), step.span, comment="" if steps else step.comment))
+                value = e.expand(ref, value.dims)
+            args.append(value)
+        return [*steps, replace(step, dist=replace(dist, args=tuple(args)), comment="" if steps else step.comment)]
 
     def before(self, step: Step) -> None:
         """A blank line where the spec has one, and the step's comment."""
@@ -159,22 +195,17 @@ class ReadableModel(PythonModel):
         code = "\n".join(line for line in lines if not line.lstrip().startswith("#"))
         return [dim for dim in model_dims(self.program) if re.search(rf"\b{self.names.size(dim)}\b", code)]
 
-    def head(self, name: str, leading: Sequence[str]) -> None:
-        """The function's signature. An input that specc has computed says what it is."""
-        last = ["predict=False"] if self.readable.predictions else []
-        columns = {*self.program.columns, *self.program.constants}
-        if all(given.value in columns for given in self.program.inputs):
-            inputs = (self.names.of(given.ref) for given in self.program.inputs)
-            self.out.line(f"def {name}({', '.join([*leading, *inputs, *last])}):")
-            return
-        with self.out.block(f"def {name}(", "):"):
-            for argument in leading:
-                self.out.line(f"{argument},")
-            for given in self.program.inputs:
-                self.out.comment(given.comment)
-                self.out.line(f"{self.names.of(given.ref)},", given.meaning)
-            for argument in last:
-                self.out.line(f"{argument},")
+    def head(self, name: str, leading: Sequence[str], optional: Sequence[e.Ref] = ()) -> None:
+        """The signature, and comments on the labels' order and on the inputs that specc has computed."""
+        program, of = self.program, self.names.of
+        required = [of(given.ref) for given in program.inputs if given.ref not in optional]
+        last = [*(f"{of(ref)}=None" for ref in optional), *["predict=False"] * bool(self.readable.predictions)]
+        notes = [(dim, labels_remark(program, dim)) for dim in model_dims(program)]
+        for given in program.inputs:
+            notes.append((of(given.ref), " ".join([given.meaning, *given.comment.splitlines()]).strip()))
+        with self.out.block(f"def {name}({', '.join([*leading, *required, *last])}):"):
+            for subject, note in notes:
+                self.out.comment(note and f"{subject}: {note}")
 
     def preparation(self) -> str:
         return emit_preparation(self.program, self.names)
@@ -204,11 +235,13 @@ def listed(texts: Iterable[str]) -> str:
 
 
 def is_rating(dist: e.Expr) -> bool:
+    if isinstance(dist, OwnDist):
+        return dist.family.from_zero
     return isinstance(dist, e.Dist) and dist.traits.coding is Coding.RATING
 
 
 def from_zero(dist: e.Expr, value: e.Expr) -> e.Expr:
-    """The IR counts ratings from 1, and the libraries' own families from 0."""
+    """The IR counts ratings from 1, and these libraries from 0."""
     return simplify(value - 1) if is_rating(dist) else value
 
 

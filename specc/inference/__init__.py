@@ -5,6 +5,7 @@ from specc.inference.engines import Method, choose_engine
 from specc.inference.executable import Executable
 from specc.inference.exploration import Explorer
 from specc.inference.export import executable_to_export, export_folder
+from specc.inference.far_tails import INEXACT, cautious_starts, far_cells
 from specc.inference.fitting import fit
 from specc.inference.pilot import tuned_executable
 from specc.inference.planning import plan_for

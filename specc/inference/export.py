@@ -15,10 +15,10 @@ from specc.data.writing import table_frame, write_csv
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, expanded, write_files
 from specc.inference.executable import Executable
+from specc.inference.far_tails import cautious_starts
 from specc.inference.pilot import tuned_executable
 from specc.inference.planning import plan_for
 from specc.inference.readme import readme
-from specc.inference.starts import find_starts
 from specc.ir import Folder
 from specc.plugins import Backend
 from specc.problem import Problem
@@ -53,7 +53,8 @@ def export_folder(executable: Executable, folder: PathLike, seed: int, settings:
     """
     problem, compiled = executable.problem, executable.compiled
     target = _Target(check_destination(Path(folder) / _MANIFEST, problem.inputs), problem)
-    starts = executable.sampled(find_starts(problem.reference, _CHAINS, stream(seed, "starts")))
+    cautions = compiled.program.readable.cautions if compiled.program.readable else ()
+    starts = executable.sampled(cautious_starts(problem.reference, cautions, _CHAINS, stream(seed, "starts")))
     tables = {name: target.table_file(name) for name in problem.model.tables} if compiled.program.readable else {}
     texts = {
         **_for_folder(executable, tables, settings).files,

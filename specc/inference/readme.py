@@ -5,8 +5,9 @@ from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from specc.compiler import Compiled
-from specc.ir import Coding, Drawn, Event, Model, Observe, Observed, OwnDist, Program, walk
+from specc.ir import Coding, Event, Model, Observe, Observed, Program, walk
 from specc.ir import expr as e
+from specc.lower import can_draw
 from specc.plugins import Wording
 from specc.words import first_of, printable
 
@@ -33,6 +34,8 @@ def readme(compiled: Compiled, wording: Wording, files: Collection[str], tables:
         program=program,
         wording=wording,
         files=about,
+        engine=compiled.backend.engines[0],
+        version=compiled.backend.version(compiled.backend.engines[0]),
         text=_text,
         code=_code,
         **(_about_readable(program, program.readable.source, wording) if program.readable else {}),
@@ -44,15 +47,28 @@ def _about_readable(program: Program, model: Model, wording: Wording) -> dict[st
     return {
         "observations": [f"{_code(step.name)}: {' '.join(_observation(model, step))}" for step in program.observed],
         "codings": [
-            line
-            for observe in model.observations.values()
-            for line in _coding(model, observe, _first(program, observe, wording))
+            line for observe in model.observations.values() for line in _coding(model, observe, wording.first_position)
         ],
         "first": next((step.name for step in program.observed), None),
+        "cautions": _cautions(program, model),
+        "uncomputed": _names(
+            [*model.latents, *(n for n, each in model.reports.items() if model.reads_latent(each.ref))]
+        ),
         "tables": list(model.tables),
         "filtered": _names(name for name, table in model.tables.items() if table.where is not None),
         "optional": _names(column.header for column in carried if column.optional and column.ref in program.columns),
     }
+
+
+def _cautions(program: Program, model: Model) -> list[str]:
+    """Each once, with the parameters and outcomes that it is about."""
+    assert program.readable
+    named = {each.span: each.name if isinstance(each, Observe) else each.ref.name for each in model.stochastics}
+    about: dict[str, list[str]] = {}
+    for caution in program.readable.cautions:
+        message = caution.message + (", which changes no posterior" if caution.constant else "")
+        about.setdefault(message, []).append(named.get(caution.span, f"line {caution.span.line}"))
+    return [f"{_names(names)}: {_text(message)}." for message, names in about.items()]
 
 
 def _observation(model: Model, step: Observed) -> Iterator[str]:
@@ -61,14 +77,14 @@ def _observation(model: Model, step: Observed) -> Iterator[str]:
         latents = _names(step.latents)
         observes = [each for each in model.observations.values() if model.names_behind(each.dist) & set(step.latents)]
         yield f"The cells that share a value of {latents} are one observation, because that is summed out."
-        if any(each.dist.outcome.family != "Density" for each in observes):
+        if any(can_draw(each.dist) for each in observes):
             yield f"Each prediction draws {latents} afresh, and not from what the data say about it."
     else:
         observes = [model.observations[step.name]]
         yield from _cells(model, observes[0])
     for each in observes:
-        if each.dist.outcome.family == "Density":
-            yield f"{_code(each.name)} is a `Density`, which cannot be predicted."
+        if not can_draw(each.dist):
+            yield f"{_code(each.name)} has the distribution `{each.dist.core.family}`, and cannot be predicted."
         elif not model.names_behind(each.dist).isdisjoint(model.states):
             yield f"Each prediction of {_code(each.name)} is given the observed history, and not a simulated one."
 
@@ -81,13 +97,6 @@ def _cells(model: Model, observe: Observe) -> Iterator[str]:
         yield "Those that the statement's `where` excludes are left out."
     if observe.used is not None and observe.used != observe.mask:
         yield "Missing outcomes are left out."
-
-
-def _first(program: Program, observe: Observe, wording: Wording) -> int:
-    """The number of the first label. A family that the program defines counts ratings from 1, as the spec does."""
-    steps = (step for step in program.all_steps if isinstance(step, Observed | Drawn) and step.span == observe.span)
-    is_own = any(isinstance(step.dist, OwnDist) for step in steps)
-    return 1 if is_own and observe.dist.outcome.traits.coding is Coding.RATING else wording.first_position
 
 
 def _coding(model: Model, observe: Observe, first: int) -> Iterator[str]:

@@ -80,6 +80,7 @@ class OwnFamily:
     draw: NamedFunction | None  # of the arguments, with one result for each outcome; an improper family has none
     outcomes: int  # 2 for `rt, response`
     discrete: bool
+    from_zero: bool = False  # its outcome is a rating, and it counts those from 0 as its library does
 
     @property
     def event_dims(self) -> Dims:

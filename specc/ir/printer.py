@@ -13,7 +13,7 @@ _COMPARISON, _ATOM = 4, 9
 
 def number(value: float) -> str:
     """The shortest text that reads back as the same number."""
-    return "pi" if value == pi else repr(value).removesuffix(".0")
+    return {pi: "pi", -pi: "-pi"}.get(value) or repr(value).removesuffix(".0")
 
 
 def show(expr: e.Expr, dims: dict[str, Dim], level: int = 0) -> str:
@@ -50,6 +50,8 @@ def _show(expr: e.Expr, dims: dict[str, Dim]) -> tuple[str, int]:
             return _show(value, dims)
         case e.Call("add", (e.Call("position", (inner,)), e.Const(1))):
             return applied("index", inner)
+        case e.Call("position", (inner,)):
+            return f"{applied('index', inner)[0]} - 1", _LEVELS["sub"]
         case e.Call(op, args) if op in _LEVELS or op in OPERATORS:
             return _operator(op, args, dims)
         case e.Call(op, args):

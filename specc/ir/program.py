@@ -263,8 +263,9 @@ class Idioms:
     censored: frozenset[str] = frozenset()
     mixed: frozenset[str] = frozenset()  # those that may be arms of its own Mixture, which has no `over`
     rough: frozenset[str] = frozenset()  # less exact than ours far in a tail; also as in `Truncated Normal`
-    unsafe_at_edge: frozenset[str] = frozenset()  # a probability of 0 or 1, or a rate of 0, gives a NaN gradient
+    unsafe_at_edge: frozenset[str] = frozenset()  # a sure success, or else a mean of 0, gives a NaN gradient
     whole_priors: bool = False  # a parameter comes with its whole prior, and terms are not simply added
+    ratings_from_zero: bool = False
     joint_lkj: bool = False  # it has an LKJ prior only together with that of the SDs: see `Parameter.scale`
     moves_products: bool = False  # into a branch, so that a NaN in the side not taken reaches a gradient
     row_loops: bool = False  # a recurrence is a `RowLoop` and not a `Scan`

@@ -132,7 +132,8 @@ class Ranges:
             case "div" if b.positive:
                 return _product(a, Range(1 / b.high, 1 / b.low if b.low else inf, False))
             case "pow" if a.low >= 0:
-                return Range(0, 1 if a.high <= 1 and b.low >= 0 else inf, a.zero)
+                shrinks = (a.high <= 1 and b.low >= 0) or (a.low >= 1 and b.high <= 0)
+                return Range(0, 1 if shrinks else inf, a.zero)
             case "pow" if b.low == b.high and b.low % 2 == 0:
                 return Range(0, inf, a.zero)
             case "floor":
@@ -157,6 +158,8 @@ class Ranges:
                 return self._below_its_top(value)
             case e.Call("mul", (a, b)) if self(a).low >= 0 and self(b).low >= 0:
                 return self._below_its_top(a) or self._below_its_top(b)
+            case e.Call("mul", (a, b)) if self(a).high > 0 and self(b).low >= 0:
+                return self._below_its_top(b)
             case e.Call("add", (a, b)):
                 return self._below_its_top(a) or self._below_its_top(b)
             case e.Call("sub", (_, b)):

@@ -6,10 +6,11 @@ way into a side stops whatever that side sends back.
 Before: `if c then log(a * x) else 0`        After: `if c then log((if c then a else 0.5) * x) else 0`
 """
 
+from dataclasses import replace
 from functools import cache
 from math import isfinite
 
-from specc.ir import FUNCTIONS, Apply, Domain, map_children, walk
+from specc.ir import FUNCTIONS, Apply, Define, Domain, map_children, walk
 from specc.ir import expr as e
 from specc.lower.draft import Draft
 from specc.lower.rows import at
@@ -119,7 +120,19 @@ class Branches:
                 return self._choice(condition, then, otherwise)
             return map_children(expr, visit)
 
+        before = dict(self.draft.definitions)
         self.draft.rewrite(visit)
+        if self.draft.readable:
+            self._explain(before)
+
+    def _explain(self, before: dict[str, Define]) -> None:
+        """The first definition that has got a stand-in says why."""
+        for name, old in before.items():
+            new = self.draft.definitions[name]
+            if e.Const(_HARMLESS) in {*walk(new.value)} - {*walk(old.value)}:
+                note = f"{_HARMLESS} stands in on the side not taken, and keeps the gradient finite."
+                self.draft.definitions[name] = replace(new, comment=f"{new.comment}\n{note}".strip())
+                return
 
 
 def _ends_in_matrix(dist: e.Dist) -> bool:

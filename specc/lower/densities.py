@@ -10,7 +10,7 @@ from specc.lower.branches import Branches, holds_density
 from specc.lower.distributions import Distributions, cholesky_form
 from specc.lower.draft import Draft
 from specc.lower.formulas import FormulaTools, LogScale
-from specc.lower.margins import Margin, closed_ends, domain_margins, never_on_edge
+from specc.lower.margins import Margin, closed_ends, domain_margins
 
 LINKED = {("Bernoulli", "logistic"): "BernoulliLogit", ("Binomial", "logistic"): "BinomialLogit"}
 LINKED[("Poisson", "exp")] = "PoissonLog"
@@ -109,7 +109,7 @@ class DensityLowering:
             link = self.logs.link(p)
             if link and (dist.family, link[0]) in LINKED:
                 dist, margins = e.Dist(LINKED[dist.family, link[0]], (*dist.args[:-1], link[1])), []
-            elif self.logs.exact(p, False) or not never_on_edge(self.draft, p, dist.family):
+            elif self.logs.exact(p, False) or not self._never_on_edge(p, dist.family):
                 return None
         if dist.family not in dialect.families or set(dist.dims) - set(y.dims):
             return None
@@ -118,6 +118,12 @@ class DensityLowering:
         if not dialect.checks_arguments:
             how.require(margins + how.outside(dist, y, *self.draft.support(dist)), ())
         return e.LogDensity("pdf", dist, (y,))
+
+    def _never_on_edge(self, p: e.Expr, family: str) -> bool:
+        """The libraries' gradients are NaN at a probability of exactly 0 or 1, or a rate of 0."""
+        if p.stage is not e.Stage.PARAMETER:
+            return True
+        return self.draft.ranges(p).positive and (family == "Poisson" or self.draft.ranges(1 - p).positive)
 
 
 class _Constrained(Distributions):

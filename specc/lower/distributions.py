@@ -104,7 +104,7 @@ class Distributions:
             if margins and not self.decisive:
                 inside = m.all_of([margin.holds() for margin in margins])
                 y = self.context.name("inside", m.where(inside, y, interior(draft, low, high, dist.discrete)))
-        context = replace(self.context, over=dist.over or "", decisive=self.decisive)
+        context = replace(self.context, over=dist.over or "", decisive=self.decisive or self.context.decisive)
         if dist.family in ("MvNormal", "MvNormalCov"):
             dist = cholesky_form(context, replace(dist, args=args))
             args = dist.args

@@ -157,13 +157,6 @@ def _make_up_simplex(draft: Draft, weights: tuple[e.Expr, ...]) -> bool:
     return False
 
 
-def never_on_edge(draft: Draft, p: e.Expr, family: str) -> bool:
-    """The libraries' gradients are NaN at a probability of exactly 0 or 1, or a rate of 0."""
-    if p.stage is not e.Stage.PARAMETER:
-        return True
-    return draft.ranges(p).positive and (family not in ("Bernoulli", "Binomial") or draft.ranges(1 - p).positive)
-
-
 def _kept_along(draft: Draft, value: e.Expr, over: str) -> tuple[e.Expr, str]:
     """What stands behind definitions, and behind look-ups that leave `over` whole; and its name for `over` there."""
     value = draft.behind(value)

@@ -155,6 +155,9 @@ class ParameterLowering:
             return self._sample(ref, ref, constraint="simplex")
         return self._transformed(ref, transforms.simplex(self.draft, ref, ref.dims, dim))
 
+    def _factor_suffix(self, matrix: e.Ref) -> str:
+        return "cholesky"
+
     def _declare_factor(self, matrix: e.Ref, factor: e.Ref, source: e.Expr) -> bool:
         """Sample the factor under the backend's own constraint, if it has one."""
         if declarable := "cholesky_corr" in self.draft.dialect.constraints:
@@ -164,7 +167,7 @@ class ParameterLowering:
     def _correlation(self, ref: e.Ref, dist: e.Dist) -> e.Expr:
         """Sample the Cholesky factor. Returns the prior's term."""
         draft, (row, column) = self.draft, dist.event_dims
-        factor = self._raw(ref, "cholesky", (*e.without(ref.dims, dist.event_dims), row, column))
+        factor = self._raw(ref, self._factor_suffix(ref), (*e.without(ref.dims, dist.event_dims), row, column))
         source = e.Along("cholesky", (ref,), row)
         self.factors[ref.name] = factor
         declared = self._declare_factor(ref, factor, source)

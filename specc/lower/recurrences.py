@@ -8,7 +8,20 @@ computes nothing that the model itself does not.
 from dataclasses import replace
 from functools import cache
 
-from specc.ir import Define, Dependence, Derive, Recur, Scan, ScanState, State, bare, map_children, refs, simplify
+from specc.ir import (
+    Define,
+    Dependence,
+    Derive,
+    Recur,
+    Scan,
+    ScanState,
+    State,
+    bare,
+    map_children,
+    refs,
+    simplify,
+    substitute,
+)
 from specc.ir import expr as e
 from specc.lower.branches import Branches
 from specc.lower.draft import LANES, STEPS, Draft
@@ -48,7 +61,18 @@ class _Loop:
         self.stage = block.states[0].ref.stage
         self.inside = cache(self._inside)
         self.carrying = Dependence(draft.definitions, self.states.__contains__)
+        self.levels = self._own_levels() if draft.readable else None
         self._lay_out()
+
+    def _own_levels(self) -> str | None:
+        """The dimension of the one factor that makes the groups, if every level is a group and it is free for that."""
+        by, model = self.block.by, self.draft.model
+        column = model.columns.get(by[0].name) if len(by) == 1 else None
+        if not (column and column.owns_levels and (dim := column.ref.type.dim)) or model.dim(dim).labels:
+            return None
+        parts = [part for state in self.block.states for part in (state.ref, state.start, state.next)]
+        inside = (expr for part in parts for expr in self.draft.walk_behind(part) if self.row in expr.dims)
+        return None if column.optional or any(dim in map(e.base, expr.dims) for expr in inside) else dim
 
     def _side_by_side(self) -> bool:
         draft, by = self.draft, self.block.by
@@ -72,10 +96,12 @@ class _Loop:
         if not keys:
             return
         if self._side_by_side():
-            lane, self.step = draft.new_dim("group", LANES), draft.new_dim("step", STEPS)
+            lane, self.step = self.levels or draft.new_dim("group", LANES), draft.new_dim("step", STEPS)
             self.lane, self.first = (lane,), draft.output("first_row", (lane,), row, selects="by_group")
             self.back = {lane: draft.output("group_of_row", (row,), lane)}
             helper, extra = "groups_side_by_side", [self.first, self.back[lane]]
+            if self.levels:
+                self.back[lane] = self.block.by[0]
         else:
             self.step = draft.new_dim("step", draft.lengths[row])
             helper, extra = "groups_end_to_end", []
@@ -83,7 +109,8 @@ class _Loop:
         self.goes_on = draft.output("goes_on", (*self.lane, self.step), of=e.BOOL)
         self.back[self.step] = draft.output("step_of_row", (row,), self.step)
         outputs = (self.rows[row], self.goes_on, self.back[self.step], *extra)
-        draft.derived.append(Derive(helper, keys, outputs, (*self.lane, self.step), draft.span))  # type: ignore[arg-type]
+        new_dims = e.without((*self.lane, self.step), [self.levels])
+        draft.derived.append(Derive(helper, keys, outputs, new_dims, draft.span))  # type: ignore[arg-type]
 
     def _local(self, hint: str, dims: e.Dims, of: e.Type) -> e.Ref:
         axes = self.draft.longest_first(e.without(dims, [self.row, self.step]))
@@ -102,6 +129,8 @@ class _Loop:
 
     def _by_step(self, expr: e.Expr) -> e.Expr:
         """A value of the rows, laid out by step; or by group alone, if it reads only the columns that make groups."""
+        if self.lane == (self.levels,):
+            expr = simplify(substitute(expr, {self.block.by[0]: e.Position(self.lane[0])}))
         by_group: dict[e.Expr, e.Expr] = {
             ref: e.take(ref, {self.row: self.first}) for ref in self.block.by if self.lane
         }

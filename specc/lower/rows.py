@@ -66,7 +66,8 @@ def cells_where(
     cell = draft.new_dim(f"observed_{subject}" if draft.readable else f"{subject}_{suffix}", ROWS + 1)
     if (count := draft.cells(dims)) is not None:
         draft.sizes[cell] = count
-    places = {dim: draft.output(f"{subject}_{suffix}_{e.base(dim)}", (cell,), dim, selects=suffix) for dim in dims}
+    hint = f"{{}}_of_{subject}" if draft.readable else f"{subject}_{suffix}_{{}}"
+    places = {dim: draft.output(hint.format(e.base(dim)), (cell,), dim, selects=suffix) for dim in dims}
     argument = (e.expand(condition, dims), dims)
     draft.derived.append(Derive("cells_where", (argument,), tuple(places.values()), (cell,), draft.span))
     return cell, dict(places)

@@ -74,11 +74,11 @@ class Curves:
     The `extremes` each take one coordinate near an end of its range, where a bound that is too tight shows.
     """
 
-    def __init__(self, problem: Problem, count: int, seed: int) -> None:
+    def __init__(self, problem: Problem, count: int, seed: int, starts: Points | None = None) -> None:
         rng = stream(seed, "curves")
         self.reference = problem.reference
         self.space = Unconstrained(self.reference)
-        self.starts = find_starts(self.reference, min(count, 4), rng)
+        self.starts = starts or find_starts(self.reference, min(count, 4), rng)
         origins = np.resize(self.space.unconstrain(self.starts), (count, self.space.size))
         self.centres = origins + _spread(rng, _NEAREST, origins.shape)
         self.directions = rng.normal(size=origins.shape) / np.sqrt(self.space.size)
@@ -228,7 +228,9 @@ class Comparison:
     def _support(self, public: Points) -> None:
         # Rounding can put a value a last digit past its bound, so it must still be outside after a step inwards.
         inwards = {name: x + 1e-9 * (self.curves.starts[name][0] - x) for name, x in public.items()}
-        outside = [np.isnan(self.curves.space.unconstrain(points)).any(axis=1) for points in (public, inwards)]
+        # A bound that rests on another parameter moves with that one, so each also takes its step alone.
+        tried = [public, inwards, *(public | {name: x} for name, x in inwards.items())]
+        outside = [np.isnan(self.curves.space.unconstrain(points)).any(axis=1) for points in tried]
         for row in np.flatnonzero(np.all(outside, axis=0)):
             raise self._mismatch("support", "the sampler can reach values that the priors rule out", public, row)
 

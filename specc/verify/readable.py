@@ -4,32 +4,36 @@ It uses a library's own families, and some of those are less exact far in a tail
 is then stated, and is no fault, but only at a point where that very statement is far in a tail.
 """
 
-from collections.abc import Iterator
 from math import inf
 
 import numpy as np
 
 from specc.arrays import Array, Points, batch_size, rows_of
-from specc.inference import TOLERANCE, Executable
+from specc.inference import INEXACT, TOLERANCE, Executable, cautious_starts, far_cells
 from specc.ir import Caution, Stochastic
-from specc.ir import expr as e
 from specc.plugins import Probe
 from specc.reference import Pointwise
-from specc.verify.at_points import Comparison, Curves
-
-_FAR = -15.0  # a log probability; above it, rounding the probability moves its logarithm by less than the tolerance
+from specc.verify.at_points import Comparison, Curves, Mismatch
 
 
 class ReadableComparison(Comparison):
     def __init__(self, executable: Executable, curves: Curves, seed: int) -> None:
         super().__init__(executable, curves, seed)
         assert executable.program.readable
-        self.cautions = executable.program.readable.cautions
+        self.seed, self.cautions = seed, executable.program.readable.cautions
         self.seen: dict[Caution, str] = {}  # an example of each difference
         self.offset: float | None = None if any(caution.constant for caution in self.cautions) else 0.0
 
     def run(self) -> None:
-        super().run()
+        try:
+            super().run()
+        except Mismatch as mismatch:
+            if mismatch.check != "undecided" or not self.seen:
+                raise
+            # Too many points lay in those tails, so try again from starts that do not.
+            starts = cautious_starts(self.problem.reference, self.cautions, 4, self.rng)
+            self.curves, self.slopes = Curves(self.problem, len(self.curves.centres), self.seed, starts), {}
+            super().run()
         for caution in self.cautions:
             if caution.constant:
                 seen = f"The whole log density is off by {self.offset or 0:.6g}, which changes no posterior."
@@ -52,18 +56,12 @@ class ReadableComparison(Comparison):
     def _state_or_fail(
         self, check: str, message: str, public: Points, row: int | np.integer, suspects: list[Stochastic]
     ) -> None:
-        point = rows_of(public, [row])
+        reference, point, spans = self.problem.reference, rows_of(public, [row]), {each.span for each in suspects}
         for caution in self.cautions:
-            own = [each for each in suspects if each.span == caution.span and not caution.constant]
-            if any(self._is_far(statement, caution, point) for statement in own):
+            if caution.span in spans and far_cells(reference, caution, point, INEXACT).any():
                 self.seen.setdefault(caution, message)
                 return
         raise self._mismatch(check, message, public, row)
-
-    def _is_far(self, statement: Stochastic, caution: Caution, point: Points) -> bool:
-        reference = self.problem.reference
-        logs = [e.call("log", x) for x in caution.small] or _log_probabilities(statement.dist, statement.density.values)
-        return any((reference.evaluate(log, point, rng=self.rng) < _FAR).any() for log in logs)
 
     def _returned(self, probe: Probe) -> None:
         super()._returned(probe)
@@ -96,16 +94,3 @@ class ReadableComparison(Comparison):
                 return got[:, part.cells]
         message = f"'{name}' has {got.shape[1]} observations, and in the spec {len(part.cells)}"
         raise self._mismatch("observations", message, public, 0)
-
-
-def _log_probabilities(dist: e.Dist, values: tuple[e.Expr, ...]) -> Iterator[e.Expr]:
-    """Those that a library computes on its way to this density."""
-    yield e.LogDensity("pdf", dist, values)
-    yield from (e.call("log", weight) for weight in dist.weights)
-    if dist.family == "Truncated" and dist.inner[0].proper:
-        yield e.LogDensity("ccdf", dist.inner[0], (dist.args[1],))
-        yield e.LogDensity("cdf", dist.inner[0], (dist.args[2],))
-    if "p" in dist.arguments:
-        yield from (e.call("log", p) for p in (dist.arguments["p"], 1 - dist.arguments["p"]))
-    for inner in dist.inner if dist.family in ("Truncated", "Mixture") else ():
-        yield from _log_probabilities(inner, values)

@@ -4,7 +4,6 @@ import json
 import re
 import runpy
 import subprocess
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,29 +13,24 @@ from ruff import find_ruff_bin
 import specc
 from specc.codegen import laid_out, raw_data, to_json
 from specc.codegen.reading import reading_names
-from specc.compiler import Compiled, compile_readable
+from specc.compiler import compile_readable
 from specc.errors import SpeccError
 from specc.frontend import load_spec
 from specc.inference import Executable, export_folder, find_starts, plan_for
 from specc.inference.readme import readme
-from specc.ir import Idioms, Readable
-from specc.lower import lower
-from specc.plugins import Emitted, find_backend
+from specc.plugins import find_backend
 from specc.problem import bind
 from support.awkward import LABELS
 from support.compiled import compiled_for, problem_of
 from support.random_specs import random_problem, random_table, seeds
+from support.readable_cases import problem_for
 
 GALLERY = sorted((Path(__file__).parents[2] / "specs").glob("*.cog"))
 BACKENDS = ("stan", "pymc", "numpyro")
 
 
 def readable(problem):
-    compiled = compile_readable(problem.model, find_backend("stan"), plan=plan_for(problem))
-    if not compiled.program.readable:
-        program = replace(compiled.program, readable=Readable(problem.model, (), (), (), ()))
-        compiled = Compiled(compiled.backend, program, compiled.backend.emit(program))
-    return compiled
+    return compile_readable(problem.model, find_backend("stan"), plan=plan_for(problem))
 
 
 def export(problem, folder, settings=()):
@@ -273,12 +267,28 @@ def test_the_readme_names_each_file_and_keeps_text_as_text(tmp_path):
         ("rescorla_wagner", "pymc", "`choice` is given the observed history"),
         ("latent_mixture", "pymc", "draws `studied` afresh"),
         ("diffusion", "numpyro", "the time and then the response"),
+        ("ordinal_ratings", "pymc", "`rating` is 0 for `1`"),
+        ("ordinal_ratings", "numpyro", "`rating` is 0 for `1`"),
+        ("signal_detection", "stan", "`hits`, `false_alarms`: its probability is rounded"),
     ],
 )
 def test_the_readme_says_what_is_observed_and_predicted(spec, backend, said):
     model, backend = load_spec(GALLERY[0].with_stem(spec)).model, find_backend(backend)
-    program = lower(model, replace(backend.dialect, idioms=Idioms()))
-    assert said in readme(Compiled(backend, program, Emitted({}, "model")), backend.wording, [], {})
+    assert said in readme(compile_readable(model, backend), backend.wording, [], {})
+
+
+def test_the_readme_says_what_cannot_be_predicted(tmp_path):
+    export(problem_for("density"), tmp_path)
+    assert "`y` has the distribution `Density`, and cannot be predicted" in (tmp_path / "README.md").read_text("utf-8")
+
+
+def test_a_swapped_file_cannot_lack_a_predictor(tmp_path):
+    spec = 'table t from "t.csv" { x: real?, y: real? }\nb ~ Normal(0, 1)\nobserve y ~ Normal(b * x, 1)'
+    _, prepare = export(problem_of(spec, t={"x": [1, None], "y": [2, None]}), tmp_path)
+    assert prepare["read_data"]()["sizes"]["t"] == 2
+    (tmp_path / "t.csv").write_text("x,y\n1,2\n,3\n", "utf-8")
+    with pytest.raises(SystemExit, match="A predictor is missing where 'y' is observed"):
+        prepare["read_data"]()
 
 
 @pytest.mark.parametrize("backend", BACKENDS)

@@ -24,3 +24,14 @@ class Edited(Backend):
 
     def version(self, engine):
         return self.stan.version(engine)
+
+
+class EditedReadable(Edited):
+    """The same, in the readable program alone."""
+
+    def __init__(self, pattern, replacement):
+        super().__init__(pattern, replacement)
+        self.readable_dialect = self.stan.readable_dialect
+
+    def emit(self, program):
+        return super().emit(program) if program.readable else self.stan.emit(program)

@@ -99,6 +99,12 @@ CASES = {
         observe count ~ BetaBinomial(n, s, 2) in [0, 7]
         observe count ~ Poisson(exp(mu)) censored [-inf, 3]
         observe rt, yes ~ Mixture(0.9: Wiener(mu, s, 0.4, 0.1), 0.1: Wiener(0, 2, 0.5, 0))""",
+    "edges": """
+        g ~ Beta(2, 2)
+        doubt = if yes then 0 else logistic(x)
+        observe yes ~ Bernoulli(1 - g * doubt)
+        observe n * yes ~ Binomial(n, 1 - g * doubt)
+        observe count ~ Poisson(g * (count > 0))""",
     "names": """
         l ~ Normal(0, 1)
         lambda ~ HalfNormal(1)

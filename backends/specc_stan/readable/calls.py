@@ -150,7 +150,10 @@ class Calls:
 
     def _mixed_draw(self, dist: e.Dist, cells: e.Dims) -> e.Expr:
         chance = Chance("uniform_rng", (e.Const(0), e.Const(1)), (Slot(), Slot()), cells=cells)
-        weights, (*arms, drawn) = list(map(self.rewrite, dist.weights)), [self.draw(arm, cells) for arm in dist.inner]
+        weights, (*arms, drawn) = (
+            list(map(self.rewrite, dist.weights)),
+            [self.safe_draw(arm, cells) for arm in dist.inner],
+        )
         for at in reversed(range(len(arms))):
             drawn = e.call("if", chance < reduce(e.Expr.__add__, weights[: at + 1]), arms[at], drawn)
         return drawn
@@ -159,7 +162,7 @@ class Calls:
         """For arguments that may lie on the edge of their domain: `poisson_rng` refuses a rate of 0."""
         drawn = self.draw(dist, cells)
         if isinstance(dist, e.Dist) and dist.family == "Poisson":
-            return e.call("if", self.rewrite(dist.args[0]) > 0, drawn, 0)
+            return simplify(e.call("if", self.rewrite(dist.args[0]) > 0, drawn, 0))
         return drawn
 
     def counts_from_one(self, dist: e.Dist | OwnDist) -> bool:

@@ -79,7 +79,7 @@ class Outcomes:
             term = self._glm(step, value) or value
             if isinstance(dist, e.Dist) or dist.family.draw:
                 ref = self.layout.new_value([f"{self._stem(step)}_rep"], step.dims + dist.event_dims)
-                self._predict(step.name, ref, dist, step.span, safe=False)
+                self._predict(step.name, ref, dist, step.span, safe=dist.stage is not e.Stage.PARAMETER)
         self.steps.append(Term(step.name, term, step.span, step.name, step.comment))
         self.scores.append(Score(step.name, step.dims, value))
 
@@ -101,7 +101,8 @@ class Outcomes:
             names, slots = list(dist.arguments), argument_slots(dist)
         args: list[e.Expr] = []
         for name, slot, arg in zip(names, slots, dist.args, strict=True):
-            wishes = [name] * (len(step.values) > 1) + [f"{self._stem(step)}_{name}"]
+            scale = "log_" * (isinstance(dist, e.Dist) and dist.family == "LogNormal")  # its mean is that of the logs
+            wishes = [name] * (len(step.values) > 1) + [f"{scale}{self._stem(step)}_{name}"]
             if isinstance(arg, e.Dist):
                 args.append(self._with_names(arg, step))
             elif name == "weight" and isinstance(dist, e.Dist) and args and are_complements(dist.args[0], arg):

@@ -7,7 +7,7 @@ from specc.ir import maths as m
 from specc.ir.expr import Along, Call, Const, Expr, Reduce, Size, call, expand, take, total
 from specc.lower.formulas import response_times
 from specc.lower.formulas.logscale import LOG_LINKS
-from specc.lower.formulas.tools import FormulaTools
+from specc.lower.formulas.tools import FormulaTools, folded
 
 
 def normal(c: FormulaTools, y: Expr, mean: Expr, sd: Expr) -> Expr:
@@ -43,7 +43,7 @@ def _von_mises(c: FormulaTools, y: Expr, mean: Expr, kappa: Expr) -> Expr:
         return m.log1p((1 / 8 + (9 / 128 + (75 / 1024 + 3675 / 32768 / k) / k) / k) / k) - 0.5 * m.log(k)
 
     near, far = c.name("near", m.minimum(kappa, 500)), c.name("far", m.maximum(kappa, 500))
-    norm = call("log_i0", near) - near + asymptotic(far) - asymptotic(Const(500)) + m.log(2 * m.pi)
+    norm = call("log_i0", near) - near + asymptotic(far) - folded(asymptotic(Const(500))) + m.log(2 * m.pi)
     return -kappa * (2 * m.square(call("sin", (y - mean) / 2))) - c.name("log_norm", norm)
 
 

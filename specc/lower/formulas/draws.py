@@ -111,7 +111,7 @@ def _normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Exp
     ends = [(end - mean) / sd for end in (low, high) if constant(end) not in (-inf, inf)]
     if not ends:
         return d.noise("y", "Normal", mean, sd)
-    chance = d.uniform()
+    chance: e.Expr = d.uniform()
     if len(ends) == 1:
         side = e.as_expr(1 if constant(low) == -inf else -1)
         near = d.name("edge", side * ends[0])
@@ -137,17 +137,23 @@ def _exponential_between(d: Draws, low: e.Expr, high: e.Expr, rate: e.Expr) -> e
     return low - m.log1p(-d.uniform() * mass) / rate
 
 
+def _cauchy_between(d: Draws, low: e.Expr, high: e.Expr, location: e.Operand, scale: e.Expr) -> e.Expr:
+    return location + scale * _cauchy(d, *(e.call("atan", (end - location) / scale) for end in (low, high)))
+
+
 _INVERTED: dict[str, Callable[..., e.Expr]] = {
     "Normal": _normal_between,
     "HalfNormal": lambda d, low, high, sd: _normal_between(d, low, high, e.Const(0), sd),
     "LogNormal": _log_normal_between,
     "Exponential": _exponential_between,
+    "Cauchy": _cauchy_between,
+    "HalfCauchy": lambda d, low, high, scale: _cauchy_between(d, low, high, 0, scale),
     "Uniform": lambda d, low, high, *_: d.noise("y", "Uniform", low, high),
 }
 
 
-def _cauchy(d: Draws) -> e.Expr:
-    angle = d.noise("angle", "Uniform", -m.pi / 2, m.pi / 2)
+def _cauchy(d: Draws, *angles: e.Expr) -> e.Expr:
+    angle = d.noise("angle", "Uniform", *(angles or (-m.pi / 2, m.pi / 2)))
     return e.call("sin", angle) / e.call("cos", angle)
 
 
@@ -171,7 +177,7 @@ def _von_mises(d: Draws, mean: e.Expr, kappa: e.Expr) -> e.Expr:
 
 
 def _rating(noise: Callable[[Draws], e.Expr]) -> Callable[..., e.Expr]:
-    return lambda d, over, eta, cuts: 1 + e.total(cuts < d.name("impression", eta + noise(d)), [over])
+    return lambda d, over, eta, cuts: e.total(cuts < d.name("impression", eta + noise(d)), [over]) + 1
 
 
 def _dirichlet(d: Draws, over: str, concentration: e.Expr) -> e.Expr:

@@ -1,11 +1,12 @@
 """Response-time families, in forms that neither overflow nor cancel, with no branch on a parameter."""
 
 from functools import reduce
+from math import exp, pi
 
 from specc.ir import ALWAYS, bare, ordinal
 from specc.ir import maths as m
 from specc.ir.expr import Const, Expr, Position, as_expr, call, total
-from specc.lower.formulas.tools import FormulaTools
+from specc.lower.formulas.tools import FormulaTools, folded
 
 _FAR = -25.0  # below this, the asymptotic series of log Phi is exact to the last digit
 _SWITCH = 0.35  # at this scaled time, both Wiener series below are within 1e-12
@@ -27,7 +28,7 @@ def _log_tilted_Phi(c: FormulaTools, z: Expr, k: Expr) -> Expr:
     gap = c.name("gap", m.maximum(-k, _FAR - z))
     beyond = c.name("beyond", m.minimum(z - k, _FAR))
     log_near = m.log(0.5 * call("erfc", -m.maximum(z - k, _FAR) / m.sqrt(2)))
-    return gap * (z + gap / 2) + log_near + _log_mills(beyond) - _log_mills(Const(_FAR))
+    return gap * (z + gap / 2) + log_near + _log_mills(beyond) - folded(_log_mills(Const(_FAR)))
 
 
 def ex_gaussian(c: FormulaTools, y: Expr, mean: Expr, sd: Expr, tau: Expr) -> Expr:
@@ -64,19 +65,21 @@ def wiener(c: FormulaTools, rt: Expr, upper: Expr, drift: Expr, boundary: Expr, 
 
     def large(decay: Expr) -> Expr:
         """The series in `decay` = exp(-pi^2 u / 2), whose powers k^2 - 1 are 3, 8 and 15."""
-        third = c.name("decay_cubed", decay * m.square(decay))
-        eighth = c.name("decay_eighth", m.square(m.square(m.square(decay))))
+        third = c.name("decay_cubed", folded(decay * m.square(decay)))
+        eighth = c.name("decay_eighth", folded(m.square(m.square(m.square(decay)))))
         if w == Const(0.5):
             return 1 - 3 * eighth
         sines = [c.name(f"{ordinal(k - 1)}_sine", k * call("sin", k * m.pi * w)) for k in (1, 2, 3, 4)]
-        return sines[0] + third * (sines[1] + sines[3] * m.square(m.square(third))) + sines[2] * eighth
+        return sines[0] + third * (sines[1] + sines[3] * folded(m.square(m.square(third)))) + sines[2] * eighth
 
     # The nearest image on each side; the next two are their products.
     near = c.name("near_image", m.exp(-2 * (1 - w) * speed))
     far = c.name("far_image", near * m.square(near) if w == Const(0.5) else m.exp(-2 * (1 + w) * speed))
     small = w - (2 - w) * near + (2 + w) * far + near * far * ((4 + w) * m.square(far) - (4 - w) * m.square(near))
     rate = -m.square(m.pi) / 2
-    series = c.name("series", small * large(c.name("decay", m.exp(rate * late))) / large(m.exp(rate * _SWITCH)))
+    series = c.name(
+        "series", small * large(c.name("decay", m.exp(rate * late))) / large(Const(exp(-(pi**2) / 2 * _SWITCH)))
+    )
     v = c.name("signed_drift", sign * drift)
     exponent = rate * (late - _SWITCH) - m.square(w) / 2 * speed - v * (w * boundary + 0.5 * v * time)
     return exponent + m.log(series * speed * m.sqrt(speed) / m.square(boundary)) - m.LOG_ROOT_TWO_PI

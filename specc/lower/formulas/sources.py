@@ -2,14 +2,18 @@
 
 import re
 
-_ORDINAL = "The mass between two cuts (McCullagh, 1980), taken in the lower tail, where the difference does not cancel."
+_ORDINAL = (
+    "The mass between a category's two cuts (McCullagh, 1980), mirrored into the lower tail, where the difference does "
+    "not cancel. `end` is 1 for the first category and -1 for the last, which have one cut; `inner` marks the others."
+)
 _QUADRATURE = "By the double-exponential rule of Takahasi & Mori (1974)."
 
 DENSITY_SOURCES = {
     "Wiener": (
         "The first-passage time of a diffusion with unit variance; a response of 1 is the upper boundary. "
         "The small-time and large-time series of Navarro & Fuss (2009), each with its leading term factored out, "
-        "are joined at a scaled time of 0.35, where both are within 1e-12."
+        "agree to 1e-12 at a scaled time of 0.35. One is read at the earlier of that and the scaled time, and the "
+        "other at the later. Their product, divided by their value at 0.35, is the right one, with no branch."
     ),
     "LBA": (
         "The linear ballistic accumulator of Brown & Heathcote (2008), with drifts truncated to be positive. "

@@ -4,7 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from specc.ir.expr import Along, Dist, Expr, Ref
+from specc.ir import constant
+from specc.ir.expr import Along, Const, Dist, Expr, Ref
 from specc.lower.draft import Draft
 from specc.lower.formulas.logscale import LogScale
 
@@ -42,3 +43,8 @@ class FormulaTools:
         if isinstance(value, Ref) and value.name in self.factors:
             return self.factors[value.name]
         return self.name("cholesky", Along("cholesky", (matrix,), self.over))
+
+
+def folded(value: Expr) -> Expr:
+    """A long formula of literals as the number that it is."""
+    return value if (number := constant(value)) is None else Const(number)

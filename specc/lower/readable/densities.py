@@ -46,7 +46,8 @@ class ReadableDensities(DensityLowering):
         if not (isinstance(value, e.LogDensity) and value.dist.inner and len(steps - before) > _LONGEST_INLINE):
             return parts
         own = self.families.own(self.tools(subject), map_children(value.dist, self.nested), checked=True)
-        return [Apply(own.family.density, (*value.values, *own.args))]
+        values = (simplify(value.values[0] - 1),) if own.family.from_zero else value.values
+        return [Apply(own.family.density, (*values, *own.args))]
 
     def _take_whole_priors(self) -> dict[int, e.Dist]:
         """Those terms that are the whole prior of a sampled value, by its place among the parameters."""

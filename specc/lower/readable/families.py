@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from specc.ir import Apply, Event, NamedFunction, OwnDist, OwnFamily, Range, show, simplify
+from specc.ir import Apply, Coding, Event, NamedFunction, OwnDist, OwnFamily, Range, show, simplify
 from specc.ir import expr as e
 from specc.lower.distributions import Distributions
 from specc.lower.draft import Draft
@@ -41,7 +41,9 @@ class Families:
         draw = self._draw(tools.draft, template, name) if can_draw(dist) else None
         if (density, draw) not in self.made:
             own_name = density.name.removesuffix("_log_density")
-            self.made[density, draw] = OwnFamily(own_name, density, draw, len(values), dist.discrete and not timed)
+            self.made[density, draw] = OwnFamily(
+                own_name, density, draw, len(values), dist.discrete and not timed, _from_zero(tools.draft, dist)
+            )
         return OwnDist(self.made[density, draw], tuple(template.args))
 
     def _open(self, draft: Draft, template: Template, values: list[e.Ref]) -> Draft:
@@ -54,7 +56,11 @@ class Families:
     ) -> NamedFunction:
         body, dist = self._open(draft, template, values), template.dist
         self.being_written.append(dist)
-        result = Distributions(self._tools(body), checked=checked).density(dist, tuple(values))
+        # Outside a mixture, a density of 0 ends the evaluation, so its gradient may be anything.
+        tools = replace(self._tools(body), decisive=not dist.inner)
+        result = Distributions(tools, checked=checked).density(
+            dist, (values[0] + 1,) if _from_zero(draft, dist) else tuple(values)
+        )
         self.being_written.pop()
         if values[0] not in body.refs_behind(result):  # a library adds up the cells that it gets, so all must be there
             result = result + 0 * values[0]
@@ -65,7 +71,7 @@ class Families:
         body, dist = self._open(draft, template, []), template.dist
         tools = self._tools(body)
         draws = Draws(tools, lambda part: self.own(tools, part, checked=True))
-        results = draws.draw(dist)
+        results = [simplify(value - 1) if _from_zero(draft, dist) else value for value in draws.draw(dist)]
         how = DRAW_SOURCES.get(dist.family, "By rejection." if by_rejection(dist) else "")
         comment = f"A draw from {show(dist, body.dims)}.\n{how}"
         return self.functions.close(body, f"{name}_draw", comment.strip(), results, draws.accepted)
@@ -78,6 +84,7 @@ class Families:
         if dist.family not in DENSITY_SOURCES or (dist.traits.coding and values[-1].stage is e.Stage.PARAMETER):
             return None
         own = self.own(tools, dist, checked, whole=checked or not dist.discrete or values[0].type != e.REAL)
+        values = (simplify(values[0] - 1),) if own.family.from_zero else values
         return Apply(own.family.density, (*values, *own.args))
 
     def _library_form(self, tools: FormulaTools, dist: e.Dist, y: e.Expr, checked: bool) -> e.Dist | None:
@@ -102,6 +109,10 @@ class Families:
         body = self.functions.open(formals, {})
         function = self.functions.close(body, name, comment, [formula(self._tools(body), *formals)])
         return Apply(function, tuple(map(simplify, args.values())))
+
+
+def _from_zero(draft: Draft, dist: e.Dist) -> bool:
+    return draft.idioms.ratings_from_zero and dist.outcome.traits.coding is Coding.RATING
 
 
 def _name(dist: e.Dist, draft: Draft) -> str:

@@ -22,6 +22,7 @@ from specc.ir import (
     map_children,
     map_expressions,
     refs,
+    show,
     simplify,
 )
 from specc.ir import expr as e
@@ -30,6 +31,13 @@ from specc.lower.hoist import Hoist
 from specc.lower.naming import is_described, name_for
 
 _ARITHMETIC = ("add", "sub", "mul", "div", "neg", "abs", "square")
+_MEANINGS = {
+    ("groups_side_by_side", 1): "0 once a group's rows have run out",
+    ("groups_side_by_side", 2): "each row's place within its group",
+    ("groups_side_by_side", 4): "each row's group",
+    ("groups_end_to_end", 1): "whether the next step is in the same group",
+    ("groups_end_to_end", 2): "each row's place once the rows are sorted by group",
+}
 
 
 class ReadableHoist(Hoist):
@@ -168,8 +176,21 @@ class ReadableHoist(Hoist):
             source = next((ref.name for ref in refs(value)), name_for(value, self.draft))
             hint = f"{source}_for_{self.subject}"
         ref = super()._input(value, role, hint)
-        self.inputs[value, role] = replace(self.inputs[value, role], comment=self._comments_behind(value))
+        given = replace(self.inputs[value, role], comment=self._comments_behind(value))
+        self.inputs[value, role] = replace(given, meaning=self._meaning(value) or given.meaning)
         return ref
+
+    def _meaning(self, value: e.Expr) -> str:
+        """In words, where the formula would name steps of the data preparation."""
+        draft, shown = self.draft, bare(self.draft.behind(value))
+        made = {ref: (derive.helper, at) for derive in draft.derived for at, ref in enumerate(derive.outputs)}
+        if isinstance(shown, e.Ref) and shown in made:
+            helper, at = made[shown]
+            return "where each observation is" if helper == "cells_where" else _MEANINGS.get((helper, at), "")
+        if isinstance(shown, e.Take) and draft.selections.get(shown.indices[0]) and is_described(shown, draft):
+            cells = {"by_step": "at each step", "by_group": "of each group"}.get(draft.selections[shown.indices[0]])
+            return f"{show(shown.value, draft.dims)}, {cells or 'for each observation'}"
+        return ""
 
     def _comments_behind(self, value: e.Expr) -> str:
         """What the user wrote about the steps that the data preparation now takes. Each is shown once."""

@@ -8,7 +8,7 @@ from specc.ir import expr as e
 from specc.lower.densities import LINKED
 from specc.lower.distributions import cholesky_form, same_support
 from specc.lower.formulas import FormulaTools
-from specc.lower.margins import closed_ends, domain_margins, never_on_edge, stays_finite, weight_margins
+from specc.lower.margins import closed_ends, domain_margins, stays_finite, weight_margins
 
 _LINKED = LINKED | {("Categorical", "softmax"): "CategoricalLogit"}
 _HAVE_EDGES = ("Bernoulli", "Binomial", "Poisson", "Categorical", "Multinomial")
@@ -76,10 +76,18 @@ class Library:
             link = link_of(self.tools, p, dist.over)
             if link and _LINKED.get((dist.family, link[0])) in families and not self.draft.spells_infinity(link[1]):
                 return e.Dist(_LINKED[dist.family, link[0]], (*dist.args[:-1], self._named(p, *link)), dist.over)
-            impossible = self.draft.spells_infinity(p) or not never_on_edge(self.draft, p, dist.family)
-            if impossible and dist.family in self.idioms.unsafe_at_edge and not self.drawing:
+            if dist.family in self.idioms.unsafe_at_edge and self._may_be_on_edge(dist) and not self.drawing:
                 return None
         return dist if dist.family in families else None
+
+    def _may_be_on_edge(self, dist: e.Dist) -> bool:
+        """The edge that troubles the libraries is 1 for the chance of a success, and otherwise 0."""
+        p, draft = dist.args[-1], self.draft
+        if p.stage is not e.Stage.PARAMETER:
+            return False
+        if dist.family in ("Bernoulli", "Binomial"):
+            return not draft.ranges(1 - p).positive
+        return draft.spells_infinity(p) or not draft.ranges(p).positive
 
     def _named(self, p: e.Expr, link: str, x: e.Expr) -> e.Expr:
         """Where the spec names the probability and it is reported, both come from one named value."""

@@ -35,7 +35,8 @@ def as_mixture(draft: Draft, block: LatentBlock) -> Observe | None:
     if not all(arm.nodes <= _LONGEST_ARM and _is_valid(draft, dist, arm) for arm in arms):
         return None
     args = tuple(part for pair in zip(weights.values(), arms, strict=True) for part in pair)
-    comment = "\n".join(filter(None, [latent.comment, observe.comment]))
+    summed = f"This mixture sums out {latent.ref.name}, which is therefore not among the draws."
+    comment = "\n".join(filter(None, [latent.comment, observe.comment, summed]))
     return replace(observe, dist=e.Dist("Mixture", args), comment=comment)
 
 

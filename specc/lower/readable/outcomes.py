@@ -71,7 +71,7 @@ def _add(draft: Draft, observe: Observe, latents: tuple[str, ...] = ()) -> None:
     dims, density = _used_cells(draft, observe)
     # A single observation that may not count has no axis to be left out of.
     counts = ALWAYS if dims else simplify(observe.used or ALWAYS)
-    if density.dist.proper and constant(counts) == 1:
+    if can_draw(density.dist) and constant(counts) == 1:
         values = tuple(e.expand(value, dims) for value in density.values)
         draft.observed.append(
             Observed(observe.name, dims, values, density.dist, observe.span, observe.comment, latents)

@@ -25,7 +25,7 @@ class ReadableParameters(ParameterLowering):
     def _mirror(self, prior: Prior) -> bool:
         """Where each element has one bound, some below and some above, sample the distance from that bound.
 
-        Before: `w ~ Normal(0, s) in [lower, upper]`        After: `w_size ~ HalfNormal(s)` and `w = w_sign * w_size`
+        Before: `w ~ Normal(0, s) in [lower, upper]`        After: `w_abs ~ HalfNormal(s)` and `w = w_sign * w_abs`
         """
         draft, ref, dist = self.draft, prior.ref, prior.dist
         if dist.family != "Truncated" or not dist.inner[0].traits.symmetric or prior.ordered:
@@ -40,7 +40,7 @@ class ReadableParameters(ParameterLowering):
         at_bound = constant(location) == constant(bound) if constant(bound) is not None else location == bound
         centre = e.Const(0) if at_bound else sign * (location - bound)
         folded = e.Dist("Truncated", (e.Dist(bell.family, (*shape, centre, scale)), e.Const(0), e.Const(inf)))
-        size = self._raw(ref, "size")
+        size = self._raw(ref, "abs")
         # The bounds are gone from the program, but what the user wrote about them still applies.
         bounds = [draft.definitions.get(end.name) for end in (lower, upper) if isinstance(end, e.Ref)]
         comment = "\n".join(each.comment for each in (*bounds, prior) if each and each.comment)
@@ -57,9 +57,15 @@ class ReadableParameters(ParameterLowering):
 
     def _count_orderings(self, ref: e.Ref, along: str) -> None:
         if self.whole and self.draft.parameters[-1].constraint == "ordered":
-            self.draft.caution("an ordered prior leaves out the log of the number of orderings", constant=True)
+            self.draft.caution(
+                "the ordered prior leaves out a constant, the log of the number of orderings", constant=True
+            )
         else:
             super()._count_orderings(ref, along)
+
+    def _factor_suffix(self, matrix: e.Ref) -> str:
+        """A library that states the SDs with it samples both as one packed vector."""
+        return "packed" if self.draft.idioms.joint_lkj and self._scale_beside(matrix) else "cholesky"
 
     def _declare_factor(self, matrix: e.Ref, factor: e.Ref, source: e.Expr) -> bool:
         if not self.draft.idioms.joint_lkj:

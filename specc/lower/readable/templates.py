@@ -34,6 +34,7 @@ class Template:
         self.tools, self.draft = tools, tools.draft
         parts = list(components(dist))
         self.whole = e.union(*(part.bound for part in parts))
+        self.event = dist.event_dims
         self.valid = not any(
             weight_margins(self.draft, part) if part.weights else not part.inner and domain_margins(self.draft, part)
             for part in parts
@@ -94,6 +95,7 @@ class Template:
     def _formal(self, name: str, value: e.Expr, domain: Domain | None, in_arm: bool = False) -> e.Expr:
         """Without a domain it is a condition. A Mixture's arms keep their numbers, and share what is equal."""
         arg, kind = bare(simplify(value)), e.BOOL if domain is None else e.INT if domain is Domain.COUNT else e.REAL
+        arg = e.expand(arg, [dim for dim in value.dims if dim in self.event])  # which tells the length of a draw
         if in_arm and arg.stage is e.Stage.CONSTANT:
             formal = arg
         elif in_arm and (arg, kind) in self._shared:

@@ -1,0 +1,116 @@
+"""What `compile` gives scores each observation as specc does, and predicts as specc does, in all three libraries."""
+
+import io
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import specc
+from specc.frontend import load_spec, parse_spec
+from specc.inference import find_starts
+from specc.problem import bind
+from support.compiled import BACKENDS
+from support.documented import ROOT
+from support.exported import prediction_surprises, readable_for, surprises, verdict_on
+from support.family_cases import VARIANTS
+from support.readable_cases import CASES, problem_for
+
+GALLERY = {path.stem: path for path in sorted((ROOT / "specs").glob("*.cog"))}
+LIBRARIES = ("stan", "pymc", "numpyro")
+
+
+def assert_scores_and_predicts(problem, backend):
+    executable = readable_for(problem, backend)
+    observations = sum(part.cells.size for part in problem.reference.pointwise(_some_point(problem)).values())
+    assert verdict_on(executable).observations >= observations
+    if all(observe.dist.proper for observe in problem.model.observations.values()):
+        assert not prediction_surprises(executable)
+
+
+def _some_point(problem):
+    return find_starts(problem.reference, 1, np.random.default_rng(0))
+
+
+@pytest.mark.parametrize("name", GALLERY)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_the_gallery(backend, name):
+    assert_scores_and_predicts(bind(load_spec(GALLERY[name])), backend)
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_less_common_models(backend, case):
+    assert_scores_and_predicts(problem_for(case), backend)
+
+
+def _can_be_drawn(variant):
+    """A draw by rejection gives up far in a tail."""
+    far = re.fullmatch(r"(\w+)-truncated-(low|high)", variant.name)
+    inverted = far and far[1] in ("Normal", "HalfNormal", "LogNormal", "Exponential")
+    return inverted or (
+        re.search("-(centre|truncated|censored)$", variant.name) and not re.match("LKJ|Dens", variant.name)
+    )
+
+
+@pytest.mark.parametrize("variant", list(filter(_can_be_drawn, VARIANTS)), ids=lambda variant: variant.name)
+def test_each_familys_draws(variant):
+    """The formulas are the same in every backend, so the quickest one runs them all."""
+    spec = parse_spec(variant.spec)
+    problem = bind(spec, dict.fromkeys(spec.model.tables, pd.read_csv(io.StringIO(variant.csv), dtype=str)))
+    point = {name: np.array([float(value)]) for name, value in variant.at.items()}
+    assert not prediction_surprises(readable_for(problem, "stan"), point, count=3000)
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [
+        lambda rng: rng.normal(0.1, 1, (400, 50)),
+        lambda rng: rng.normal(0, 1.1, (400, 50)),
+        lambda rng: rng.normal(size=(400, 50)) + np.eye(50)[7],
+        lambda rng: rng.normal(size=(400, 1)).repeat(50, axis=1),
+    ],
+)
+def test_the_comparison_of_draws_can_fail(wrong):
+    rng = np.random.default_rng(1)
+    assert not surprises(rng.normal(size=(400, 50)), rng.normal(size=(400, 50)), rng)
+    assert surprises(wrong(rng), rng.normal(size=(400, 50)), rng)
+
+
+def code_of(source):
+    return re.sub(r'(?s:""".*?""")|#.*|//.*', "", source)
+
+
+@pytest.mark.parametrize("backend", LIBRARIES)
+def test_the_gallery_has_names_that_a_person_would_choose(backend):
+    for name, path in GALLERY.items():
+        code = code_of(specc.load(path).compile(backend))
+        assert not re.findall(r"\b(?!n_test)\w+_(?:\d+|term|test|inner|rest)\b|\bfrom_\w+", code), name
+        assert not re.findall(r"pm\.Flat|pm\.Potential|ImproperUniform|\.factor\(", code), name
+
+
+@pytest.mark.parametrize("backend", LIBRARIES)
+def test_a_def_and_a_missing_family_are_written_once(backend):
+    source = readable_for(problem_for("bounded outcomes"), backend).compiled.source
+    assert source.count("Navarro") == 1
+    code = code_of(readable_for(problem_for("defs"), backend).compiled.source)
+    assert code.count("tanh(") == 1
+    assert code.count("squash(") == 6  # its definition, two calls in `twice`, and three in the model
+
+
+@pytest.mark.parametrize(
+    ("backend", "case", "spelling"),
+    [
+        ("pymc", "vectors", "pm.LKJCholeskyCov("),
+        ("pymc", "vectors", "pm.HalfStudentT"),
+        ("pymc", "own latents", "pm.Mixture("),
+        ("pymc", "bounded outcomes", "pm.Censored("),
+        ("pymc", "priors", "pm.OrderedProbit("),
+        ("numpyro", "own latents", "dist.MixtureGeneral("),
+        ("numpyro", "vectors", "dist.LKJCholesky("),
+        ("stan", "vectors", "lkj_corr_cholesky_lpdf("),
+    ],
+)
+def test_the_librarys_own_forms_are_used(backend, case, spelling):
+    assert spelling in readable_for(problem_for(case), backend).compiled.source
