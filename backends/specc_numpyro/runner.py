@@ -13,13 +13,13 @@ import jax.numpy as jnp
 import numpy as np
 import numpyro
 from jax.flatten_util import ravel_pytree
-from numpyro.infer import NUTS
+from numpyro.handlers import seed, substitute, trace
+from numpyro.infer import NUTS, init_to_feasible
 from numpyro.infer.util import constrain_fn, log_density, potential_energy, unconstrain_fn
 
 from specc.arrays import Array
-from specc.codegen import Names, model_dims, run_module, sites_of
+from specc.codegen import Names, run_module, sites_of
 from specc.ir import Program
-from specc.ir.expr import base
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
 from specc.process import shared_by_threads
 
@@ -62,10 +62,14 @@ class NumPyroRunner(Runner):
         self.model = partial(_validating(function) if program.readable else function, **arguments)
         self.sites = sites_of(program, names)
         self.outputs = {ref.name: names.of(ref) for ref in program.outputs}
-        sizes = {dim: inputs[names.size(dim)] for dim in model_dims(program) if names.size(dim) in inputs}
-        shapes = {names.of(p.ref): tuple(sizes[base(dim)] for dim in p.ref.dims) for p in program.parameters}
-        free = jax.eval_shape(self._free, {name: jnp.zeros(shape) for name, shape in shapes.items()})
+        sampled = [names.of(parameter.ref) for parameter in program.parameters]
+        free = jax.eval_shape(lambda: self._free(self._any_point(sampled)))
         self.unravel = ravel_pytree(jax.tree.map(lambda part: jnp.zeros(part.shape), free))[1]
+
+    def _any_point(self, sampled: list[str]) -> dict[str, jax.Array]:
+        with _TRACING:
+            sites = trace(substitute(seed(self.model, 0), substitute_fn=init_to_feasible)).get_trace()
+        return {name: sites[name]["value"] for name in sampled}
 
     def _free(self, point: dict[str, jax.Array]) -> dict[str, jax.Array]:
         with _TRACING:
@@ -89,8 +93,8 @@ class NumPyroRunner(Runner):
     def _evaluate(self) -> Any:
         def density(flat: jax.Array) -> tuple[jax.Array, dict[str, jax.Array]]:
             with _TRACING:
-                total, trace = log_density(self.model, (), {}, constrain_fn(self.model, (), {}, self.unravel(flat)))
-                return total, {name: trace[at]["fn"].log_prob(trace[at]["value"]) for name, at in self.sites.items()}
+                total, sites = log_density(self.model, (), {}, constrain_fn(self.model, (), {}, self.unravel(flat)))
+                return total, {name: sites[at]["fn"].log_prob(sites[at]["value"]) for name, at in self.sites.items()}
 
         return _jit_quickly(lambda flat: (self._values(flat), *jax.value_and_grad(density, has_aux=True)(flat)))
 

@@ -251,7 +251,7 @@ class ReadablePyMC(ReadableModel):
         """PyMC does not know the support of a family that is not its own, nor a point in it to start from."""
         lower, upper, dims = parameter.lower, parameter.upper, parameter.ref.dims
         ends = ", ".join(self.arrays.argument(end, dims) if end else "None" for end in (lower, upper))
-        fixed = all(end is None or end.stage is e.Stage.CONSTANT for end in (lower, upper))
+        fixed = all(end is None or isinstance(end, e.Const) for end in (lower, upper))
         inside = (lower + upper) / 2 if lower and upper else lower + 1 if lower else (upper or e.Const(0)) - 1
         return [
             f"transform=pm.distributions.transforms.Interval({ends if fixed else f'bounds_fn=lambda *_: ({ends})'})",

@@ -44,7 +44,7 @@ def _wrap_comments(source: str, trailing: bool = True) -> str:
         if len(line) <= _COLUMNS or (code and not trailing):
             continue
         pieces = _wrapped(line[column + 1 :].strip(), margin)
-        goes_on = not code and row + 1 in comments and re.match(rf"{margin}\w", lines[row + 1])
+        goes_on = not code and row + 1 in comments and re.match(rf"{margin}\w+\b(?!:)", lines[row + 1])
         if goes_on and len(pieces) > 1 and not line.endswith((".", ":", "!", "?")):  # so does its sentence
             lines[row + 1] = f"{pieces.pop()} {lines[row + 1].removeprefix(margin)}"
         lines[row] = "\n".join([*pieces, code] if code else pieces)

@@ -53,7 +53,7 @@ class ReadableArrays(ArrayPrinter):
                 return Shaped(literal(int(value)), ())
             case e.Position(dim):
                 return Shaped(Code(self.library.spell("arange", self.names.size(dim))), (dim,))
-            case e.Call(op, (x,)) if op in _IN_NUMPY and expr.stage is e.Stage.CONSTANT:
+            case e.Call(op, (x,)) if op in _IN_NUMPY and expr.stage is e.Stage.CONSTANT and not _calls((x,)):
                 return Shaped(Code(f"np.{op}({self.number(x).code.text})"), ())
             case e.Call("mul", (e.Call() as flag, e.Ref(type=e.REAL) as x)) if flag.type == e.BOOL:
                 return self._apply("mul", [self.test(flag), self.number(x)])

@@ -20,7 +20,10 @@ INEXACT, _ROUNDED_AWAY = -15.0, -30.0
 @quietly
 def far_cells(reference: Reference, caution: Caution, points: Points, limit: float) -> Array:
     """For each point, how many of the log probabilities behind the caution's statement are below `limit`."""
-    statements = [each for each in reference.model.stochastics if each.span == caution.span and not caution.constant]
+    model = reference.model
+    statements = [each for each in model.stochastics if each.span == caution.span and not caution.constant]
+    behind = model.names_behind(*(each.dist for each in statements))
+    statements += [latent for name, latent in model.latents.items() if name in behind]  # their priors are weights
     logs = [log for each in statements for log in _log_probabilities(each.dist, each.density.values)]
     counts, rng = np.zeros(batch_size(points), int), np.random.default_rng(0)  # it draws the latents
     for log in [e.call("log", value) for value in caution.small] or logs:

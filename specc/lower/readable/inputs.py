@@ -187,7 +187,7 @@ class ReadableHoist(Hoist):
         if isinstance(shown, e.Ref) and shown in made:
             helper, at = made[shown]
             return "where each observation is" if helper == "cells_where" else _MEANINGS.get((helper, at), "")
-        if isinstance(shown, e.Take) and draft.selections.get(shown.indices[0]) and is_described(shown, draft):
+        if isinstance(shown, e.Take) and draft.selections.get(shown.indices[0]) and shown.nodes <= 25:
             cells = {"by_step": "at each step", "by_group": "of each group"}.get(draft.selections[shown.indices[0]])
             return f"{show(shown.value, draft.dims)}, {cells or 'for each observation'}"
         return ""

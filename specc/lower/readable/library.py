@@ -49,10 +49,8 @@ class Library:
         if family in self.idioms.rough:
             name = dist.family if family in _LINKED.values() else family
             self.draft.caution(f"the library's own {name} is less exact far in a tail, or has no gradient there")
-        for p in (*dist.weights, *(dist.args[-1:] if form.family in _HAVE_EDGES else ())):
-            caution_if_rounded(self.tools, p)
-        if form.family == "NegativeBinomial":
-            caution_if_rounded(self.tools, dist.args[0])
+        if form.family in (*_HAVE_EDGES, "NegativeBinomial"):
+            caution_if_rounded(self.tools, dist.args[0 if form.family == "NegativeBinomial" else -1])
         for inner, inner_form in zip(dist.inner, form.inner, strict=False):
             self.add_cautions(inner, inner_form)
 
@@ -152,6 +150,8 @@ class Library:
         if weight_margins(draft, dist) or any(domain_margins(draft, arm) for arm in dist.inner):
             return None
         if not (same_support(draft, dist) and all(draft.ranges(weight).positive for weight in dist.weights)):
+            return None
+        if any(self.tools.logs.exact(weight, False) for weight in dist.weights):  # they take no log weights
             return None
         pairs = zip(dist.weights, filter(None, arms), strict=True)
         return replace(dist, args=tuple(part for pair in pairs for part in pair))
