@@ -4,6 +4,7 @@ import re
 
 import pytest
 
+import specc
 from specc import limits
 from support.commands import command
 from support.documented import ROOT
@@ -36,6 +37,12 @@ def test_the_readme_lists_every_page():
 def test_the_readme_shows_the_shipped_spec():
     shown = re.findall(r"(?s)```cog\n(.*?)```", text_of("README.md"))[0]
     assert set(shown.splitlines()) <= set(text_of("specs/every_each.cog").splitlines())
+
+
+@pytest.mark.parametrize(("language", "backend"), [("stan", "stan"), ("python", "pymc")])
+def test_the_readme_shows_what_compile_gives(language, backend):
+    spec, shown = (re.findall(rf"(?s)```{kind}\n(.*?)```", text_of("README.md"))[0] for kind in ("cog", language))
+    assert specc.parse(spec).compile(backend).endswith(shown)
 
 
 def test_every_limit_is_stated():

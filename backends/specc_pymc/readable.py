@@ -245,7 +245,8 @@ class ReadablePyMC(ReadableModel):
         if prior:
             self.out.line(f"{name} = {self._variable(name, prior, ref.dims, *more)}")
         else:
-            self.out.line(f"{name} = pm.Flat({', '.join([quoted(name), *more, *self._dims(ref.dims)])})")
+            flat = "HalfFlat" if parameter.lower else "Flat"
+            self.out.line(f"{name} = pm.{flat}({', '.join([quoted(name), *more, *self._dims(ref.dims)])})")
 
     def _bounds(self, parameter: Parameter) -> list[str]:
         """PyMC does not know the support of a family that is not its own, nor a point in it to start from."""

@@ -45,7 +45,7 @@ class StanProgram:
         if functions := self._functions(body):
             body = f"functions {{\n{functions}\n}}\n{body}"
         head = Writer("", "//")
-        if program.optimized:
+        if not program.readable:
             head.comment(TUNED)
         head.comment(f"The model {program.name}, compiled by specc.\n{program.comment}")
         return head.text() + body

@@ -63,7 +63,7 @@ class PythonModel(ABC):
         self.function()
         title = one_line(self.program.name).replace("\\", " ").replace('"', " ")
         head = Writer("", "#")
-        if self.has_readable_twin and self.program.optimized and not self.program.readable:
+        if self.has_readable_twin and not self.program.readable:
             head.comment(TUNED)
         head.line(f'"""The model {title}, compiled by specc. prepare.py makes its arguments."""')
         if self.program.comment:

@@ -13,7 +13,7 @@ from specc.words import printable
 
 WIDTH = 110
 ATOM = 100
-TUNED = "This program is tuned for speed. It is not for LOO or prediction."
+TUNED = "This is the tuned program, which a fit runs. It is not for LOO or prediction."
 
 
 class Code(NamedTuple):

@@ -165,7 +165,9 @@ class Draft:
 
     def add_rest(self, term: Term, value: Expr) -> None:
         """A part that a rewrite has split off a term, such as its constant."""
-        self.terms.append(Term(self.fresh(f"{term.name}_rest"), value, term.span, term.subject))
+        self.terms.append(
+            Term(self.fresh(f"{term.name}_{'normaliser' if self.readable else 'rest'}"), value, term.span, term.subject)
+        )
 
     def behind(self, expr: Expr) -> Expr:
         """The value of a definition; any other expression as it is."""

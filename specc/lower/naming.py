@@ -68,6 +68,8 @@ def _words(expr: e.Expr, draft: Draft, depth: int) -> list[str]:
         case e.Take(value, _, indices):
             rows = draft.selections.get(indices[0])
             return [*of(value), rows] if rows else [*of(value), "at", *of(*indices)]
+        case e.LogDensity(values=(y, *_)):
+            return [*of(y), "log_density"]
         case Apply(function, (first, *_)):
             return [function.name, "of", *of(first)]
         case e.Call("add", (e.Call("position", (inner,)), e.Const(1))) if draft.readable:

@@ -71,6 +71,8 @@ def lower_conveniences(draft: Draft) -> None:
                 return expr
             case e.Reduce():
                 return _reduction(draft, expr)
+            case e.Take(value, _, (index,)) if _looks_up_by_drawn_label(draft, value, index):
+                return expr
             case e.Take(value, axes, indices) if any(index.stage is e.Stage.PARAMETER for index in indices):
                 for axis, index in zip(axes, indices, strict=True):
                     option = draft.new_dim(f"{axis}_option", draft.lengths[e.base(axis)], e.Size(axis))
@@ -87,6 +89,13 @@ def lower_conveniences(draft: Draft) -> None:
         return expr
 
     draft.rewrite(bottom_up(rule))
+
+
+def _looks_up_by_drawn_label(draft: Draft, value: e.Expr, index: e.Expr) -> bool:
+    """A prediction in an array library can subscript a parameter by a latent that it has drawn."""
+    label = index.value if isinstance(index, e.Take) else index
+    is_drawn = any(drawn.ref == label and label.type.kind == "factor" for drawn in draft.drawn)
+    return is_drawn and value.stage is e.Stage.PARAMETER and not draft.idioms.row_loops
 
 
 def _reduction(draft: Draft, expr: e.Reduce) -> e.Expr:

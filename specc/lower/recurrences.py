@@ -34,6 +34,8 @@ _MOST_PADDING = 4  # past this many cells a row, one long group among short ones
 
 def lower_recurrences(draft: Draft) -> None:
     draft.recurrences = [part for block in draft.recurrences for part in _apart_from_latents(draft, block)]
+    if draft.readable:  # the model's loops have the first choice of names, before those of the data preparation
+        draft.recurrences.sort(key=lambda block: -block.states[0].ref.stage)
     for block in list(draft.recurrences):
         draft.span = block.span
         if draft.idioms.row_loops and block.states[0].ref.stage is e.Stage.PARAMETER:
@@ -86,7 +88,7 @@ class _Loop:
         return pays
 
     def _lay_out(self) -> None:
-        draft, row = self.draft, self.row
+        row = self.row
         keys = tuple((ref, (row,)) for ref in self.block.by)
         self.step = row
         self.lane: e.Dims = ()
@@ -95,22 +97,36 @@ class _Loop:
         self.first: e.Expr = e.Const(0, e.factor(row))
         if not keys:
             return
-        if self._side_by_side():
-            lane, self.step = self.levels or draft.new_dim("group", LANES), draft.new_dim("step", STEPS)
-            self.lane, self.first = (lane,), draft.output("first_row", (lane,), row, selects="by_group")
-            self.back = {lane: draft.output("group_of_row", (row,), lane)}
-            helper, extra = "groups_side_by_side", [self.first, self.back[lane]]
-            if self.levels:
-                self.back[lane] = self.block.by[0]
-        else:
-            self.step = draft.new_dim("step", draft.lengths[row])
-            helper, extra = "groups_end_to_end", []
-        self.rows = {row: draft.output("row_at", (*self.lane, self.step), row, selects="by_step")}
-        self.goes_on = draft.output("goes_on", (*self.lane, self.step), of=e.BOOL)
-        self.back[self.step] = draft.output("step_of_row", (row,), self.step)
-        outputs = (self.rows[row], self.goes_on, self.back[self.step], *extra)
-        new_dims = e.without((*self.lane, self.step), [self.levels])
-        draft.derived.append(Derive(helper, keys, outputs, new_dims, draft.span))  # type: ignore[arg-type]
+        side_by_side = self._side_by_side()
+        row_at, self.goes_on, step_of_row, *by_group = self._arranged(keys, side_by_side).outputs
+        *lane, self.step = row_at.dims
+        self.lane, self.rows = tuple(lane), {row: row_at}
+        if side_by_side:
+            self.first, group_of_row = by_group
+            self.back[lane[0]] = self.block.by[0] if self.levels else group_of_row
+        self.back[self.step] = step_of_row
+
+    def _arranged(self, keys: tuple[tuple[e.Expr, e.Dims], ...], side_by_side: bool) -> Derive:
+        """The data preparation's step that lays the rows out. In a readable program, blocks share one if they can."""
+        draft, row = self.draft, self.row
+        helper = "groups_side_by_side" if side_by_side else "groups_end_to_end"
+        for derive in draft.derived if draft.readable else ():
+            own_lanes = len(derive.new_dims) > 1
+            if (derive.helper, derive.arguments, own_lanes) == (helper, keys, side_by_side and not self.levels):
+                return derive
+        lane = (self.levels or draft.new_dim("group", LANES),) if side_by_side else ()
+        step = draft.new_dim("step", STEPS if side_by_side else draft.lengths[row])
+        outputs = [
+            draft.output("row_at", (*lane, step), row, selects="by_step"),
+            draft.output("goes_on", (*lane, step), of=e.BOOL),
+            draft.output("step_of_row", (row,), step),
+        ]
+        if side_by_side:
+            outputs.append(draft.output("first_row", lane, row, selects="by_group"))
+            outputs.append(draft.output("group_of_row", (row,), lane[0]))
+        new_dims = e.without((*lane, step), [self.levels])
+        draft.derived.append(Derive(helper, keys, tuple(outputs), new_dims, draft.span))
+        return draft.derived[-1]
 
     def _local(self, hint: str, dims: e.Dims, of: e.Type) -> e.Ref:
         axes = self.draft.longest_first(e.without(dims, [self.row, self.step]))

@@ -32,6 +32,7 @@ def share_subexpressions(draft: Draft) -> None:
         if uses[expr] == 1 and expr.stage is e.Stage.PARAMETER:
             pending.extend(open_children(expr))
     names = {define.value: define.ref for define in reversed(needed) if define.ref.name not in draft.model.priors}
+    values: dict[e.Expr, e.Expr] = {define.ref: define.value for define in needed}
 
     def inside(expr: e.Expr) -> e.Expr:
         shared = open_children(expr)
@@ -41,6 +42,9 @@ def share_subexpressions(draft: Draft) -> None:
     def visit(expr: e.Expr) -> e.Expr:
         if expr.stage is not e.Stage.PARAMETER:
             return expr
+        if draft.readable and isinstance(expr, e.Ref) and expr.name not in draft.model.names:
+            twin = names.get(values.get(expr, expr), expr)  # two of specc's own steps may have come out the same
+            return twin if twin.dims == expr.dims else expr
         if uses[expr] < 2 or not (_worth_reading(expr) if draft.readable else _worth_a_name(expr)):
             return inside(expr)
         draft.note("share subexpressions", True, "an expression that occurs more than once is computed once")

@@ -3,6 +3,7 @@
 import ast
 import keyword
 import re
+from itertools import product
 
 import numpy as np
 import pytest
@@ -11,9 +12,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import specc
-from specc.compiler import compile_model
+from specc.compiler import compile_model, compile_readable
 from specc.frontend import parse_spec
-from specc.inference import Executable, find_starts
+from specc.inference import Executable, find_starts, plan_for
 from specc.plugins import find_backend
 from support.compiled import assert_same_model, compiled_for, problem_of
 
@@ -25,14 +26,18 @@ table t from "t.csv" {{ g: factor, y: real = "{1}" }}
 # The mean {0}
 mu ~ Normal(0, 1)
 u[g] ~ Normal(0, 1)  # by group {0}
+dim k = ("{1}", "b")
+v[k] ~ Normal(0, 1)
+# Doubles {0}
+def twice(x) = 2 * x
 # The likelihood {0}
-observe y ~ Normal(mu + u[g] + u[g="{1}"] * (g == "{1}"), 1)
+observe y ~ Normal(twice(mu) + v["{1}"] + u[g] + u[g="{1}"] * (g == "{1}"), 1)
 """
 PIECES = ["*/", "/*", '"', "'", '"""', "\\", "#include <x>", "{", "}", ";", "\\n", "\x0c", "\u2028", "é", "%s", "f()"]
 
 
-def emitted_files(text, backend):
-    return compile_model(parse_spec(text).model, find_backend(backend)).emitted.files
+def emitted_files(text, backend, compiler=compile_model):
+    return compiler(parse_spec(text).model, find_backend(backend)).emitted.files
 
 
 def calls_in(python):
@@ -43,8 +48,10 @@ def calls_in(python):
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join))
 def test_comments_and_labels_stay_text(awkward):
     label = f"a{awkward}z".replace('"', '""').replace("{", "").replace("}", "")
-    for backend in NAMES:
-        plain, files = (emitted_files(COMMENTED.format(*two), backend) for two in (("x", "az"), (awkward, label)))
+    for backend, compiler in product(NAMES, (compile_model, compile_readable)):
+        plain, files = (
+            emitted_files(COMMENTED.format(*two), backend, compiler) for two in (("x", "az"), (awkward, label))
+        )
         for name, text in files.items():
             if name.endswith(".py"):
                 assert calls_in(text) - {"pt.as_tensor"} == calls_in(plain[name]) - {"pt.as_tensor"}
@@ -80,11 +87,12 @@ OTHERS = "class long short switch new default sun lower target real μ mu größ
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("compiler", [compile_model, compile_readable])
 @pytest.mark.parametrize("role", ["column", "parameter"])
 @pytest.mark.parametrize("backend", NAMES)
-def test_any_word_of_the_emitted_code_can_be_a_name(backend, role):
+def test_any_word_of_the_emitted_code_can_be_a_name(backend, role, compiler):
     plain = BUSY.format(columns="")
-    files = emitted_files(plain, backend)
+    files = emitted_files(plain, backend, compiler)
     code = re.sub(r'(?s:""".*?""")|#.*|//.*', "", "".join(files[name] for name in files if name != "run.py"))
     words = {*re.findall(r"(?<![.\w])[A-Za-z]\w*", code), *keyword.kwlist, *OTHERS.split()}
     names = sorted(words - {*re.findall(r"\w+", plain), *COG.split(), "Phi"})
@@ -99,7 +107,8 @@ def test_any_word_of_the_emitted_code_can_be_a_name(backend, role):
         )
     problem = problem_of(spec, t=table)
     points = find_starts(problem.reference, 1, np.random.default_rng(1))
-    density = Executable(problem, compiled_for(problem, backend)).log_density(points)
+    compiled = compiler(problem.model, find_backend(backend), plan=plan_for(problem))
+    density = Executable(problem, compiled).log_density(points)
     assert density == pytest.approx(problem.reference.log_density(points), rel=1e-10)
 
 

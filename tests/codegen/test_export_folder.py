@@ -296,7 +296,7 @@ def test_the_tuned_program_says_what_it_is_not_for(backend, tmp_path):
     study(tmp_path)
     model = specc.load(tmp_path / "m.cog")
     assert "not for LOO or prediction" in model.compile(backend, tuned=True).splitlines()[0]
-    assert "not for LOO" not in model.compile(backend, tuned=True, optimize=False)
+    assert "not for LOO" not in model.compile(backend)
     model.compile(backend, tuned=True, output=tmp_path / "out")
     assert "not for LOO or prediction" in (tmp_path / "out/README.md").read_text("utf-8")
     assert not list((tmp_path / "out").glob("*.csv"))

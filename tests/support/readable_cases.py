@@ -65,7 +65,8 @@ CASES = {
           habit starts 0 then 0.5 * habit + rate[subject] * yes
           mood starts 0 then 0.5 * mood + (1 - 2 * flip[subject]) * habit
         }
-        report course = level
+        recur trial by subject { last starts 0 then x }
+        report course = level + last
         observe y ~ Normal(value + level + habit, 1)
         observe yes ~ Bernoulli(logistic(mood))""",
     "vectors": """
@@ -115,8 +116,9 @@ CASES = {
         observe log(rt) ~ Normal(l, lambda) where x > 100""",
     "density": """
         mu ~ Normal(0, 1)
+        s ~ Flat() in [0, inf]
         observe y ~ Density(logpdf(StudentT(4, mu * x, 1), y) + logpdf(Wald(1, exp(mu)), rt)) where yes
-        observe x ~ Normal(mu, 1)""",
+        observe x ~ Normal(mu, s)""",
 }
 
 

@@ -19,7 +19,7 @@ _NODES, _FIRST_NODE, _NODE_STEP = 256, -3.6, 0.05
 def _by_side(c: FormulaTools, side: Expr, log_outer: Expr) -> Tails:
     """Both tails from the outer one, which is the upper tail where `side` is 1 and the lower where it is -1."""
     outer = c.name("log_outer", log_outer)
-    inner = c.name("log_inner", m.log1mexp(outer))
+    inner = c.name("log_other_tail", m.log1mexp(outer))
     return m.where(side > 0, inner, outer), m.where(side > 0, outer, inner)
 
 

@@ -150,7 +150,7 @@ class ReadableHoist(Hoist):
         return self.draft.idioms.row_loops and isinstance(expr, e.Position)
 
     def _model_side(self, expr: e.Expr, role: Role = "real") -> e.Expr:
-        if self._is_counter(expr):
+        if self._is_counter(expr) or isinstance(expr, e.Position):
             return expr
         match expr:
             case e.LogDensity(_, dist, (y,)):
@@ -173,12 +173,20 @@ class ReadableHoist(Hoist):
         if (value, role) in self.inputs:
             return self.inputs[value, role].ref
         if not (hint or is_described(value, self.draft)):
-            source = next((ref.name for ref in refs(value)), name_for(value, self.draft))
-            hint = f"{source}_for_{self.subject}"
+            hint = self._by_its_use(value)
         ref = super()._input(value, role, hint)
         given = replace(self.inputs[value, role], comment=self._comments_behind(value))
         self.inputs[value, role] = replace(given, meaning=self._meaning(value) or given.meaning)
         return ref
+
+    def _by_its_use(self, value: e.Expr) -> str:
+        """A name for data whose formula is too long to be one."""
+        draft, read = self.draft, refs(value)
+        own = sorted((ref for ref in read if ref.name in draft.model.names), key=lambda ref: not ref.dims)
+        source = own[0].name if own else name_for(value, draft)
+        if any(derive.helper == "earlier_rows" and derive.outputs[0] in read for derive in draft.derived):
+            return f"earlier_{source}"
+        return "predictors" if isinstance(value, e.Stack) and len(own) > 1 else f"{source}_for_{self.subject}"
 
     def _meaning(self, value: e.Expr) -> str:
         """In words, where the formula would name steps of the data preparation."""

@@ -52,8 +52,10 @@ class ReadableParameters(ParameterLowering):
     def _declarable(self, bound: e.Expr, dist: e.Dist) -> bool:
         if not self.whole:
             return super()._declarable(bound, dist)
+        if not dist.proper:  # the libraries have a flat prior on positive values
+            return tuple(map(constant, self.draft.support(dist))) == (0, inf)
         stated = bound.stage is not e.Stage.PARAMETER or self.library.form(dist) is not None
-        return self.own_term and dist.proper and stated
+        return self.own_term and stated
 
     def _count_orderings(self, ref: e.Ref, along: str) -> None:
         if self.whole and self.draft.parameters[-1].constraint == "ordered":
