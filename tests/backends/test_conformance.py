@@ -9,7 +9,6 @@ import specc
 from specc import testing
 from specc.plugins import Draws
 from specc.testing import CASES, check_backend
-from specc_stan.cmdstan_install import find_cmdstan
 from specc_stan.stanli_runner import StanliRunner
 from support.compiled import BACKENDS
 from support.planted import Edited
@@ -22,9 +21,9 @@ def test_default_engine(backend, case):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("case", ["log_density", "sample", "export"])
+@pytest.mark.parametrize("case", ["log_density", "sample"])
 def test_nutpie(case):
-    """In the other cases it would run just what the engine pymc runs."""
+    """In the other cases it would run just what the engine pymc runs, or what test_exported_runs.py does."""
     check_backend("pymc", case, "nutpie")
 
 
@@ -32,14 +31,6 @@ def test_nutpie(case):
 def test_cmdstan_samples():
     check_backend("stan", "log_density", "cmdstan")
     check_backend("stan", "sample", "cmdstan")  # the same program, so no second build
-
-
-@pytest.mark.cmdstan
-def test_cmdstan_builds_an_exported_folder(monkeypatch):
-    cmdstan = find_cmdstan()
-    for name, value in (cmdstan.environment | {"CMDSTAN": str(cmdstan.path)}).items():
-        monkeypatch.setenv(name, value)
-    check_backend("stan", "export", "cmdstan")
 
 
 @pytest.mark.cmdstan

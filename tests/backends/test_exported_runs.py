@@ -1,6 +1,7 @@
 """An exported run.py saves what ArviZ needs, and it is the posterior that specc itself finds."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -60,6 +61,8 @@ def test_the_saved_file(backend, flags, table, fit, tmp_path):
         [sys.executable, "run.py", *flags], cwd=tmp_path, env=environment, capture_output=True, text=True
     )
     assert done.returncode == 0, done.stderr
+    printed = re.search(r"(?m)^\s*share\s+(\d*\.\d+)", done.stdout)
+    assert float(printed[1]) == pytest.approx(fit.summary().loc["share", "mean"], abs=0.03)
     saved = xr.load_datatree(tmp_path / "posterior.nc", engine="h5netcdf")
 
     assert list(saved["posterior"]["shift"].coords["subject"].values) == ["a", "b", "c"]

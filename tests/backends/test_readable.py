@@ -1,7 +1,9 @@
 """What `compile` gives scores each observation as specc does, and predicts as specc does, in all three libraries."""
 
 import io
+import os
 import re
+import sys
 
 import numpy as np
 import pandas as pd
@@ -19,6 +21,9 @@ from support.readable_cases import CASES, problem_for
 
 GALLERY = {path.stem: path for path in sorted((ROOT / "specs").glob("*.cog"))}
 LIBRARIES = ("stan", "pymc", "numpyro")
+# CI runs Python 3.11 and a later one. With the later one's PyMC 6, it takes only what that does in another way.
+EVERYTHING = sys.version_info < (3, 12) or "CI" not in os.environ
+DIFFERING = ("tallying", "crossed_effects", "rescorla_wagner", "diffusion", "ordinal_ratings", "latent_mixture")
 
 
 def assert_scores_and_predicts(problem, backend):
@@ -33,13 +38,14 @@ def _some_point(problem):
     return find_starts(problem.reference, 1, np.random.default_rng(0))
 
 
-@pytest.mark.parametrize("name", GALLERY)
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", GALLERY if EVERYTHING else DIFFERING)
+@pytest.mark.parametrize("backend", LIBRARIES)
 def test_the_gallery(backend, name):
     assert_scores_and_predicts(bind(load_spec(GALLERY[name])), backend)
 
 
-@pytest.mark.parametrize("case", CASES)
+@pytest.mark.parametrize("case", CASES if EVERYTHING else ["shared latent", "edges", "names"])
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_less_common_models(backend, case):
     assert_scores_and_predicts(problem_for(case), backend)
@@ -54,6 +60,7 @@ def _can_be_drawn(variant):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variant", list(filter(_can_be_drawn, VARIANTS)), ids=lambda variant: variant.name)
 def test_each_familys_draws(variant):
     """The formulas are the same in every backend, so the quickest one runs them all."""

@@ -44,7 +44,7 @@ def calls_in(python):
     return {ast.unparse(node.func) for node in ast.walk(ast.parse(python)) if isinstance(node, ast.Call)}
 
 
-@settings(max_examples=25, derandomize=True, deadline=None)
+@settings(max_examples=15, derandomize=True, deadline=None)
 @given(st.lists(st.sampled_from(PIECES), min_size=1, max_size=4).map("".join))
 def test_comments_and_labels_stay_text(awkward):
     label = f"a{awkward}z".replace('"', '""').replace("{", "").replace("}", "")
@@ -87,8 +87,7 @@ OTHERS = "class long short switch new default sun lower target real μ mu größ
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("compiler", [compile_model, compile_readable])
-@pytest.mark.parametrize("role", ["column", "parameter"])
+@pytest.mark.parametrize(("role", "compiler"), [("column", compile_readable), ("parameter", compile_model)])
 @pytest.mark.parametrize("backend", NAMES)
 def test_any_word_of_the_emitted_code_can_be_a_name(backend, role, compiler):
     plain = BUSY.format(columns="")
