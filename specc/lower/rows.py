@@ -63,12 +63,16 @@ def cells_where(
 ) -> tuple[str, dict[str, e.Expr]]:
     """A new dimension with the cells in which a data condition holds, and each cell's place along the old ones."""
     dims = dims or draft.longest_first(condition.dims)
-    cell = draft.new_dim(f"observed_{subject}" if draft.readable else f"{subject}_{suffix}", ROWS + 1)
+    name = f"observed_{subject}" if draft.readable else f"{subject}_{suffix}"
+    argument = (e.expand(condition, dims), dims)
+    for derive in draft.derived if draft.readable else ():  # its likelihood and its predictions share the cells
+        if (derive.new_dims, derive.arguments) == ((name,), (argument,)):
+            return name, dict(zip(dims, derive.outputs, strict=True))
+    cell = draft.new_dim(name, ROWS + 1)
     if (count := draft.cells(dims)) is not None:
         draft.sizes[cell] = count
     hint = f"{{}}_of_{subject}" if draft.readable else f"{subject}_{suffix}_{{}}"
     places = {dim: draft.output(hint.format(e.base(dim)), (cell,), dim, selects=suffix) for dim in dims}
-    argument = (e.expand(condition, dims), dims)
     draft.derived.append(Derive("cells_where", (argument,), tuple(places.values()), (cell,), draft.span))
     return cell, dict(places)
 
