@@ -48,7 +48,10 @@ READABLE_FAMILIES = FAMILIES | {
 # NumPyro's check refuses a value or a rate of exactly 0 in these, where the density is finite.
 _TOO_STRICT = ("HalfNormal", "HalfCauchy", "HalfStudentT", "Exponential", "Poisson", "VonMises")
 _ORDERED = '''class Ordered(dist.Independent):
-    """A prior on increasing values. Its own draws are right if all values have the same prior."""
+    """A prior on increasing values. Its own draws are right if all values have the same prior.
+
+    Expand the prior inside it: in a plate, it would lose its support.
+    """
 
     support = constraints.ordered_vector
 
@@ -173,7 +176,8 @@ class ReadableNumPyro(ReadableModel):
         """The dimensions along which a step's cells are independent."""
         match step:
             case Parameter(ref, prior=prior, constraint=constraint) if prior:
-                return ref.dims[:-1] if constraint == "ordered" else e.without(ref.dims, prior.event_dims)
+                # A plate would turn `Ordered` back into a plain `Independent`, and the order would be lost.
+                return () if constraint == "ordered" else e.without(ref.dims, prior.event_dims)
             case Drawn(ref, dist):
                 return e.without(ref.dims, dist.event_dims)
         return step.dims if isinstance(step, Observed) else ()
@@ -214,11 +218,8 @@ class ReadableNumPyro(ReadableModel):
             cells = e.without(dims, prior.event_dims)
             code = self._distribution(self.arrays, prior, cells, self._checks(prior, parameter), more)
             if parameter.constraint == "ordered":
-                code = (
-                    f"Ordered({code}, 0)"
-                    if prior.event_dims
-                    else f"Ordered({code}.expand({self.arrays.shape(dims)}), 1)"
-                )
+                expanded = f"{code}.expand({self.arrays.shape(cells)})" if cells else code
+                code = f"Ordered({expanded}, {0 if prior.event_dims else 1})"
         self.out.line(f"{name} = numpyro.sample({quoted(name)}, {code})")
 
     def define(self, define: Define) -> None:

@@ -287,8 +287,12 @@ class ReadablePyMC(ReadableModel):
             return
         code = self.arrays.whole(define.value, ref.dims)
         if ref in self.program.outputs:
-            code = f"pm.Deterministic({', '.join([quoted(name), code, *self._dims(ref.dims)])})"
+            arguments = [quoted(name), self.as_tensor(define.value, code), *self._dims(ref.dims)]
+            code = f"pm.Deterministic({', '.join(arguments)})"
         self.out.line(f"{name} = {code}")
+
+    def as_tensor(self, value: e.Expr, code: str) -> str:
+        return code if value.stage is e.Stage.PARAMETER else f"pt.as_tensor({code})"
 
     def record(self, ref: e.Ref) -> None:
         name = self.names.of(ref)

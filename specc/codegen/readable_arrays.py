@@ -33,7 +33,10 @@ class ReadableArrays(ArrayPrinter):
         return self.text(e.expand(bare(value), whole), cells + whole)
 
     def arguments(self, formals: tuple[e.Ref, ...], args: tuple[e.Expr, ...], cells: e.Dims) -> list[str]:
-        return [self.argument(arg, cells, formal.dims) for formal, arg in zip(formals, args, strict=True)]
+        return [
+            self.whole(bare(arg), ()) if _is_real_number(formal, arg) else self.argument(arg, cells, formal.dims)
+            for formal, arg in zip(formals, args, strict=True)
+        ]
 
     def weights(self, mixture: e.Dist, cells: e.Dims) -> str:
         """Along a last axis."""
@@ -57,6 +60,8 @@ class ReadableArrays(ArrayPrinter):
                 return Shaped(Code(f"np.{op}({self.number(x).code.text})"), ())
             case e.Call("mul", (e.Call() as flag, e.Ref(type=e.REAL) as x)) if flag.type == e.BOOL:
                 return self._apply("mul", [self.test(flag), self.number(x)])
+            case e.Call("Phi" | "probit" as op, (x,)):  # JAX refuses whole numbers here
+                return self._apply(op, [self._real(x, x.stage is not e.Stage.PARAMETER)])
             case e.Call("square", (x,)):
                 return self._apply("pow", [self.number(x), Shaped(Code("2"), ())])
             case e.Call("pow", (x, power)):  # a whole number has no negative whole powers
@@ -95,6 +100,10 @@ class ReadableArrays(ArrayPrinter):
     def _with_dims(self, value: Shaped, dims: e.Dims) -> Shaped:
         axes = (*e.without(dims, value.dims), *value.dims)
         return Shaped(self._broadcast(value, axes), axes)
+
+
+def _is_real_number(formal: e.Ref, arg: e.Expr) -> bool:
+    return formal.type == e.REAL and not formal.dims and isinstance(bare(arg), e.Const)
 
 
 def _calls(items: tuple[e.Expr, ...]) -> bool:

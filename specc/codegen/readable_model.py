@@ -124,7 +124,7 @@ class ReadableModel(PythonModel):
                 case Define():
                     self.define(step)
                 case Term(name, value):
-                    self.factor(self.site(name), self.arrays.number(value).code.text)
+                    self.factor(self.site(name), self.as_tensor(value, self.arrays.number(value).code.text))
                 case Require(name, condition):
                     test = self.arrays.test(condition).code.text
                     self.factor(self.site(name), self.library.spell("where", test, "0.0", "-np.inf"))
@@ -154,6 +154,10 @@ class ReadableModel(PythonModel):
             self.out.gap()
         self.out.comment(comment)
         self._line = step.span.line
+
+    def as_tensor(self, value: e.Expr, code: str) -> str:
+        """For where the library takes no plain number."""
+        return code
 
     def site(self, name: str) -> str:
         return self.fresh_site(self.names.of(name))

@@ -108,6 +108,9 @@ CASES = {
         observe count ~ Poisson(g * (count > 0))""",
     "names": """
         l ~ Normal(0, 1)
+        steps[subject, kind] ~ Normal(0, 1) ordered(kind)
+        report fixed = if 1 > 0 then mean(x, trial) else l
+        observe yes ~ Bernoulli(Phi(2))
         lambda ~ HalfNormal(1)
         coords[subject] ~ Normal(0, 1)
         observe rating ~ OrderedLogistic(l + coords[subject], index(kind) - 2, over=kind)
