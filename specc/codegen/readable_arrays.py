@@ -6,7 +6,7 @@ from functools import cache
 from specc.codegen.arrays import ArrayPrinter, Library, Shaped, literal, tuple_text
 from specc.codegen.names import Names
 from specc.codegen.writer import ATOM, Code
-from specc.ir import Apply, NamedFunction, Program, bare
+from specc.ir import Apply, Define, NamedFunction, Program, bare, walk
 from specc.ir import expr as e
 from specc.ir import maths as m
 
@@ -77,7 +77,10 @@ class ReadableArrays(ArrayPrinter):
                 return Shaped(Code(f"np.array([{', '.join(self._real(item).code.text for item in items)}])"), (dim,))
             case Apply(function, args):
                 cells = self._cells(args, function.whole_dims)
-                call = f"{self.functions[function]}({', '.join(self.arguments(function.formals, args, cells))})"
+                codes = self.arguments(function.formals, args, cells)
+                for at in _compared_literals(function, args):  # PyTensor refuses Python's own True and False
+                    codes[at] = f"np.float64({codes[at]})"
+                call = f"{self.functions[function]}({', '.join(codes)})"
                 return self._with_dims(Shaped(Code(call), cells + function.result_dims), expr.dims)
             case e.LogDensity(_, dist, values):
                 cells = self._cells((*values, *dist.args), dist.bound)
@@ -100,6 +103,21 @@ class ReadableArrays(ArrayPrinter):
     def _with_dims(self, value: Shaped, dims: e.Dims) -> Shaped:
         axes = (*e.without(dims, value.dims), *value.dims)
         return Shaped(self._broadcast(value, axes), axes)
+
+
+def _compared_literals(function: NamedFunction, args: tuple[e.Expr, ...]) -> list[int]:
+    """The places of the literal arguments, if the function may compare them with nothing else."""
+    literals = {formal: at for at, formal in enumerate(function.formals) if bare(args[at]).stage is e.Stage.CONSTANT}
+    others = set(function.formals) - literals.keys()
+    steps: dict[e.Expr, e.Expr] = {step.ref: step.value for step in function.steps if isinstance(step, Define)}
+
+    def behind(*roots: e.Expr) -> list[e.Expr]:
+        return list(walk(*roots, into=lambda part: (steps[part],) if part in steps else part.children))
+
+    tests = (
+        p for p in behind(*function.results) if isinstance(p, Apply) or (isinstance(p, e.Call) and p.type == e.BOOL)
+    )
+    return list(literals.values()) if any(others.isdisjoint(behind(test)) for test in tests) else []
 
 
 def _is_real_number(formal: e.Ref, arg: e.Expr) -> bool:

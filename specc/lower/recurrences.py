@@ -114,7 +114,7 @@ class _Loop:
             own_lanes = len(derive.new_dims) > 1
             if (derive.helper, derive.arguments, own_lanes) == (helper, keys, side_by_side and not self.levels):
                 return derive
-        lane = (self.levels or draft.new_dim("group", LANES),) if side_by_side else ()
+        lane: e.Dims = (self.levels or draft.new_dim("group", LANES),) if side_by_side else ()
         step = draft.new_dim("step", STEPS if side_by_side else draft.lengths[row])
         outputs = [
             draft.output("row_at", (*lane, step), row, selects="by_step"),

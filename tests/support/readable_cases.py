@@ -21,13 +21,14 @@ CASES = {
         def twice(v) = squash(v, 1) + squash(v * v, 0.5)
         def share(s, heat) = softmax(s / heat, side)
         def gap(s) = s["right"] - s["left"]
+        def scaled(v, k) = if k > 1 then v * k else v
         def sum_rng(v) = sum(v * v, side)
         a ~ Normal(0, 1)
         heat ~ LogNormal(0, 0.3)
         b[side] ~ Normal(squash(a, 2), 1)
         observe y ~ Normal(twice(a * x) + squash(x, a) + gap(b * score) + sum_rng(b), 1)
         observe choice ~ Categorical(share(b * score, heat))
-        observe gappy ~ Normal(squash(x, a), 1)""",
+        observe gappy ~ Normal(squash(x, a) + scaled(a, 2), 1)""",
     "shared latent": """
         p ~ Beta(2, 2)
         mu[kind] ~ Normal(0, 2) ordered
