@@ -107,7 +107,8 @@ def _has_known_density(backend: Backend, engine: str) -> None:
 
 
 def _matches_reference(spec: str, backend: Backend, engine: str) -> None:
-    (verdict,) = verify(_problem(spec), {engine: backend}, engine=engine, points=_POINTS).values()
+    # The suite is for the one program that every backend has.
+    (verdict,) = verify(_problem(spec), {engine: backend}, engine=engine, points=_POINTS, readable=False).values()
     if not verdict.ok:
         raise CheckFailed(f"the {verdict.check} check failed: {verdict.failure}")
 

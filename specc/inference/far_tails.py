@@ -11,7 +11,7 @@ from specc.errors import SpeccError
 from specc.inference.starts import find_starts
 from specc.ir import Caution
 from specc.ir import expr as e
-from specc.reference import Reference
+from specc.reference import DRAW, Reference
 
 # Log probabilities. Above the first, rounding a probability moves its logarithm by less than verify's tolerance.
 INEXACT, _ROUNDED_AWAY = -15.0, -30.0
@@ -25,10 +25,13 @@ def far_cells(reference: Reference, caution: Caution, points: Points, limit: flo
     behind = model.names_behind(*(each.dist for each in statements))
     statements += [latent for name, latent in model.latents.items() if name in behind]  # their priors are weights
     logs = [log for each in statements for log in _log_probabilities(each.dist, each.density.values)]
-    counts, rng = np.zeros(batch_size(points), int), np.random.default_rng(0)  # it draws the latents
-    for log in [e.call("log", value) for value in caution.small] or logs:
-        values = reference.evaluate(log, points, rng=rng).reshape(len(counts), -1)
-        counts += (values < limit).sum(axis=1)
+    logs = [e.call("log", value) for value in caution.small] or logs
+    counts = np.zeros(batch_size(points), int)
+    for evaluator in reference.summing(points) if logs else ():  # so in every state of the latents
+        for log in logs:
+            values = evaluator.value(log)
+            cells = evaluator.array(values, e.union([DRAW], values.dims))
+            counts[evaluator.chunk] += (cells < limit).reshape(len(cells), -1).sum(axis=1)
     return counts
 
 

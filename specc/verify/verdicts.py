@@ -29,10 +29,11 @@ def verify(
     seed: int = 0,
     optimize: bool = True,
     posterior: bool = False,
+    readable: bool = True,
 ) -> dict[str, Verdict]:
     """`engine` runs the backends that have it. Each is tried at `points` of the reference's, and as many of its own."""
     problem.require_parameters()
-    trial = _Trial(engine, points, seed, optimize)
+    trial = _Trial(engine, points, seed, optimize, readable)
     verdicts, executables = trial.run(problem, backends)
     for name, verdict in verdicts.items():
         if verdict.check in _BY_STATEMENT:
@@ -73,6 +74,7 @@ class _Trial:
     points: int
     seed: int
     optimize: bool
+    readable: bool  # whether a backend's second program is checked too
 
     def run(
         self, problem: Problem, backends: Mapping[str, Backend]
@@ -88,7 +90,7 @@ class _Trial:
                 comparison = Comparison(executables[name], curves, self.seed)
                 comparison.run()
                 verdicts[name], slopes[name] = comparison.verdict, comparison.slopes
-                if backend.readable_dialect:
+                if self.readable and backend.readable_dialect:
                     self._check_readable(problem, backend, curves, plan, verdicts[name])
             except Mismatch as mismatch:
                 verdict.fail(mismatch.check, mismatch)

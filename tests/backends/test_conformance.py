@@ -7,8 +7,11 @@ import pytest
 
 import specc
 from specc import testing
-from specc.plugins import Draws
+from specc.frontend import load_spec
+from specc.plugins import Draws, find_backend
+from specc.problem import bind
 from specc.testing import CASES, check_backend
+from specc.verify import verify
 from specc_stan.stanli_runner import StanliRunner
 from support.compiled import BACKENDS
 from support.planted import Edited
@@ -34,11 +37,12 @@ def test_cmdstan_samples():
 
 
 @pytest.mark.cmdstan
-@pytest.mark.parametrize("name", ["tallying", "diffusion"])
-def test_cmdstan_matches_the_reference(name):
+@pytest.mark.parametrize(("name", "readable"), [("tallying", False), ("diffusion", True)])
+def test_cmdstan_matches_the_reference(name, readable):
     """The suite's own specs would take many minutes to build."""
-    verdict = specc.load(Path(__file__).parents[2] / "specs" / f"{name}.cog").verify("stan", engine="cmdstan", seed=1)
-    assert verdict["ok"], verdict["backends"]["stan"]["failure"]
+    problem = bind(load_spec(Path(__file__).parents[2] / "specs" / f"{name}.cog"))
+    verdict = verify(problem, {"stan": find_backend("stan")}, engine="cmdstan", seed=1, readable=readable)["stan"]
+    assert verdict.ok, verdict.failure
 
 
 def assert_fails(case, message):

@@ -10,6 +10,7 @@ import pandas as pd
 import pytest
 
 import specc
+from specc import testing
 from specc.frontend import load_spec, parse_spec
 from specc.inference import find_starts
 from specc.problem import bind
@@ -49,6 +50,12 @@ def test_the_gallery(backend, name):
 @pytest.mark.parametrize("backend", BACKENDS)
 def test_less_common_models(backend, case):
     assert_scores_and_predicts(problem_for(case), backend)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("backend", LIBRARIES)
+def test_each_of_the_librarys_families(backend):
+    assert verdict_on(readable_for(testing._problem("families"), backend)).observations
 
 
 def _can_be_drawn(variant):
@@ -92,9 +99,12 @@ def code_of(source):
 @pytest.mark.parametrize("backend", LIBRARIES)
 def test_the_gallery_has_names_that_a_person_would_choose(backend):
     for name, path in GALLERY.items():
-        code = code_of(specc.load(path).compile(backend))
-        assert not re.findall(r"\b(?!n_test)\w+_(?:\d+|term|test|inner|rest)\b|\bfrom_\w+", code), name
-        assert not re.findall(r"pm\.Flat|pm\.Potential|ImproperUniform|\.factor\(", code), name
+        # An outcome keeps the name that `check` gives it.
+        code = re.sub(r'"\w+"', "", code_of(specc.load(path).compile(backend)))
+        assert not re.findall(r"\b(?!n_test)[A-Za-z]\w*_(?:\d+|term|test|inner|rest)\b|\bfrom_\w+", code), name
+        assert not re.findall(r"pm\.Flat|pm\.Potential|ImproperUniform", code), name
+        # NumPyro does not check that a tree's probabilities sum to 1, so that is a term.
+        assert code.count(".factor(") == (backend == "numpyro" and name == "processing_tree")
 
 
 @pytest.mark.parametrize("backend", LIBRARIES)

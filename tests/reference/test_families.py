@@ -14,10 +14,11 @@ from support.interpreted import interpret, logp, point
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 WRAPPERS = {"Shifted", "Race", "Mixture", "Truncated", "Censored"}
+ONLY_PRINTED = {"CategoricalLogit", "HalfStudentT"}  # a readable program spells them, and no formula ever meets them
 
 
 def test_nothing_in_the_catalogues_is_left_out():
-    assert FAMILIES.keys() - WRAPPERS == FORMULAS.keys()
+    assert FAMILIES.keys() - WRAPPERS - ONLY_PRINTED == FORMULAS.keys()
     assert FUNCTIONS.keys() == ELEMENTWISE.keys()
     named = {name for name, family in FAMILIES.items() if family.help} - {"Flat"}  # every case's prior
     assert named - {variant.name.split("-")[0] for variant in VARIANTS} == set()

@@ -51,7 +51,9 @@ CASES = {
         z[trial] ~ Categorical(w)
         awake[trial] ~ Bernoulli(p)
         observe y ~ Normal(mu[z] * x, 1)
-        observe count ~ Poisson(awake * rate)""",
+        observe count ~ Poisson(awake * rate)
+        guessing[trial] ~ Bernoulli(0.2)
+        observe count ~ Binomial(n, if guessing then 0.5 else Phi(3 * rate * x))""",
     "recurrences": """
         rate[subject] ~ Beta(2, 2)
         start ~ Normal(0, 1)

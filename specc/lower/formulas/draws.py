@@ -22,7 +22,7 @@ def by_rejection(dist: e.Dist) -> bool:
 
 
 @dataclass
-class Draws:
+class DrawWriter:
     """Writes the steps of one function that draws. `own` makes a further function, for a part that may be rejected."""
 
     tools: FormulaTools
@@ -50,7 +50,7 @@ class Draws:
         return self.noise(hint, "Uniform", 0, 1, along=along)
 
     def _part(self, dist: e.Dist, hint: str, along: e.Dims = (), prefix: str = "") -> tuple[e.Expr, ...]:
-        part = Draws(self.tools, self.own, e.union(self.cells, along), self.prefix + prefix)
+        part = DrawWriter(self.tools, self.own, e.union(self.cells, along), self.prefix + prefix)
         return (part._noise(hint, self.own(dist)),) if by_rejection(dist) else part.draw(dist, hint)
 
     def draw(self, dist: e.Dist, hint: str = "y") -> tuple[e.Expr, ...]:
@@ -106,7 +106,7 @@ class Draws:
         return result
 
 
-def _normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
+def _normal_between(d: DrawWriter, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
     """By the inverse CDF, with the interval reflected into the lower tail, where Phi keeps its digits."""
     ends = [(end - mean) / sd for end in (low, high) if constant(end) not in (-inf, inf)]
     if not ends:
@@ -128,16 +128,16 @@ def _normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Exp
     return mean + side * sd * d.name("z", m.where(near > _UNDERFLOWING, e.call("probit", share), remote))
 
 
-def _log_normal_between(d: Draws, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
+def _log_normal_between(d: DrawWriter, low: e.Expr, high: e.Expr, mean: e.Expr, sd: e.Expr) -> e.Expr:
     return m.exp(_normal_between(d, m.log(low), m.log(high), mean, sd))
 
 
-def _exponential_between(d: Draws, low: e.Expr, high: e.Expr, rate: e.Expr) -> e.Expr:
+def _exponential_between(d: DrawWriter, low: e.Expr, high: e.Expr, rate: e.Expr) -> e.Expr:
     mass = e.as_expr(1) if constant(high) == inf else -m.expm1(-rate * (high - low))
     return low - m.log1p(-d.uniform() * mass) / rate
 
 
-def _cauchy_between(d: Draws, low: e.Expr, high: e.Expr, location: e.Operand, scale: e.Expr) -> e.Expr:
+def _cauchy_between(d: DrawWriter, low: e.Expr, high: e.Expr, location: e.Operand, scale: e.Expr) -> e.Expr:
     return location + scale * _cauchy(d, *(e.call("atan", (end - location) / scale) for end in (low, high)))
 
 
@@ -152,20 +152,20 @@ _INVERTED: dict[str, Callable[..., e.Expr]] = {
 }
 
 
-def _cauchy(d: Draws, *angles: e.Expr) -> e.Expr:
+def _cauchy(d: DrawWriter, *angles: e.Expr) -> e.Expr:
     angle = d.noise("angle", "Uniform", *(angles or (-m.pi / 2, m.pi / 2)))
     return e.call("sin", angle) / e.call("cos", angle)
 
 
-def _student_t(d: Draws, df: e.Expr, mean: e.Expr, scale: e.Expr) -> e.Expr:
+def _student_t(d: DrawWriter, df: e.Expr, mean: e.Expr, scale: e.Expr) -> e.Expr:
     return mean + d.noise("deviation", "Normal", 0, scale) / m.sqrt(d.noise("precision", "Gamma", df / 2, df / 2))
 
 
-def _laplace(d: Draws, location: e.Expr, scale: e.Expr) -> e.Expr:
+def _laplace(d: DrawWriter, location: e.Expr, scale: e.Expr) -> e.Expr:
     return location + scale * (d.noise("up", "Exponential", 1) - d.noise("down", "Exponential", 1))
 
 
-def _von_mises(d: Draws, mean: e.Expr, kappa: e.Expr) -> e.Expr:
+def _von_mises(d: DrawWriter, mean: e.Expr, kappa: e.Expr) -> e.Expr:
     """The envelope is a wrapped Cauchy. Its angle comes from half-angle tangents, as the IR has no arc cosine."""
     kappa = d.name("concentration", m.maximum(kappa, 1e-12))
     # r - 1, where r = (1 + sqrt(1 + 4 kappa^2)) / (2 kappa), in a form that does not cancel.
@@ -176,27 +176,27 @@ def _von_mises(d: Draws, mean: e.Expr, kappa: e.Expr) -> e.Expr:
     return m.wrapped(d.name("y", mean + turn))
 
 
-def _rating(noise: Callable[[Draws], e.Expr]) -> Callable[..., e.Expr]:
+def _rating(noise: Callable[[DrawWriter], e.Expr]) -> Callable[..., e.Expr]:
     return lambda d, over, eta, cuts: e.total(cuts < d.name("impression", eta + noise(d)), [over]) + 1
 
 
-def _dirichlet(d: Draws, over: str, concentration: e.Expr) -> e.Expr:
+def _dirichlet(d: DrawWriter, over: str, concentration: e.Expr) -> e.Expr:
     amounts = d.noise("amounts", "Gamma", concentration, 1, along=(over,))
     return amounts / e.total(amounts, [over])
 
 
-def _mv_normal(d: Draws, over: str, mean: e.Expr, scale: e.Operand, matrix: e.Expr) -> e.Expr:
+def _mv_normal(d: DrawWriter, over: str, mean: e.Expr, scale: e.Operand, matrix: e.Expr) -> e.Expr:
     white = m.renamed(d.noise("white", "Normal", 0, 1, along=(over,)), over, e.twin(over))
     return mean + scale * e.total(d.name("factor", e.Along("cholesky", (matrix,), over)) * white, [e.twin(over)])
 
 
-def _wald(d: Draws, mean: e.Expr, shape: e.Expr) -> e.Expr:
+def _wald(d: DrawWriter, mean: e.Expr, shape: e.Expr) -> e.Expr:
     spread = d.name("spread", mean * m.square(d.noise("z", "Normal", 0, 1)) / (2 * shape))
     ratio = d.name("ratio", 1 + spread + m.sqrt(spread * (spread + 2)))
     return m.where(d.uniform() < ratio / (ratio + 1), mean / ratio, mean * ratio)
 
 
-def _wiener(d: Draws, drift: e.Expr, boundary: e.Expr, bias: e.Expr, ndt: e.Expr) -> tuple[e.Expr, e.Expr]:
+def _wiener(d: DrawWriter, drift: e.Expr, boundary: e.Expr, bias: e.Expr, ndt: e.Expr) -> tuple[e.Expr, e.Expr]:
     pull = d.name("pull", m.maximum(2 * m.absolute(drift) * boundary, 1e-12))
     head_start = d.name("head_start", m.where(drift > 0, bias, 1 - bias))
     with_drift = d.name("p_with_drift", m.expm1(-pull * head_start) / m.expm1(-pull))
@@ -213,7 +213,7 @@ def _wiener(d: Draws, drift: e.Expr, boundary: e.Expr, bias: e.Expr, ndt: e.Expr
 
 
 def _lba(
-    d: Draws, over: str, drift: e.Expr, sd: e.Expr, top: e.Expr, threshold: e.Expr, ndt: e.Expr
+    d: DrawWriter, over: str, drift: e.Expr, sd: e.Expr, top: e.Expr, threshold: e.Expr, ndt: e.Expr
 ) -> tuple[e.Expr, e.Expr]:
     speed = d.name("speed", drift - sd * e.call("probit", d.uniform(along=(over,)) * e.call("Phi", drift / sd)))
     return d.winner(ndt + (threshold - d.noise("start", "Uniform", 0, top, along=(over,))) / speed, over)

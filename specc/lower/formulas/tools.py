@@ -10,7 +10,7 @@ from specc.lower.draft import Draft
 from specc.lower.formulas.logscale import LogScale
 
 
-class Calls(Protocol):
+class NamedFormulas(Protocol):
     """How a readable program calls a formula by name, where a tuned one writes it out."""
 
     def density(self, tools: "FormulaTools", dist: Dist, values: tuple[Expr, ...], checked: bool) -> Expr | None:
@@ -30,7 +30,7 @@ class FormulaTools:
     subject: str  # what the formula is a density of, for naming its steps
     over: str = ""
     decisive: bool = False  # a density of 0 here ends the evaluation, so its gradient may be anything
-    calls: Calls | None = None
+    calls: NamedFormulas | None = None
 
     def call(self, name: str, comment: str, formula: Callable[..., Expr], **args: Expr) -> Expr:
         return self.calls.call(self, name, comment, formula, args) if self.calls else formula(self, *args.values())

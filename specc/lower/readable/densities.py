@@ -13,7 +13,7 @@ from specc.lower.formulas import FormulaTools
 from specc.lower.margins import domain_margins
 from specc.lower.readable.families import Families
 from specc.lower.readable.functions import Functions
-from specc.lower.readable.library import Library
+from specc.lower.readable.library import LibraryForms
 
 _LONGEST_INLINE = 15  # operations
 
@@ -35,7 +35,9 @@ class ReadableDensities(DensityLowering):
             draft.span, tools = drawn.span, self.tools(drawn.ref.name)
             assert isinstance(drawn.dist, e.Dist)
             cautions = list(draft.cautions)
-            form = Library(tools, drawing=True).form(drawn.dist) or self.families.own(tools, drawn.dist, checked=True)
+            form = LibraryForms(tools, drawing=True).form(drawn.dist) or self.families.own(
+                tools, drawn.dist, checked=True
+            )
             draft.drawn[at], draft.cautions = replace(drawn, dist=form), cautions
 
     def _parts(self, value: e.Expr, subject: str) -> list[e.Expr]:
@@ -64,7 +66,9 @@ class ReadableDensities(DensityLowering):
     def _fits(self, dist: e.Dist, y: e.Expr) -> bool:
         """Vectors and matrices need the library's own family, and their own axes last."""
         event = dist.event_dims
-        return not event or (y.dims[-len(event) :] == event and Library(self.tools("prior")).plain(dist) is not None)
+        return not event or (
+            y.dims[-len(event) :] == event and LibraryForms(self.tools("prior")).plain(dist) is not None
+        )
 
     def _with_prior(self, parameter: Parameter, dist: e.Dist) -> Parameter:
         self.draft.span = parameter.span
@@ -86,7 +90,7 @@ class ReadableDensities(DensityLowering):
     def _distribution(self, dist: e.Dist, y: e.Expr, subject: str) -> e.Dist | OwnDist:
         draft, tools = self.draft, self.tools(subject)
         is_data = y.stage is not e.Stage.PARAMETER
-        library = Library(tools, observed=is_data)
+        library = LibraryForms(tools, observed=is_data)
         if (form := library.form(dist)) is None:
             return self.families.own(tools, dist, checked=True)
         library.add_cautions(dist, form)

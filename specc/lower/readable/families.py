@@ -8,15 +8,15 @@ from specc.ir import expr as e
 from specc.lower.distributions import Distributions
 from specc.lower.draft import Draft
 from specc.lower.formulas import DENSITY_SOURCES, DRAW_SOURCES, FormulaTools, LogScale, snake_case
-from specc.lower.formulas.draws import Draws, by_rejection, can_draw
+from specc.lower.formulas.draws import DrawWriter, by_rejection, can_draw
 from specc.lower.margins import domain_margins
 from specc.lower.readable.functions import Functions
-from specc.lower.readable.library import Library
+from specc.lower.readable.library import LibraryForms
 from specc.lower.readable.templates import Template
 
 
 class Families:
-    """It is the `Calls` of a readable program's formulas."""
+    """It is the `NamedFormulas` of a readable program's formulas."""
 
     def __init__(self, functions: Functions) -> None:
         self.functions = functions
@@ -70,7 +70,7 @@ class Families:
     def _draw(self, draft: Draft, template: Template, name: str) -> NamedFunction:
         body, dist = self._open(draft, template, []), template.dist
         tools = self._tools(body)
-        draws = Draws(tools, lambda part: self.own(tools, part, checked=True))
+        draws = DrawWriter(tools, lambda part: self.own(tools, part, checked=True))
         results = [simplify(value - 1) if _from_zero(draft, dist) else value for value in draws.draw(dist)]
         how = DRAW_SOURCES.get(dist.family, "By rejection." if by_rejection(dist) else "")
         comment = f"A draw from {show(dist, body.dims)}.\n{how}"
@@ -100,7 +100,7 @@ class Families:
             return None
         if Distributions(tools, checked=checked).outside(dist, y, *draft.support(dist)):
             return None
-        return Library(tools, observed=True).exact(dist)
+        return LibraryForms(tools, observed=True).exact(dist)
 
     def call(
         self, tools: FormulaTools, name: str, comment: str, formula: Callable[..., e.Expr], args: dict[str, e.Expr]

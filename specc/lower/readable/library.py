@@ -31,7 +31,7 @@ def caution_if_rounded(tools: FormulaTools, p: e.Expr) -> None:
         )
 
 
-class Library:
+class LibraryForms:
     """With `drawing`, the distribution is only drawn from, so its tails and gradients do not matter."""
 
     def __init__(self, tools: FormulaTools, observed: bool = False, drawing: bool = False) -> None:

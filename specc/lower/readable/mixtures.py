@@ -28,8 +28,9 @@ def as_mixture(draft: Draft, block: LatentBlock) -> Observe | None:
     carried = any(draft.model.reads_latent(state.ref) for _, state in draft.model.states.values())
     if not (weights and own and simple) or carried or domain_margins(draft, latent.dist):
         return None
-    # A mixture rounds its weights. Where terms are simply added, summing the latent out is as natural, and exact.
-    if not draft.idioms.whole_priors and LogScale(draft).exact(latent.dist.args[0], False):
+    # A mixture rounds its probabilities. Where terms are simply added, summing the latent out is natural, and exact.
+    rounded = [latent.dist.args[0], *(dist.args if dist.discrete else ())]
+    if not draft.idioms.whole_priors and any(LogScale(draft).exact(p, False) for p in rounded):
         return None
     arms = [_at_state(draft, dist, latent.ref, value) for value in weights]
     if not all(arm.nodes <= _LONGEST_ARM and _is_valid(draft, dist, arm) for arm in arms):

@@ -9,13 +9,13 @@ from specc.lower.draft import Draft
 from specc.lower.formulas import FormulaTools, LogScale
 from specc.lower.margins import finite
 from specc.lower.parameters import ParameterLowering, as_half
-from specc.lower.readable.library import Library
+from specc.lower.readable.library import LibraryForms
 
 
 class ReadableParameters(ParameterLowering):
     def __init__(self, draft: Draft) -> None:
         super().__init__(draft)
-        self.library = Library(FormulaTools(draft, LogScale(draft), {}, "prior"))
+        self.library = LibraryForms(FormulaTools(draft, LogScale(draft), {}, "prior"))
         self.whole = draft.idioms.whole_priors
 
     def _prior(self, prior: Prior) -> None:
