@@ -9,7 +9,7 @@ from typing import ClassVar
 
 from specc.codegen.labelling import labels_remark
 from specc.codegen.names import Names
-from specc.codegen.preparation import emit_preparation, model_dims
+from specc.codegen.preparation import model_dims
 from specc.codegen.python_model import PythonModel
 from specc.codegen.readable_arrays import ReadableArrays
 from specc.codegen.readable_functions import FunctionWriter, Randomness
@@ -83,6 +83,10 @@ class ReadableModel(PythonModel):
 
     @abstractmethod
     def drawn(self, drawn: Drawn) -> None: ...
+
+    @abstractmethod
+    def preparation(self) -> str:
+        """The source of prepare.py."""
 
     @abstractmethod
     def script_values(self) -> dict[str, str]:
@@ -210,9 +214,6 @@ class ReadableModel(PythonModel):
         with self.out.block(f"def {name}({', '.join([*leading, *required, *last])}):"):
             for subject, note in notes:
                 self.out.comment(note and f"{subject}: {note}")
-
-    def preparation(self) -> str:
-        return emit_preparation(self.program, self.names)
 
     @classmethod
     def files(cls, program: Program) -> dict[str, str]:
