@@ -284,3 +284,5 @@ class Dialect:
     checks_arguments: bool = False  # its families give density 0 for an argument outside the domain
     lazy_branches: bool = False  # its `if` evaluates only the side that is taken
     idioms: Idioms | None = None  # with them, the program is the readable one
+    # It compiles its own loops for the data: it finds what rows share, and skips a side that the data rule out.
+    own_loops: bool = False

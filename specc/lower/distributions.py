@@ -84,8 +84,8 @@ class Distributions:
                 winner = replace(self, checked=False).density(fastest, (y,))
                 lost = ~m.equal(e.Position(over), values[1])
                 survival = self.context.name("log_survival", self.tails(inner, y)[1])
-                bounded = constant(draft.support(inner)[1]) != inf
-                return winner + e.total(m.where(lost, survival, 0) if bounded else lost * survival, [over])
+                branch = constant(draft.support(inner)[1]) != inf or draft.dialect.own_loops
+                return winner + e.total(m.where(lost, survival, 0) if branch else lost * survival, [over])
             case _ if dist.weights:
                 arms = Distributions(
                     self.context, checked=draft.readable and self.checked and same_support(draft, dist)

@@ -215,7 +215,7 @@ class _Loop:
 
     def _unless_ended(self, state: State, following: e.Expr) -> e.Expr:
         current = self.current[state.ref]
-        if self.lane and state.ref.type == e.REAL and self._stays_finite():
+        if self.lane and state.ref.type == e.REAL and not self.draft.dialect.own_loops and self._stays_finite():
             # Exact for finite numbers, and unlike `if` it is vector arithmetic in every backend.
             match simplify(following):
                 case e.Call("add" | "sub" as op, (kept, change)) if kept == current:

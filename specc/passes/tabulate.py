@@ -13,6 +13,7 @@ from specc.passes.likelihoods import FEWEST_ROWS
 
 _CHEAP = {"add", "sub", "mul", "div", "neg", "abs", "square"}
 _MOST_KEPT = 0.2  # of the rows
+_LONG_SUM = 20
 
 
 def tabulate(draft: Draft) -> None:
@@ -22,7 +23,11 @@ def tabulate(draft: Draft) -> None:
             return False
         if isinstance(expr, e.Ref):
             return draft.behind(expr) is not expr and costly(draft.behind(expr), row)
-        return (isinstance(expr, e.Call) and expr.op not in _CHEAP) or any(costly(c, row) for c in expr.children)
+        if draft.dialect.own_loops:  # there a function costs no more than a look-up, but a quadrature does
+            own = isinstance(expr, e.Reduce) and draft.lengths[e.base(expr.dim)] >= _LONG_SUM
+        else:
+            own = isinstance(expr, e.Call) and expr.op not in _CHEAP
+        return own or any(costly(child, row) for child in expr.children)
 
     @cache
     def visit(expr: e.Expr) -> e.Expr:

@@ -103,6 +103,10 @@ def _ordinal(link: str) -> Callable[..., Expr]:
         inner = c.name("inner", m.equal(end, 0))
         half = c.name("half_gap", (above - below) / 2)
         middle = c.name("middle", below + half - eta)
+        if c.draft.dialect.own_loops:  # the end categories then skip the second tail
+            edge = c.name("edge", m.where(inner, half - m.absolute(middle), end * middle))
+            near = c.name("log_near", LOG_LINKS[link](edge))
+            return m.where(inner, m.log_difference(near, LOG_LINKS[link](edge - 2 * half)), near)
         edge = c.name("edge", inner * (half - m.absolute(middle)) + end * middle)
         near = c.name("log_near", LOG_LINKS[link](edge))
         return near + inner * m.log1mexp(LOG_LINKS[link](edge - 2 * half) - near - (1 - inner))

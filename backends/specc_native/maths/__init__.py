@@ -1,0 +1,1 @@
+"""The language's functions as branch-free arithmetic on lanes, each with its derivative."""
