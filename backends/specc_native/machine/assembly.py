@@ -10,13 +10,28 @@ from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from specc_native.machine.graph import Kind, Operand, Routine, Value, as_value, in_order, make
+from specc_native.machine.graph import (
+    ZERO,
+    Kind,
+    Operand,
+    Routine,
+    Value,
+    as_value,
+    bits,
+    constant,
+    from_bits,
+    in_order,
+    make,
+    rounded,
+    select,
+)
 
 _TYPES = {"real": "double", "int": "i64", "flag": "i1", "pointer": "ptr"}
 _REAL = {"add": "fadd contract", "sub": "fsub contract", "mul": "fmul contract", "div": "fdiv"}
 _REAL |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq", "ne": "fcmp une"}
 _WHOLE = {"add": "add", "sub": "sub", "mul": "mul", "div": "sdiv", "shl": "shl", "shr": "lshr"}
 _WHOLE |= {"lt": "icmp slt", "le": "icmp sle", "eq": "icmp eq", "ne": "icmp ne", "and": "and", "or": "or", "xor": "xor"}
+_COMPARISONS = ("lt", "le", "eq", "ne")
 _CASTS = {"bits": "bitcast", "from_bits": "bitcast", "to_real": "sitofp", "truncate": "fptosi"}
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "rounded": "arithmetic.fence"}
 
@@ -27,7 +42,10 @@ class Register(NamedTuple):
 
 
 def type_text(kind: Kind | None, lanes: int = 1) -> str:
-    return "void" if kind is None else in_lanes(_TYPES[kind], lanes)
+    """In a vector a flag is a mask of 64 bits. LLVM would pack single bits together, and unpack them at each use."""
+    if kind is None:
+        return "void"
+    return in_lanes("i64" if kind == "flag" and lanes > 1 else _TYPES[kind], lanes)
 
 
 def in_lanes(element: str, lanes: int) -> str:
@@ -108,6 +126,8 @@ class Function:
     def operand(self, operand: Operand, lanes: int = 1, kind: Kind = "real") -> str:
         """As text; a single number is repeated in all `lanes`. `kind` is that of a plain number."""
         value = as_value(operand, kind)
+        if value.kind == "flag" and lanes > 1 and self.register(value).lanes == 1:
+            return self.operand(select(value, constant(-1, "int"), 0), lanes)
         if value.op == "constant":
             text = _literal(value)
             return text if lanes == 1 else f"splat ({_TYPES[value.kind]} {text})"
@@ -134,15 +154,41 @@ class Function:
         if value.op == "constant":
             return Register(_literal(value), 1)
         lanes = max((self._written[arg].lanes for arg in value.args), default=1)
+        if value.op in _COMPARISONS and lanes > 1:
+            return Register(self._mask(value, lanes), lanes)
         return Register(self._assign(self._spelled(value, lanes)), lanes)
+
+    def _binary(self, value: Value, lanes: int) -> str:
+        a, b = value.args
+        return f"{(_REAL if a.kind == 'real' else _WHOLE)[value.op]} {self.typed(a, lanes)}, {self.operand(b, lanes)}"
+
+    def _mask(self, comparison: Value, lanes: int) -> str:
+        """The fence hides that the mask came from single bits."""
+        mask = self.instruction(f"sext {self._test(comparison, lanes)} to {type_text('int', lanes)}", "int", lanes)
+        return self.register(bits(rounded(from_bits(mask)))).text
+
+    def _test(self, flag: Value, lanes: int) -> str:
+        """As single bits, made just where they are used."""
+        if self._written.get(flag, Register("", lanes)).lanes == 1:
+            return self.typed(flag)
+        if flag.op in _COMPARISONS:
+            return f"<{lanes} x i1> {self._assign(self._binary(flag, lanes))}"
+        return f"<{lanes} x i1> {self._assign(f'icmp slt {self.typed(flag)}, zeroinitializer')}"
+
+    def _select(self, value: Value, lanes: int) -> str:
+        flag, then, otherwise = value.args
+        if otherwise is ZERO and flag.op not in _COMPARISONS and self._written[flag].lanes > 1:
+            kept = self._assign(f"and {self.typed(bits(then), lanes)}, {self.operand(flag, lanes)}")
+            return f"bitcast {type_text('int', lanes)} {kept} to {type_text('real', lanes)}"
+        return f"select {self._test(flag, lanes)}, {self.typed(then, lanes)}, {self.typed(otherwise, lanes)}"
 
     def _spelled(self, value: Value, lanes: int) -> str:
         op, args, result = value.op, value.args, type_text(value.kind, lanes)
+        if op == "select":
+            return self._select(value, lanes)
         typed = [self.typed(arg, lanes) for arg in args]
         if op == "call":
             return f"call {result} @{self.module.routine(value.detail, len(args), lanes)}({', '.join(typed)})"
-        if op == "select":
-            return f"select {', '.join(typed)}"
         if op == "not":
             return f"xor {typed[0]}, {self.operand(True, lanes, 'flag')}"
         if op == "neg":
@@ -155,7 +201,7 @@ class Function:
             return f"call {result} {name}({typed[0]})"
         if op not in _WHOLE:
             raise TypeError(f"'{op}' should have been replaced, or bound to a register")
-        return f"{(_REAL if args[0].kind == 'real' else _WHOLE)[op]} {typed[0]}, {self.operand(args[1], lanes)}"
+        return self._binary(value, lanes)
 
     # Single statements
 
@@ -194,6 +240,12 @@ class Function:
         self.slots.append(f"  {variable.slot} = alloca {type_text(variable.kind, lanes)}")
         variable.set(start)
         return variable
+
+    def widened(self, value: Value, lanes: int) -> Value:
+        """In a register of this width, even if it is one number."""
+        if value.op == "constant":
+            return self.instruction(f"freeze {self.typed(value, lanes)}", value.kind, lanes)
+        return _register(self.operand(value, lanes), value.kind, lanes)
 
     def lane(self, vector: Value, at: int) -> Value:
         if self.register(vector).lanes == 1:
