@@ -53,6 +53,10 @@ class EngineMissing(SpeccError):
     """An engine cannot be used, because its library is not installed or does not load."""
 
 
+class BeyondEngine(EngineMissing):
+    """A model is past an engine's stated limit of size."""
+
+
 def check_count(what: str, value: Any, least: int, most: int) -> None:
     if not (isinstance(value, Integral) and least <= int(value) <= most):
         raise SpeccError(f"{what} must be a whole number from {least} to {most:,}, not {value}.")

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Backend", "Draws", "Emitted", "Probe", "Program", "Runner", "Sampling", "emit_array_model"]
 
-DEFAULT_BACKEND = "stan"
+DEFAULT_BACKEND = "stan"  # of `compile`, and of a fit that is too small for the native one to pay
 _GROUP = "specc.backends"
 
 
@@ -54,8 +54,9 @@ class Sampling:
     target_accept: float = 0.8
     dense_metric: bool = False
     max_depth: int = 10
-    cores: int = 1  # chains that may run at once
+    cores: int = 1  # chains that may run at once; more than `chains` only for a backend that `splits_chains`
     progress: Callable[[int, int], None] | None = None  # called with a 0-based chain and its iterations so far
+    until_settled: bool = False  # not public; specc's own warm-up may then end before `warmup` iterations
 
 
 ONE_FIT = Sampling()
@@ -159,6 +160,7 @@ class Backend(ABC):
     dialect: Dialect = Dialect()
     readable_dialect: Dialect | None = None  # not public; without one, a backend has a single program
     wording: Wording | None = None  # not public; without it, an export has no README and its code is not laid out
+    splits_chains: bool = False  # not public; with it, one chain can use several cores
     engines: tuple[str, ...]  # the default first
 
     @abstractmethod

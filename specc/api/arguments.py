@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from specc.errors import SpeccError, SpeccWarning
 from specc.files import PathLike
+from specc.plugins import Sampling
 
 if TYPE_CHECKING:
     from specc.data import Source, Sources
@@ -40,6 +41,12 @@ def by_table(data: Tables, *specs: "Spec") -> "Sources":
                 f"Say which one the rows belong to, as in data={{'{names[-1]}': rows}}."
             )
     return {name: data for spec in specs for name in spec.model.tables}
+
+
+def sampling(defaults: Sampling, chains: int, draws: int, warmup: int | None, target_accept: float) -> Sampling:
+    """Without `warmup`, the default is the most that is run."""
+    most = defaults.warmup if warmup is None else warmup
+    return Sampling(chains, draws, most, target_accept=target_accept, until_settled=warmup is None)
 
 
 def warn(messages: Iterable[str]) -> None:

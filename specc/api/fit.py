@@ -140,6 +140,19 @@ class Fit:
         return diagnose(self._posterior, self._plain_summary)
 
     @property
+    def backend(self) -> str:
+        return self._posterior.run.backend
+
+    @property
+    def engine(self) -> str:
+        return self._posterior.run.engine
+
+    @property
+    def warmup(self) -> int:
+        """The iterations that each chain really took before its draws."""
+        return self._posterior.run.warmup
+
+    @property
     def divergences(self) -> int:
         return self._posterior.divergences
 

@@ -5,15 +5,16 @@ from __future__ import annotations
 import os
 import time
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, OneOrMore, Tables, by_table, check_figure, several, warn
+from specc.api.arguments import Constants, OneOrMore, Tables, by_table, check_figure, sampling, several, warn
 from specc.api.fit import Fit
 from specc.compiler import compile_model, compile_readable
 from specc.files import PathLike, check_fit_destination, expanded
 from specc.frontend import Spec, load_spec, parse_spec
 from specc.phases import SUMMARISING, announce
-from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling, find_backend
+from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, find_backend
 from specc.process import same_warning_filters
 
 if TYPE_CHECKING:
@@ -85,18 +86,21 @@ class Model:
 
     def explain(
         self,
-        backend: str = DEFAULT_BACKEND,
+        backend: str | None = None,
         *,
         optimize: bool = True,
         data: Tables = None,
         constants: Constants = None,
         seed: int | None = None,
     ) -> dict[str, Any]:
-        """Which rewrites a fit with this seed makes and why (`passes`), what it computes once, and its `source`."""
-        from specc.inference import tuned_executable
+        """What a fit with this seed would run.
 
-        problem = self._bind(data, constants)
-        return tuned_executable(problem, find_backend(backend), optimize=optimize, seed=seed or 0).compiled.explain()
+        The result has the `backend` and `engine`, the rewrites and why (`passes`), what is computed once (`hoisted`),
+        and the `source`.
+        """
+        from specc.inference import explain
+
+        return explain(self._bind(data, constants), backend, optimize, seed or 0, _warn_of)
 
     def logp(
         self,
@@ -137,11 +141,11 @@ class Model:
         *,
         data: Tables = None,
         constants: Constants = None,
-        backend: str = DEFAULT_BACKEND,
+        backend: str | None = None,
         engine: str | None = None,
         chains: int = ONE_FIT.chains,
         draws: int = ONE_FIT.draws,
-        warmup: int = ONE_FIT.warmup,
+        warmup: int | None = None,
         target_accept: float = ONE_FIT.target_accept,
         optimize: bool = True,
         seed: int | None = None,
@@ -150,6 +154,9 @@ class Model:
         init: Mapping[str, Any] | PathLike | Fit | None = None,
     ) -> Fit:
         """Sample the posterior, and warn if the diagnostics are bad.
+
+        Without `backend` and `engine`, the model's size decides between `native` and `stan`. Without `warmup`, the
+        warm-up ends once it has settled, on engines that can pause.
 
         `output` is checked before sampling and saved after it. `progress` is called with a chain, counted from 0, and
         its iterations so far. `init` starts the chains at a dictionary or JSON file of some values, or from a fit.
@@ -164,9 +171,9 @@ class Model:
             if output is not None:
                 init_file = [expanded(init)] if isinstance(init, str | os.PathLike) else []
                 check_fit_destination(output, [*problem.inputs, *init_file])
-            options = Sampling(chains, draws, warmup, target_accept=target_accept, progress=progress)
+            options = replace(sampling(ONE_FIT, chains, draws, warmup, target_accept), progress=progress)
             start = init._posterior if isinstance(init, Fit) else init
-            fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started, start))
+            fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started, start, _warn_of))
             if output is not None:
                 announce("saving")
                 fitted.save(output)
@@ -204,11 +211,11 @@ class Model:
         simulate_constants: Constants = None,
         data: Tables = None,
         constants: Constants = None,
-        backend: str = DEFAULT_BACKEND,
+        backend: str | None = None,
         engine: str | None = None,
         chains: int = MANY_FITS.chains,
         draws: int = MANY_FITS.draws,
-        warmup: int = MANY_FITS.warmup,
+        warmup: int | None = None,
         target_accept: float = ONE_FIT.target_accept,
         optimize: bool = True,
         seed: int | None = None,
@@ -230,7 +237,7 @@ class Model:
         tables = by_table(data, self._spec)
         replicator = plan_replicates(self._spec, other, tables, constants or {}, simulate_constants or {})
         check_figure(output, [*replicator.fitted.inputs, *replicator.source.inputs])
-        method = Method(backend, engine, Sampling(chains, draws, warmup, target_accept=target_accept), optimize)
+        method = Method(backend, engine, sampling(MANY_FITS, chains, draws, warmup, target_accept), optimize)
         result, variables = recover(replicator, n, method, Execution(seed, jobs, scheduler, progress))
         if output is not None:
             from specc.plots import recovery_figure, save_figure
@@ -265,6 +272,10 @@ class Model:
         from specc.problem import bind
 
         return bind(self._spec, by_table(data, self._spec), constants)
+
+
+def _warn_of(message: str) -> None:
+    warn([message])
 
 
 def spec_of(model: Model | PathLike) -> Spec:

@@ -6,12 +6,12 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, Tables, by_table, check_figure, warn
+from specc.api.arguments import Constants, Tables, by_table, check_figure, sampling, warn
 from specc.api.fit import Fit, load_fit
 from specc.api.model import Model, spec_of
 from specc.errors import SpeccError
 from specc.files import PathLike
-from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling
+from specc.plugins import MANY_FITS, ONE_FIT
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -55,11 +55,11 @@ def crossval(
     score_draws: int = 500,
     data: Tables = None,
     constants: Constants = None,
-    backend: str = DEFAULT_BACKEND,
+    backend: str | None = None,
     engine: str | None = None,
     chains: int = MANY_FITS.chains,
     draws: int = MANY_FITS.draws,
-    warmup: int = MANY_FITS.warmup,
+    warmup: int | None = None,
     target_accept: float = ONE_FIT.target_accept,
     optimize: bool = True,
     seed: int | None = None,
@@ -81,7 +81,7 @@ def crossval(
     warn(message for spec in specs for message in spec.warnings)
     candidates = bind_candidates(specs, by_table(data, *specs), constants or {}, sweep or {})
     check_figure(output, [file for each in candidates for file in each.problem.inputs])
-    method = Method(backend, engine, Sampling(chains, draws, warmup, target_accept=target_accept), optimize)
+    method = Method(backend, engine, sampling(MANY_FITS, chains, draws, warmup, target_accept), optimize)
     how = Execution(seed, jobs, scheduler, progress)
     result = cross_validate(candidates, train_size, repeats, unit, score_draws, method, how)
     if output is not None:

@@ -107,14 +107,16 @@ def cross_validate(
     if not shared:
         raise CheckFailed(f"there is no split that every spec could fit. {finished.warnings[0]}")
 
-    warnings = finished.warnings
+    warnings = [*{text: None for refitter in refitters.values() for text in refitter.warnings}, *finished.warnings]
     if len(shared) < repeats:
         warnings.append(f"All results are for the {len(shared)} splits that every spec could fit.")
     kept = [[results[index] for index in shared] for results in finished.results]
     for each, results in zip(candidates, kept, strict=True):
         warnings += sampling_warnings(each.label, results, method.options)
+    engines = {name: {"backend": each.backend, "engine": each.engine} for name, each in refitters.items()}
+    first, *others = engines.values()
     return {
-        "results": _summaries(candidates, kept, warnings),
+        "results": [row | engines[row["spec"]] for row in _summaries(candidates, kept, warnings)],
         "splits": [
             {"spec": each.name, "constants": each.swept, "split": index + 1}
             | {key: result[key] for key in (*MEASURES, "medians", "divergences")}
@@ -129,6 +131,7 @@ def cross_validate(
         "seed": finished.seed,
         "resumed": finished.resumed,
         "failed": finished.failed,
+        **(first if all(other == first for other in others) else dict.fromkeys(first)),
         "warnings": warnings,
     }
 

@@ -117,14 +117,15 @@ def recover(
     check_count(f"with {cells:,} values to recover, -n", count, 2, max(2, limits.STORED_CELLS // cells))
     with_likelihood = fitted.model.parameters.keys() <= compared.keys()
     angles = frozenset(name for name, ref in compared.items() if is_angle(fitted.model, ref))
-    study = _Recovery(replicator, Refitter.of(method, fitted), compared, with_likelihood, angles)
+    refitter = Refitter.of(method, fitted)
+    study = _Recovery(replicator, refitter, compared, with_likelihood, angles)
     finished = run_fits([study], count, how)
     results = list(finished.results[0].values())
 
     elements = {name: fitted.element_names(name, ref.dims) for name, ref in compared.items()}
     variables = _gather(results, elements | ({LIKELIHOOD: [LIKELIHOOD]} if with_likelihood else {}), angles)
     parameters = {element: row for each in variables.values() for element, row in _describe(each).items()}
-    warnings = [*finished.warnings, *sampling_warnings(fitted.spec.file, results, method.options)]
+    warnings = [*refitter.warnings, *finished.warnings, *sampling_warnings(fitted.spec.file, results, method.options)]
     warnings += borrowed_feedback(replicator.source)
     if unmatched := [name for name in fitted.model.priors if name not in compared]:
         warnings.append(f"The simulation has no true value for {', '.join(unmatched)}, which went unchecked.")
@@ -137,7 +138,7 @@ def recover(
     ok = not incomplete and all(row["ok"] for row in parameters.values())
     result = {"ok": ok, "likelihood": parameters.pop(LIKELIHOOD, None), "parameters": parameters}
     about = {"replicates": len(results), "seed": finished.seed, "resumed": finished.resumed, "failed": finished.failed}
-    return {**result, **about, "warnings": warnings}, variables
+    return {**result, **about, "backend": refitter.backend, "engine": refitter.engine, "warnings": warnings}, variables
 
 
 def _gather(results: list[Result], elements: dict[str, list[str]], angles: frozenset[str]) -> dict[str, Variable]:

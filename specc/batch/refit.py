@@ -11,34 +11,46 @@ import numpy as np
 from specc.arrays import Points, pooled_chains
 from specc.batch.fit_cache import fingerprint, installation
 from specc.compiler import Compiled, compile_model
-from specc.inference import Executable, Explorer, Method, checked, find_starts, plan_for
+from specc.inference import EngineChoice, Executable, Explorer, Method, checked, find_starts, first_that_loads, plan_for
 from specc.plugins import Sampling
 from specc.problem import Problem
 from specc.results import ess_and_r_hat_by_cell
 
 _WORST_R_HAT = 1.1  # among hundreds of short fits, the usual 1.01 is passed by chance
+# How many default fits one compilation is taken to serve. Their real number must not change any one fit's result.
+_WORK_IN_FITS = 10
 
 
 @dataclass(frozen=True)
 class Refitter:
     compiled: Compiled
+    backend: str
     engine: str
     options: Sampling
+    warnings: tuple[str, ...] = ()  # about the choice of engine
 
     @classmethod
     def of(cls, method: Method, typical: Problem) -> Self:
         """Compiled for data like the `typical`."""
-        backend, engine = method.resolve(typical)
+        choices, warnings = method.resolve(typical, _WORK_IN_FITS), list[str]()
         plan = plan_for(typical) if method.optimize else None
-        compiled = compile_model(typical.model, backend, optimize=method.optimize, reports=False, plan=plan)
-        return cls(compiled, engine, method.options)
+
+        def load(each: EngineChoice) -> Compiled:
+            compiled = compile_model(typical.model, each.backend, optimize=method.optimize, reports=False, plan=plan)
+            if each is not choices[-1]:  # only loading shows whether to fall back
+                _ = Executable(typical, compiled, each.engine).runner
+            return compiled
+
+        chosen, compiled = first_that_loads(choices, load, warnings.append)
+        return cls(compiled, chosen.name, chosen.engine, method.options, tuple(warnings))
 
     def identity(self, *problems: Problem) -> str:
         backend, program = self.compiled.backend, self.compiled.program
         code = [installation(module.partition(".")[0]) for module in (__name__, type(backend).__module__)]
         given = [(p.spec.text, p.dataset.labels, p.dataset.columns, p.dataset.constants) for p in problems]
-        sampler = self.engine, backend.version(self.engine), self.options, program.optimized, program.dense_metric
-        return fingerprint(code, given, self.compiled.emitted.files, sampler)
+        engine = self.backend, self.engine, backend.version(self.engine)
+        sampler = self.options, program.optimized, program.dense_metric
+        return fingerprint(code, given, self.compiled.emitted.files, engine, sampler)
 
     def fit(self, problem: Problem, rng: np.random.Generator) -> tuple[Points, dict[str, Any]]:
         """All chains' draws as one batch, and the signs of trouble that `sampling_warnings` reads."""

@@ -70,6 +70,8 @@ def _print_verdicts(result: Result, posterior: bool) -> None:
             print(f"\n{name}, readable program: {difference}")
         if not verdict["ok"]:
             print(f"\n{name}: {verdict['failure']}")
+    for name, reason in result["skipped"].items():
+        print(f"\n{name} was not checked: {reason}")
     if not result["ok"]:
         print(f"\nRepeat this run with --seed {result['seed']}.")
     elif posterior:

@@ -14,6 +14,7 @@ from specc.cli.application import command
 from specc.cli.output import Result, finish, print_table, saved, working
 from specc.cli.watch import watching_a_fit
 from specc.phases import SUMMARISING
+from specc.plugins import ONE_FIT
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -38,7 +39,8 @@ def fit(
 ) -> None:
     """Sample the posterior, and print its summary and diagnostics."""
     chains = sampler["chains"] if sampler["chains"] <= limits.CHAINS else 0  # too many are about to be refused
-    with working() as warnings, watching_a_fit(chains, sampler["warmup"] + sampler["draws"]) as watch:
+    longest_warmup = ONE_FIT.warmup if sampler["warmup"] is None else sampler["warmup"]
+    with working() as warnings, watching_a_fit(chains, longest_warmup + sampler["draws"]) as watch:
         try:
             fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=watch.advance, init=init)
             table = fitted.summary()
@@ -71,7 +73,8 @@ def summary(
 def _result(fitted: "specc.Fit", table: "DataFrame", warnings: list[str]) -> Result:
     parameters = dict(zip(table.index, table.to_dict("records"), strict=True))
     about = {"divergences": fitted.divergences, "seconds": fitted.seconds, "seed": fitted.seed}
-    return {"parameters": parameters, **about, "warnings": warnings}
+    sampler = {"backend": fitted.backend, "engine": fitted.engine, "warmup": fitted.warmup}
+    return {"parameters": parameters, **about, **sampler, "warnings": warnings}
 
 
 def _print_fit(fitted: "specc.Fit", table: "DataFrame", interval: str, result: Result) -> None:

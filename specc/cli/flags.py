@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from specc.errors import SpeccError
-from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, Sampling
+from specc.plugins import MANY_FITS, ONE_FIT, Sampling
 
 SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="A .cog file.")]
 FitFile = Annotated[Path, typer.Argument(metavar="FIT.nc", help="A fit saved by 'specc fit -o'.")]
@@ -16,11 +16,16 @@ Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", he
 Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="Make the run repeatable.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 BackendName = Annotated[str, typer.Option("--backend", metavar="NAME", help="'specc backends' lists them.")]
+FittingBackend = Annotated[
+    str | None, typer.Option("--backend", metavar="NAME", help="Without it, native or stan, by the model's size.")
+]
 Engine = Annotated[str | None, typer.Option("--engine", metavar="NAME", help="What runs the backend's code.")]
 NoOptimize = Annotated[bool, typer.Option("--no-optimize", help="Turn off every optional rewrite.")]
 Chains = Annotated[int, typer.Option(metavar="N", help="Independent runs of the sampler in a fit.")]
 Draws = Annotated[int, typer.Option(metavar="N", help="Draws kept from each chain.")]
-Warmup = Annotated[int, typer.Option(metavar="N", help="Iterations that tune each chain first.")]
+Warmup = Annotated[
+    int | None, typer.Option(metavar="N", help="Iterations that tune each chain first. Without it, until it settles.")
+]
 TargetAccept = Annotated[float, typer.Option(metavar="P", help="Nearer to 1 takes smaller steps.")]
 Interval = Annotated[float, typer.Option(metavar="P", help="The probability that an interval holds.")]
 
@@ -38,11 +43,11 @@ def compiling(no_optimize: NoOptimize = False, data: Data = None, set_: Set = No
 
 def sampler(defaults: Sampling) -> Callable[..., Arguments]:
     def group(
-        backend: BackendName = DEFAULT_BACKEND,
+        backend: FittingBackend = None,
         engine: Engine = None,
         chains: Chains = defaults.chains,
         draws: Draws = defaults.draws,
-        warmup: Warmup = defaults.warmup,
+        warmup: Warmup = None,
         target_accept: TargetAccept = defaults.target_accept,
     ) -> Arguments:
         options = {"chains": chains, "draws": draws, "warmup": warmup, "target_accept": target_accept}

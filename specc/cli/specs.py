@@ -67,15 +67,15 @@ def compile_(
 def explain(
     spec: flags.SpecFile,
     *,
-    backend: flags.BackendName = DEFAULT_BACKEND,
+    backend: flags.FittingBackend = None,
     code: Annotated[bool, typer.Option("--code", help="Also print the program that a fit runs.")] = False,
     inputs: flags.Compiling,
     as_json: flags.Json = False,
 ) -> None:
     """Say what the optimiser does to a model for its data, and why."""
-    with working():
+    with working() as warnings:
         found = specc.load(spec).explain(backend, **inputs)
-    finish(as_json, found, partial(_print_explanation, code=code))
+    finish(as_json, found, partial(_print_explanation, code=code), warnings)
 
 
 def _print_explanation(found: Result, code: bool) -> None:
@@ -85,5 +85,6 @@ def _print_explanation(found: Result, code: bool) -> None:
         print("No optional rewrite applies.")
     if found["hoisted"]:
         print(f"Computed once, before sampling: {', '.join(found['hoisted'])}")
+    print(f"A fit runs on {found['backend']} ({found['engine']}).")
     if code:
         print(f"\n{found['source']}", end="")

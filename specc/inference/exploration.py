@@ -11,9 +11,10 @@ from specc.arrays import Array, Points, spaced
 from specc.errors import SpeccError
 from specc.inference.executable import Executable
 from specc.inference.modes import Visit, grouped, visits_of
+from specc.inference.planning import operations
 from specc.inference.sampling import run_sampler
 from specc.inference.search import Landscape, Survey, search
-from specc.inference.warmup import WarmedDraws, operations
+from specc.inference.warmup import WarmedDraws
 from specc.phases import announce
 from specc.plugins import Draws, Sampling
 from specc.results import Mode, Search

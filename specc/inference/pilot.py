@@ -8,7 +8,7 @@ import numpy as np
 from specc.arrays import Points, pooled_chains
 from specc.compiler import compile_model
 from specc.errors import EngineMissing, SpeccError
-from specc.inference.engines import choose_engine
+from specc.inference.engines import choose_engine, first_that_loads, quickest_for
 from specc.inference.executable import Executable
 from specc.inference.planning import plan_for
 from specc.inference.sampling import run_sampler
@@ -16,11 +16,12 @@ from specc.ir import Prior
 from specc.ir.expr import without
 from specc.lower import Plan, scale_of, standardised
 from specc.phases import announce
-from specc.plugins import DEFAULT_BACKEND, Backend, Sampling, find_backend
+from specc.plugins import Backend, Sampling
 from specc.problem import Problem
 from specc.seeds import stream
 
 _PILOT = Sampling(chains=1, warmup=100, draws=60, max_depth=6)
+_SHARE_OF_A_FIT = 0.05  # the gradients that a pilot run takes, or a search for modes
 _MOST_POOLING = 0.35  # above this, centred coordinates risk a funnel
 
 
@@ -52,23 +53,28 @@ def tuned_executable(
 
 
 def _load_pilot(problem: Problem, plan: Plan, backend: Backend, engine: str) -> Executable:
-    """On the fit's own engine, unless that is slow to start and the default engine is there to stand in."""
+    """On the fit's own engine, unless that is slow to start and a quick one is there to stand in."""
     if not backend.starts_quickly(engine):
         with suppress(EngineMissing):
-            return _loaded(problem, plan, find_backend(DEFAULT_BACKEND), None)
+            return _stand_in(problem, plan)
     return _loaded(problem, plan, backend, engine)
 
 
 def guide_for(executable: Executable) -> Executable | None:
-    """What searches for modes: the fit's own engine if it gives single gradients, or else the default one."""
+    """What searches for modes: the fit's own engine if it gives single gradients, or else a quick one."""
     if executable.runner.staged_sampler():
         return executable
     problem, sampled = executable.problem, {parameter.ref.name for parameter in executable.program.parameters}
     plan = plan_for(problem)
     plan = replace(plan, noncentre={name: (name not in sampled, "as in the fit") for name in plan.noncentre})
     with suppress(SpeccError):
-        return _loaded(problem, plan, find_backend(DEFAULT_BACKEND), None)
+        return _stand_in(problem, plan)
     return None
+
+
+def _stand_in(problem: Problem, plan: Plan) -> Executable:
+    choices = quickest_for(problem, fits=_SHARE_OF_A_FIT)
+    return first_that_loads(choices, lambda each: _loaded(problem, plan, each.backend, each.engine))[1]
 
 
 def _loaded(problem: Problem, plan: Plan, backend: Backend, engine: str | None) -> Executable:

@@ -1,4 +1,4 @@
-"""What the optimiser is told about the data."""
+"""Counts from the data: what the optimiser is told, and how much work a program then is."""
 
 from functools import cache
 from math import isinf, prod
@@ -6,7 +6,10 @@ from math import isinf, prod
 import numpy as np
 
 from specc.arrays import Array, is_missing, row_kinds
-from specc.lower import Plan, open_choices
+from specc.codegen import Names, emit_preparation, model_dims, prepared_inputs, raw_data
+from specc.ir import Dataset, Program, Scan, walk
+from specc.ir import expr as e
+from specc.lower import Plan, expressions, open_choices
 from specc.problem import Problem
 
 _RICH = 20  # observations for each element
@@ -40,3 +43,24 @@ def _by_amount_of_data(problem: Problem, name: str) -> tuple[bool, str]:
     informing = [observe.density for observe in model.observations.values() if name in model.names_behind(observe.dist)]
     each = sum(prod(shape(density.dims)) for density in informing) / prod(shape(model.priors[name].ref.dims))
     return each < _RICH, f"the data have {each:.3g} observations for each of its values"
+
+
+def sizes_in(program: Program, dataset: Dataset) -> dict[str, int]:
+    """Of the dimensions that a program computes with, some of which only its preparation makes."""
+    names = Names(program, ())
+    inputs = prepared_inputs({"prepare.py": emit_preparation(program, names)}, raw_data(program, dataset))
+    return {dim: int(inputs[names.size(dim)]) for dim in model_dims(program)}
+
+
+def operations(program: Program, sizes: dict[str, int]) -> int:
+    """About how much arithmetic a density takes. It stands in for a gradient's time, which no seed would repeat."""
+
+    def size(dim: str) -> int:
+        return sizes.get(e.base(dim), 1)
+
+    count = 0
+    for step in program.steps:
+        parts = {part for expr in expressions(step) for part in walk(expr) if isinstance(part, e.Call | e.LogDensity)}
+        repeats = size(step.dim) if isinstance(step, Scan) else 1
+        count += repeats * sum(prod(map(size, part.dims)) for part in parts)
+    return count

@@ -1,6 +1,5 @@
 """Running a sampler, and checking that it sampled the spec's model. The result is plain arrays of draws."""
 
-import os
 from dataclasses import replace
 from math import prod
 
@@ -35,10 +34,6 @@ def run_sampler(executable: Executable, options: Sampling, rng: Generator, start
     if program.optimized and options.warmup >= SHORTEST and (staged := runner.staged_sampler()):
         return WarmUp(staged, program, starts, options).sample()
     return runner.sample(starts, options)
-
-
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:

@@ -6,16 +6,14 @@ engine's sampler, unchanged, with the metric fixed.
 """
 
 from dataclasses import dataclass, field, replace
-from math import ceil, prod
+from math import ceil
 
 import numpy as np
 
 from specc.arrays import Array, Points, unwrapped
 from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric, local_metric, one_thread
-from specc.ir import Program, Scan, walk
-from specc.ir import expr as e
-from specc.ir.expr import Call, LogDensity
-from specc.lower import expressions
+from specc.inference.planning import operations
+from specc.ir import Program
 from specc.plugins import ChainState, Draws, Sampling, StagedSampler
 
 SHORTEST = 100  # iterations; fewer are too few to split into stages
@@ -35,20 +33,12 @@ class WarmedDraws(Draws):
     """With the places that the warm-up took chains away from, which the search for modes must account for."""
 
     abandoned: Array = field(kw_only=True)
+    warmup: int = field(kw_only=True)  # the iterations that it took
 
 
-def operations(program: Program, sizes: dict[str, int]) -> int:
-    """About how much arithmetic a density takes. It stands in for a gradient's time, which no seed would repeat."""
-
-    def size(dim: str) -> int:
-        return sizes.get(e.base(dim), 1)
-
-    count = 0
-    for step in program.steps:
-        parts = {part for expr in expressions(step) for part in walk(expr) if isinstance(part, Call | LogDensity)}
-        repeats = size(step.dim) if isinstance(step, Scan) else 1
-        count += repeats * sum(prod(map(size, part.dims)) for part in parts)
-    return count
+def iterations_before(draws: Draws, options: Sampling) -> int:
+    """How long the warm-up really was."""
+    return draws.warmup if isinstance(draws, WarmedDraws) else int(options.warmup)
 
 
 class WarmUp:
@@ -75,7 +65,7 @@ class WarmUp:
         for number, length in enumerate(windows, 1):
             self._window(length, early=number < len(windows) and number <= 2)
         draws = self.sampler.finish(self._state(), replace(self.options, warmup=last))
-        return WarmedDraws(draws.values, draws.stats, abandoned=self.abandoned)
+        return WarmedDraws(draws.values, draws.stats, abandoned=self.abandoned, warmup=int(self.done + last))
 
     def _approach(self) -> None:
         def gradients(points: Array) -> Array:

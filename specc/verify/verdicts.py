@@ -7,11 +7,11 @@ from itertools import combinations
 from typing import Any
 
 from specc.compiler import compile_model, compile_readable
-from specc.errors import Span, SpeccError
-from specc.inference import Executable, plan_for, sample, usable_cores
+from specc.errors import BeyondEngine, Span, SpeccError
+from specc.inference import Executable, cores_for, plan_for, sample
 from specc.ir import Define, Observe, Prior, Recur
 from specc.lower import Plan
-from specc.plugins import Backend, Sampling, backend_names, find_backend
+from specc.plugins import ONE_FIT, Backend, Sampling, backend_names, find_backend
 from specc.problem import Problem
 from specc.seeds import seed_or_new, stream
 from specc.verify.at_points import Comparison, Curves, Mismatch, Slopes, Verdict, slopes_differ
@@ -48,7 +48,10 @@ def verify(
 def verify_installed(
     problem: Problem, names: Sequence[str], engine: str | None, posterior: bool, optimize: bool, seed: int | None
 ) -> dict[str, Any]:
-    """The command: backends by name, or all. One that cannot be loaded fails."""
+    """The command: backends by name, or all. One that cannot be loaded fails.
+
+    One that was not named, and for which the model is too large, is `skipped`: no fit would take it.
+    """
     seed, installed = seed_or_new(seed), backend_names()
     backends, verdicts = {}, {name: Verdict() for name in names or installed}
     for name, verdict in verdicts.items():
@@ -61,9 +64,12 @@ def verify_installed(
     if engine and backends and not any(engine in backend.engines for backend in backends.values()):
         raise SpeccError(f"'{engine}' is not an engine of {' or '.join(backends)}. 'specc backends' lists them.")
     verdicts |= verify(problem, backends, engine=engine, seed=seed, optimize=optimize, posterior=posterior)
+    too_small = [name for name, verdict in verdicts.items() if verdict.check == "size" and not names]
+    skipped = {name: verdicts.pop(name).failure for name in too_small}
     return {
         "ok": bool(verdicts) and all(verdict.ok for verdict in verdicts.values()),
         "backends": {name: asdict(verdict) for name, verdict in verdicts.items()},
+        "skipped": skipped,
         "seed": seed,
     }
 
@@ -94,6 +100,8 @@ class _Trial:
                     self._check_readable(problem, backend, curves, plan, verdicts[name])
             except Mismatch as mismatch:
                 verdict.fail(mismatch.check, mismatch)
+            except BeyondEngine as limit:
+                verdict.fail("size", limit)
             except Exception as broken:  # a backend may raise anything, and the others still get their turn
                 verdict.fail("load", broken)
         for (first, one), (second, other) in combinations(slopes.items(), 2):
@@ -146,9 +154,9 @@ def _compare_posteriors(executables: dict[str, Executable], verdicts: dict[str, 
         name, _, only = runs[0]
         plain = compile_model(only.problem.model, only.compiled.backend, optimize=False, reports=False)
         runs.append((name, f"{name} unoptimised", Executable(only.problem, plain, only.engine)))
-    options = Sampling(target_accept=0.9, cores=usable_cores())
     sampled = []
     for name, title, executable in runs:
+        options = Sampling(target_accept=0.9, cores=cores_for(executable.compiled.backend, ONE_FIT.chains))
         try:
             sampled.append((name, title, sample(executable, options, stream(seed, title)).values))
         except Exception as broken:
