@@ -108,3 +108,16 @@ def flat(size, busy_work=0):
         return 0.0
 
     return HandTarget(size, write)
+
+
+def spike(size):
+    """Only the origin is possible."""
+
+    def write(code, _, position, gradient):
+        distance = code.variable(0.0)
+        with code.loop(0, size) as at:
+            code.store(gradient, at, 0.0)
+            distance.set(distance.get() + abs(code.load(position, at)))
+        return select(distance.get() > 0, -np.inf, 0.0)
+
+    return HandTarget(size, write)

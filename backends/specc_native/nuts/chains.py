@@ -1,16 +1,17 @@
 """Chains of the compiled sampler, on threads. An exported folder gets a copy of this file, so it imports no other."""
 
 import ctypes
-from collections.abc import Callable
-from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Progress = Callable[[int, int], None]
 
 
@@ -39,6 +40,7 @@ _FAILURES = {
 }
 _DEEPEST = 60  # no tree gets there, and its steps can still be counted
 _SECONDS_BETWEEN_REPORTS = 0.2
+_PRIOR_DRAWS, _PRIOR_VARIANCE = 5, 1e-3  # what an estimated metric is shrunk towards
 
 
 class ChainError(ValueError):
@@ -76,7 +78,8 @@ class Chains:
     """A seed gives the same draws for any number of `cores`."""
 
     def __init__(self, address: Callable[[str], int], target: Target) -> None:
-        self.address, self.target = address, target
+        self.target = target
+        self._address = address  # and with it the library, for as long as a thread runs its code
         self._run_chain = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(address("run_chain"))
 
     def run(
@@ -139,13 +142,15 @@ class Chains:
             raise ValueError("warmup and draws must be at least 0, and max_depth and cores at least 1")
         step_sizes = np.broadcast_to(np.asarray(step_size, float), len(starts))
         if not np.all(np.isfinite(step_sizes) & (step_sizes > 0)):
-            raise ChainError("the step size is not a positive number")
+            raise ChainError("the step size is not a finite positive number")
         metrics = _factors(np.asarray(inverse_metric, float), dense, *starts.shape)
 
         visited = np.empty((len(starts), stage.warmup + stage.draws, size))
         statistics = np.zeros(visited.shape[:2], STATISTICS)
         chains = []
         for number, start in enumerate(starts):
+            if not np.isfinite(start).all():
+                raise ChainError(f"chain {number + 1} starts at a point that is not finite")
             chain = _Chain(number, start, stage)
             chain.set(density=self.target.function, dense=dense, step_size=step_sizes[number])
             chain.point_at(positions=visited[number], statistics=statistics[number], **metrics[number])
@@ -158,29 +163,41 @@ class Chains:
 
     def _run_together(self, chains: list["_Chain"], stage: _Stage) -> None:
         """Even one chain gets a thread, so that this one is free to report, and to hear Ctrl-C."""
-        threads_each = max(1, stage.cores // len(chains))
-        with ThreadPoolExecutor(min(stage.cores, len(chains)), "chain") as pool:
-            try:
-                running = {pool.submit(self._run_one, chain, threads_each) for chain in chains}
-                while running:
-                    ended, running = wait(running, _SECONDS_BETWEEN_REPORTS, FIRST_EXCEPTION)
-                    for each in ended:
-                        each.result()
-                    for chain in chains if stage.progress else ():
-                        chain.report(stage)
-            finally:
+        endings: SimpleQueue[BaseException | None] = SimpleQueue()
+        job = (iter(chains), max(1, stage.cores // len(chains)), endings)
+        workers = [Thread(target=self._work, args=job, name="chain") for _ in chains[: stage.cores]]
+        try:
+            for worker in workers:
+                worker.start()
+            running = len(workers)
+            while running:
+                with suppress(Empty):
+                    if problem := endings.get(timeout=_SECONDS_BETWEEN_REPORTS):
+                        raise problem
+                    running -= 1
                 for chain in chains:
-                    chain.set(stop=True)
+                    chain.report(stage)
+        finally:
+            for chain in chains:
+                chain.set(stop=True)
+            for worker in filter(Thread.is_alive, workers):
+                worker.join()
 
-    def _run_one(self, chain: "_Chain", threads: int) -> None:
-        """Its thread holds the chain's memory, so that outlives the machine code whatever befalls the caller."""
-        if chain.fields["stop"]:
-            return
-        with self.target.context(threads) as context:
-            chain.set(context=context or 0)
-            failure = self._run_chain(chain.fields.ctypes.data)
-        if failure:
-            raise ChainError(f"chain {chain.number + 1} {_FAILURES[failure]}")
+    def _work(self, waiting: Iterator["_Chain"], threads: int, endings: SimpleQueue[BaseException | None]) -> None:
+        """It holds a chain's memory itself, which so outlives the machine code whatever happens to the caller."""
+        try:
+            for chain in waiting:
+                if chain.fields["stop"]:
+                    break
+                with self.target.context(threads) as context:
+                    chain.set(context=context)
+                    failure = self._run_chain(chain.fields.ctypes.data)
+                if failure:
+                    raise ChainError(f"chain {chain.number + 1} {_FAILURES[failure]}")
+        except BaseException as problem:
+            endings.put(problem)
+        else:
+            endings.put(None)
 
 
 class _Chain:
@@ -283,11 +300,10 @@ def _windows(warmup: int) -> list[tuple[int, int]]:
 
 
 def _estimated_metric(positions: Floats, dense: bool) -> Floats:
-    """Each chain's variances, or the covariance within all chains, shrunk a little towards a small unit matrix."""
+    """Each chain's variances, or the covariance within all chains."""
     chains, length, size = positions.shape
-    if dense:
-        deviations = np.concatenate(positions - positions.mean(axis=1, keepdims=True))
-        count, spread, unit = chains * length, deviations.T @ deviations / (chains * (length - 1)), np.eye(size)
-    else:
-        count, spread, unit = length, positions.var(axis=1, ddof=1), np.ones(size)
-    return (count * spread + 5 * 1e-3 * unit) / (count + 5)
+    if not dense:
+        return (length * positions.var(axis=1, ddof=1) + _PRIOR_DRAWS * _PRIOR_VARIANCE) / (length + _PRIOR_DRAWS)
+    deviations = np.concatenate(positions - positions.mean(axis=1, keepdims=True))
+    prior = _PRIOR_DRAWS * _PRIOR_VARIANCE * np.eye(size)
+    return (deviations.T @ deviations + prior) / (chains * (length - 1) + _PRIOR_DRAWS)

@@ -6,7 +6,7 @@ product. Only this file knows of the metric.
 """
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from math import inf
 
 from specc_native.machine.assembly import Function
@@ -15,6 +15,7 @@ from specc_native.nuts.chains import BLOCK
 from specc_native.nuts.random_numbers import fill_with_normals
 from specc_native.nuts.records import Record, Vectors, procedure
 
+_Product = AbstractContextManager[tuple[Value, Value]]  # a loop over a matrix times a vector: a place, and its lanes
 _SUMS = 4  # kept apart in a product, so that no addition waits for the one before
 
 
@@ -34,50 +35,49 @@ def draw_momentum(code: Function, chain: Record, point: Record) -> None:
 
 
 def _diagonal_step(code: Function, chain: Record, start: Record, end: Record, step: Value) -> None:
-    vectors, half_step = Vectors(code, chain), 0.5 * step
-    scales, gradient = chain.scales, chain.gradient
+    vectors, scales = Vectors(code, chain), chain.scales
     old_position, old_momentum, old_force = start.position, start.momentum, start.force
-    position, momentum, force = end.position, end.momentum, end.force
+    position, momentum = end.position, end.momentum
     with vectors.places() as at:
-        halfway = vectors.load(old_momentum, at) + half_step * vectors.load(old_force, at)
+        halfway = vectors.load(old_momentum, at) + 0.5 * step * vectors.load(old_force, at)
         code.store(momentum, at, halfway)
         code.store(position, at, vectors.load(old_position, at) + step * (vectors.load(scales, at) * halfway))
-    _evaluate(code, chain, end)
-    squares = vectors.new_sum()
-    with vectors.places() as at:
-        pull = vectors.load(scales, at) * vectors.load(gradient, at)
-        arrived = vectors.load(momentum, at) + half_step * pull
-        code.store(force, at, pull)
-        code.store(momentum, at, arrived)
-        squares.add(arrived * arrived)
-    end.energy = 0.5 * squares.total() - end.log_density
+    _arrive(vectors, chain, end, step, _diagonal_product(vectors, scales, chain.gradient))
 
 
 def _dense_step(code: Function, chain: Record, start: Record, end: Record, step: Value) -> None:
-    vectors, half_step = Vectors(code, chain, BLOCK), 0.5 * step
+    vectors = Vectors(code, chain, BLOCK)
     old_position, old_momentum, old_force = start.position, start.momentum, start.force
-    position, momentum, force = end.position, end.momentum, end.force
+    position, momentum = end.position, end.momentum
     with vectors.places() as at:
-        code.store(momentum, at, vectors.load(old_momentum, at) + half_step * vectors.load(old_force, at))
-    with _product(vectors, chain.lower, momentum, lower=True) as (at, velocity):
+        code.store(momentum, at, vectors.load(old_momentum, at) + 0.5 * step * vectors.load(old_force, at))
+    with _triangular_product(vectors, chain.lower, momentum, lower=True) as (at, velocity):
         code.store(position, at, vectors.load(old_position, at) + step * velocity)
-    _evaluate(code, chain, end)
-    squares = vectors.new_sum()
-    with _product(vectors, chain.upper, chain.gradient, lower=False) as (at, pull):
-        arrived = vectors.load(momentum, at) + half_step * pull
+    _arrive(vectors, chain, end, step, _triangular_product(vectors, chain.upper, chain.gradient, lower=False))
+
+
+def _arrive(vectors: Vectors, chain: Record, end: Record, step: Value, forces: _Product) -> None:
+    """Evaluates the density at the new position, and gives the momentum its second half step."""
+    code = vectors.code
+    end.log_density = code.call(chain.density, chain.context, end.position, chain.gradient, returns="real")
+    momentum, force, squares = end.momentum, end.force, vectors.new_sum()
+    with forces as (at, pull):
+        arrived = vectors.load(momentum, at) + 0.5 * step * pull
         code.store(force, at, pull)
         code.store(momentum, at, arrived)
         squares.add(arrived * arrived)
     end.energy = 0.5 * squares.total() - end.log_density
 
 
-def _evaluate(code: Function, chain: Record, point: Record) -> None:
-    point.log_density = code.call(chain.density, chain.context, point.position, chain.gradient, returns="real")
+@contextmanager
+def _diagonal_product(vectors: Vectors, diagonal: Value, vector: Value) -> Iterator[tuple[Value, Value]]:
+    with vectors.places() as at:
+        yield at, vectors.load(diagonal, at) * vectors.load(vector, at)
 
 
 @contextmanager
-def _product(vectors: Vectors, matrix: Value, vector: Value, *, lower: bool) -> Iterator[tuple[Value, Value]]:
-    """Loops over the blocks of a triangular matrix times a vector. The matrix is stored in strips of `BLOCK` rows."""
+def _triangular_product(vectors: Vectors, matrix: Value, vector: Value, lower: bool) -> Iterator[tuple[Value, Value]]:
+    """The matrix is stored in strips of `BLOCK` rows. Columns that hold only zeros are skipped."""
     code = vectors.code
     with vectors.places() as at:
         strip = code.address(matrix, at * vectors.length)

@@ -38,7 +38,7 @@ class Record:
         vars(self).update(code=code, layout=layout, address=address)
 
     def __getitem__(self, index: Value | int) -> "Record":
-        return Record(self.code, self.layout, self.code.address(self.address, index * len(self.layout)))
+        return Record(self.code, self.layout, self.code.address(self.address, index * len(self._names())))
 
     def __getattr__(self, name: str) -> Any:
         value = self.code.load(self.address, *self._field(name))
@@ -55,7 +55,11 @@ class Record:
         return self.code.address(self.address, self._field(name)[0])
 
     def _field(self, name: str) -> tuple[int, Kind]:
-        return (self.layout.names or ()).index(name), _KINDS[self.layout[name].kind]
+        return self._names().index(name), _KINDS[self.layout[name].kind]
+
+    def _names(self) -> tuple[str, ...]:
+        """Each field takes one word."""
+        return self.layout.names or ()
 
 
 def _plain(value: Operand | Record, kind: Kind = "real") -> Value:
