@@ -179,7 +179,7 @@ def spelled(numbers, indent=""):
 
 def main():
     lines = [
-        '"""Coefficients, lowest power first; a pair is a numerator and a denominator. By tools/fit_coefficients.py."""',
+        '"""Coefficients, lowest power first; a pair is a ratio. Written by tools/fit_coefficients.py."""',
         "\n# fmt: off",
     ]
     for name, (meaning, numbers) in PARTS.items():

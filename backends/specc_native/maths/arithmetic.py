@@ -13,23 +13,19 @@ EXPONENT_BIAS = 1023
 SIGN = 2**63
 
 
-def horner(x: Value, coefficients: Sequence[float]) -> Value:
-    """Lowest power first."""
-    total = constant(coefficients[-1])
-    for coefficient in reversed(coefficients[:-1]):
-        total = total * x + coefficient
-    return total
-
-
 def polynomial(x: Value, coefficients: Sequence[float]) -> Value:
-    """The even and the odd powers apart: one product more than `horner`, and half as long to wait."""
-    square = x * x
-    return horner(square, coefficients[1::2]) * x + horner(square, coefficients[::2])
+    """Lowest power first. Estrin's scheme joins terms in pairs, so the processor works on several at once."""
+    terms = [constant(coefficient) for coefficient in coefficients]
+    while len(terms) > 1:
+        odd_one_out = terms[-1:] if len(terms) % 2 else []
+        terms = [low + high * x for low, high in zip(terms[::2], terms[1::2], strict=False)] + odd_one_out
+        x = x * x
+    return terms[0]
 
 
 def rational(x: Value, coefficients: tuple[Sequence[float], Sequence[float]]) -> Value:
     above, below = coefficients
-    return horner(x, above) / horner(x, below)
+    return polynomial(x, above) / polynomial(x, below)
 
 
 def flipped_by(x: Value, other: Value) -> Value:

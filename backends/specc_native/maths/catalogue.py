@@ -1,4 +1,4 @@
-"""Each function with its derivatives. The graph computes equal expressions once, so a row's entries share their work."""
+"""Each function with its derivatives. The graph computes equal expressions once, so value and slopes share work."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Coefficients, lowest power first; a pair is a numerator and a denominator. By tools/fit_coefficients.py."""
+"""Coefficients, lowest power first; a pair is a ratio. Written by tools/fit_coefficients.py."""
 
 # fmt: off
 

@@ -3,7 +3,7 @@
 import math
 
 from specc_native.machine.graph import Routine, Value, equal, lesser, select
-from specc_native.maths.arithmetic import ALL_WHOLE, horner, rational
+from specc_native.maths.arithmetic import ALL_WHOLE, polynomial, rational
 from specc_native.maths.coefficients import DIGAMMA_FAR, DIGAMMA_NEAR, DIGAMMA_ROOT, LGAMMA_FAR, LGAMMA_NEAR
 from specc_native.maths.logarithm import log
 from specc_native.maths.trigonometry import sin_over_angle
@@ -28,7 +28,7 @@ def lgamma(x: Value) -> Value:
     inverse = 1 / a
     t = select(a < 1, a, a - 1)
     near = t * (t - 1) * rational(t, LGAMMA_NEAR) - select(a < 1, log(a), 0)
-    series = (math.log(2 * math.pi) - 1) / 2 + inverse * horner(inverse * inverse, LGAMMA_FAR)
+    series = (math.log(2 * math.pi) - 1) / 2 + inverse * polynomial(inverse * inverse, LGAMMA_FAR)
     of_size = select(a < _FAR, near, (a - 0.5) * (log(a) - 1) + series)
 
     sine = abs(_sine(_past_whole(a)))
@@ -41,7 +41,7 @@ def digamma(x: Value) -> Value:
     a = abs(x)
     inverse = 1 / a
     near = ((a - DIGAMMA_ROOT[0]) - DIGAMMA_ROOT[1]) * rational(a, DIGAMMA_NEAR) * inverse
-    far = log(a) - inverse * (0.5 + inverse * horner(inverse * inverse, DIGAMMA_FAR))
+    far = log(a) - inverse * (0.5 + inverse * polynomial(inverse * inverse, DIGAMMA_FAR))
     of_size = select(a < _FAR, near, far)
 
     f = _past_whole(a)

@@ -10,6 +10,11 @@ from specc_native.maths.logarithm import log
 _MOST_MULTIPLIED = 8
 
 
+def _is_small_constant(y: Value) -> bool:
+    exponent = number_of(y)
+    return exponent is not None and abs(exponent) <= _MOST_MULTIPLIED and exponent % 0.5 == 0
+
+
 def _multiplied(x: Value, exponent: float) -> Value:
     """For a whole exponent, or a half more."""
     if exponent < 0:
@@ -32,14 +37,15 @@ def _sign_of_power(x: Value, y: Value) -> Value:
 
 
 def power(x: Value, y: Value) -> Value:
-    exponent, base = number_of(y), number_of(x)
-    if exponent is not None and abs(exponent) <= _MOST_MULTIPLIED and exponent % 0.5 == 0:
-        return _multiplied(x, exponent)
+    if _is_small_constant(y):
+        return _multiplied(x, number_of(y))
+    base = number_of(x)
     size = exp(select(equal(y, 0), 0, select(equal(abs(x), 1), 0, y * log(abs(x)))))
     return size if base is not None and base > 0 else size * _sign_of_power(x, y)
 
 
 def power_slopes(x: Value, y: Value) -> tuple[Value, Value]:
-    in_base = select(equal(y, 0), 0, y * power(x, y - 1))
-    in_exponent = select(equal(x, 0), 0 * y, power(x, y) * log(abs(x)))
+    one_less = _multiplied(x, number_of(y) - 1) if _is_small_constant(y) else power(x, y - 1)
+    in_base = select(equal(y, 0), 0, y * one_less)
+    in_exponent = select(equal(x, 0), 0, power(x, y) * log(abs(x)))
     return in_base, in_exponent
