@@ -6,9 +6,9 @@ from math import prod
 import numpy as np
 from numpy.random import Generator
 
-from specc.arrays import Points
+from specc.arrays import Points, pooled_chains
 from specc.errors import CheckFailed, Span
-from specc.inference.agreement import TOLERANCE, expect, relative_error
+from specc.inference.agreement import TOLERANCE, expect, relative_error, wrong_gradient
 from specc.inference.executable import Executable
 from specc.inference.starts import find_starts
 from specc.inference.warmup import SHORTEST, WarmUp
@@ -37,7 +37,18 @@ def run_sampler(executable: Executable, options: Sampling, rng: Generator, start
 
 
 def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
-    """The draws of the spec's parameters, if at a few of them the engine has the reference's density."""
+    """The draws of the spec's parameters, if at a few of them the engine has the reference's density and gradient."""
+    result = Draws(executable.public(draws.values), draws.stats)
+    if fault := _density_fault(executable, draws, rng) or _gradient_fault(executable, result):
+        raise CheckFailed(
+            f"the engine '{executable.engine}' did not sample this model, so no result is reported. At one of its "
+            f"draws {fault}. 'specc verify' finds the statement; another backend or engine may fit it.",
+            Span(executable.problem.spec.file),
+        )
+    return result
+
+
+def _density_fault(executable: Executable, draws: Draws, rng: Generator) -> str | None:
     shape = next(iter(draws.values.values())).shape[:2]
     rows = np.linspace(0, prod(shape) - 1, _CHECKED_DRAWS).astype(int)
     if "lp" in draws.stats:  # a peak that is only an error of the engine's draws chains to it
@@ -49,17 +60,16 @@ def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
     if turning := executable.program.coordinates.turning:  # the program's law holds away from its walls
         sampled |= {name: values for name, values in executable.sampled(public).items() if name in turning}
     got = executable.without_adjustment(executable.runner.log_density(sampled), public)
-    result = Draws(executable.public(draws.values), draws.stats)
     if (relative_error(got, executable.problem.reference.log_density(public)) <= TOLERANCE).all():
-        return result
+        return None
     expected = expect(executable, public, rng)  # it costs twenty densities, to learn how much is rounding
     wrong = relative_error(got, expected.log_density) > TOLERANCE + 4 * expected.noise
-    if wrong.any():
-        first = wrong.argmax()
-        raise CheckFailed(
-            f"the engine '{executable.engine}' did not sample this model, so no result is reported. At one of its "
-            f"draws it gives the log density {got[first]:.12g}, and the reference {expected.log_density[first]:.12g}. "
-            "'specc verify' finds the statement; another backend or engine may fit it.",
-            Span(executable.problem.spec.file),
-        )
-    return result
+    if not wrong.any():
+        return None
+    first = wrong.argmax()
+    return f"it gives the log density {got[first]:.12g}, and the reference {expected.log_density[first]:.12g}"
+
+
+def _gradient_fault(executable: Executable, public: Draws) -> str | None:
+    name = wrong_gradient(executable, pooled_chains(public.values))
+    return name and f"its gradient is not the slope of the reference's density, in the direction of '{name}'"

@@ -11,9 +11,8 @@ from specc.errors import SpeccError
 from specc.inference import TOLERANCE, Executable, expect, find_starts, relative_error, wobble
 from specc.plugins import Probe
 from specc.problem import Problem
-from specc.reference import Unconstrained
+from specc.reference import Unconstrained, slope
 from specc.seeds import stream
-from specc.verify.differences import slope
 from specc.verify.jacobian import NumericalJacobian
 from specc.words import first_of
 

@@ -14,8 +14,7 @@ from specc.arrays import Array, Points, chunks_of, quietly
 from specc.inference import Executable
 from specc.ir import Parameter
 from specc.ir.expr import without
-from specc.reference import DRAW, ParameterSlice, Unconstrained
-from specc.verify.differences import FEW_STEPS, rough_slopes
+from specc.reference import DRAW, FEW_STEPS, ParameterSlice, Unconstrained, rough_slopes
 
 _SAFETY = 10.0
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from specc.reference import slope
 from specc.reference.evaluate import density
-from specc.verify.differences import slope
 from support.interpreted import interpret, logp, point, value_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")

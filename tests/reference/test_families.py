@@ -6,9 +6,9 @@ from scipy import integrate, stats
 
 from specc.ir import FAMILIES, FUNCTIONS
 from specc.ir import expr as e
+from specc.reference import slope
 from specc.reference.evaluate.operations import ELEMENTWISE
 from specc.reference.families.laws import FORMULAS
-from specc.verify.differences import slope
 from support.family_cases import SCALARS, VARIANTS, lba_accumulator, level_variants, mp, wiener
 from support.interpreted import interpret, logp, point
 

@@ -15,15 +15,17 @@ FEW_STEPS = np.concatenate([_FEW, -_FEW])
 
 
 @np.errstate(all="ignore")
-def slope(function: Callable[[Array], Array]) -> tuple[Array, Array]:
+def slope(function: Callable[[Array], Array], rounding: float = 0.0) -> tuple[Array, Array]:
     """The derivative at 0 of a function that maps a vector of steps to values [steps, …], and a bound on its error.
 
     At a kink the error covers both one-sided slopes. At a jump it is large, and at an edge of the domain infinite.
+    `rounding` is how far the values are known to be off, apart from what they show themselves.
     """
     values = np.asarray(function(np.concatenate([_STEPS, -_STEPS, [0.0]])), dtype=float)
     ahead, behind, centre = values[: len(_STEPS)], values[len(_STEPS) : -1], values[-1]
     steps = _STEPS.reshape(-1, *(1,) * centre.ndim)
-    noise = np.maximum(np.finfo(float).eps * np.maximum(np.abs(ahead), np.abs(behind)), _noise(ahead, behind)) / steps
+    noise = np.maximum(np.finfo(float).eps * np.maximum(np.abs(ahead), np.abs(behind)), _noise(ahead, behind))
+    noise = (noise + rounding) / steps
     value, error = _extrapolate((ahead - behind) / (2 * steps), noise, first_power=2)
     # Half the gap between the one-sided slopes, which tends to 0 unless there is a kink.
     kink, doubt = _extrapolate((ahead + behind - 2 * centre) / (2 * steps), 2 * noise, first_power=1)
