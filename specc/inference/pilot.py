@@ -64,9 +64,9 @@ def guide_for(executable: Executable) -> Executable | None:
     """What searches for modes: the fit's own engine if it gives single gradients, or else a quick one."""
     if executable.runner.staged_sampler():
         return executable
-    problem, sampled = executable.problem, {parameter.ref.name for parameter in executable.program.parameters}
+    problem, noncentred = executable.problem, executable.program.coordinates.noncentred
     plan = plan_for(problem)
-    plan = replace(plan, noncentre={name: (name not in sampled, "as in the fit") for name in plan.noncentre})
+    plan = replace(plan, noncentre={name: (name in noncentred, "as in the fit") for name in plan.noncentre})
     with suppress(SpeccError):
         return _stand_in(problem, plan)
     return None

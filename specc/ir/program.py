@@ -176,6 +176,7 @@ class Coordinates:
     adjustment: Expr
     dims: tuple[Dim, ...] = ()  # dimensions that these expressions add to the source model's
     turning: frozenset[str] = frozenset()  # sampled angles, for which values that are whole turns apart are one value
+    noncentred: frozenset[str] = frozenset()  # among the spec's parameters
 
 
 @node

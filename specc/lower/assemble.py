@@ -74,4 +74,4 @@ def _coordinates(draft: Draft) -> Coordinates:
     sampled = {name: (dims, without_calls(value)) for name, (dims, value) in draft.sampled.items()}
     inverses = [without_calls(draft.adjustment), *(value for _, value in sampled.values())]
     added = tuple(draft.dims[name] for name in e.without(e.union(*map(dims_in, inverses)), draft.model.dims))
-    return Coordinates(sampled, inverses[0], added, frozenset(draft.turning))
+    return Coordinates(sampled, inverses[0], added, frozenset(draft.turning), frozenset(draft.noncentred))

@@ -88,6 +88,7 @@ class Draft:
         self.counts_dim: str | None = None  # one along which a formal holds every possible count
         self._aliases = 1
         self.sampled: dict[str, tuple[Dims, Expr]] = {}
+        self.noncentred: set[str] = set()
         self.adjustment: Expr = Const(0)
         self.turning: set[str] = set()
         self.vouched: set[str] = set()  # definitions that are finite in every cell by construction

@@ -51,6 +51,7 @@ class ParameterLowering:
             ref, source, dist = self._raw(ref, "z"), standard.inverse, standard.dist
             self._define(prior.ref, standard.forward(ref), prior.comment)
             self._adjust(standard.log_jacobian)
+            draft.noncentred.add(prior.ref.name)
         density: e.Expr = e.LogDensity("pdf", dist, (ref,))
         # A prior that depends on a latent is added where that is summed out.
         self.own_term = not draft.model.reads_latent(dist)

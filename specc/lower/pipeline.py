@@ -23,6 +23,7 @@ Pass = Callable[[Draft], None]
 class Passes(NamedTuple):
     """Optional rewrites, by the point in `lower()` at which they run."""
 
+    on_parameters: Sequence[Pass] = ()  # each of the spec's has one sampled value, in the same order
     on_densities: Sequence[Pass] = ()  # each likelihood is still one `LogDensity`
     on_arithmetic: Sequence[Pass] = ()  # formulas are written out, and `if` is as the spec has it
     on_safe_branches: Sequence[Pass] = ()  # nothing may be moved into or out of a branch any more
@@ -48,6 +49,8 @@ def lower(
 def _run_steps(draft: Draft, passes: Passes, functions: Functions | None) -> None:
     # Every prior and observation becomes a term. Latents are summed out now, while statements can be told apart.
     factors = (ReadableParameters if functions else ParameterLowering)(draft).run()
+    for rewrite in passes.on_parameters:
+        rewrite(draft)
     (add_outcomes if functions else add_observations)(draft)
 
     # Tidy up, so that the passes have fewer forms to recognise. A lag needs its missing groups marked first.

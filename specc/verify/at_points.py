@@ -13,7 +13,7 @@ from specc.plugins import Probe
 from specc.problem import Problem
 from specc.reference import Unconstrained, slope
 from specc.seeds import stream
-from specc.verify.jacobian import NumericalJacobian
+from specc.verify.joint_jacobian import JointJacobian
 from specc.words import first_of
 
 SLOPE_TOLERANCE = 1e-6
@@ -173,7 +173,7 @@ class Comparison:
 
     def _jacobian(self, curves: Array) -> int:
         """The other checks take the adjustment on trust. Returns at how many points it could be judged."""
-        numerical, adjustment = NumericalJacobian(self.executable, self.curves.space), self.executable.adjustment
+        numerical, adjustment = JointJacobian(self.executable, self.curves.space), self.executable.adjustment
         judged = 0
         for curve in curves:
             public = rows_of(self.curves.points, [curve])
