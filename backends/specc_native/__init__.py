@@ -1,1 +1,39 @@
-"""The native backend."""
+"""The native backend: a model and its data as machine code, compiled in this process."""
+
+from pathlib import Path
+from typing import Any
+
+from specc.codegen import ArrayModel
+from specc.ir import Dialect, Program
+from specc.plugins import Backend, Emitted, Runner, installed_version
+
+_HERE = Path(__file__).parent
+
+
+class NativeBackend(Backend):
+    """Its loops rest on the data, so without data it emits their source: the tuned program as arithmetic on arrays."""
+
+    dialect = Dialect(lazy_branches=True, own_loops=True)
+    engines = ("llvm",)
+
+    def emit(self, program: Program) -> Emitted:
+        return Emitted(ArrayModel.files(program) | {"run.py": (_HERE / "run.py.txt").read_text("utf-8")}, "model.py")
+
+    def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
+        from specc_native.runner import NativeRunner
+
+        return NativeRunner(program, inputs)
+
+    def version(self, engine: str) -> str | None:
+        return installed_version("llvmlite")
+
+    def export(self, program: Program, inputs: dict[str, Any], starts: dict[str, Any]) -> dict[str, str]:
+        from specc_native.export import exported_files
+
+        return exported_files(program, inputs, starts)
+
+    def starts_quickly(self, engine: str) -> bool:
+        return True
+
+
+backend = NativeBackend()

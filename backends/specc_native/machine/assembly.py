@@ -119,6 +119,9 @@ class Function:
             self._written[each] = self._compute(each)
         return self._written[value]
 
+    def has(self, value: Value) -> bool:
+        return value in self._written
+
     def bind(self, leaf: Value, value: Value) -> None:
         """From here on, a node that the graph cannot compute stands for `value`."""
         self._written[leaf] = self.register(value)

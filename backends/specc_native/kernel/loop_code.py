@@ -1,0 +1,214 @@
+"""One loop as an LLVM function, with the records that it reads."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from specc.arrays import Array
+from specc_native.gradient.loop import JOIN, Carry, Loop, Write
+from specc_native.kernel.records import Records, Tables
+from specc_native.loops.lanes import Level
+from specc_native.loops.nests import Buffer
+from specc_native.machine.assembly import Function, Module, Variable
+from specc_native.machine.graph import Kind, Value, in_order, select, unequal
+
+ARGUMENTS: list[Kind] = ["pointer"] * 7  # the nest's record; its first block's and the end; tables; three memories
+
+
+@dataclass(frozen=True)
+class LoopRecords:
+    """Where a loop's records lie in the tables."""
+
+    nest: int
+    blocks: list[int]  # the first block of each part, and the end of the last
+
+
+def write_loop(module: Module, name: str, loop: Loop, tables: Tables) -> LoopRecords:
+    """The function returns what its blocks add to the density. It reads `adjoints` and adds to `targets`."""
+    with module.function(name, "real", ARGUMENTS) as code:
+        writer = _LoopWriter(code, loop)
+        writer.body()
+    return writer.pack(tables)
+
+
+class _Access(NamedTuple):
+    """How the lanes' addresses lie: all alike, side by side, or anyhow."""
+
+    pattern: Literal["same", "adjacent", "scattered"]
+    level: Level
+    offset: int
+
+
+class _LoopWriter:
+    def __init__(self, code: Function, loop: Loop) -> None:
+        self.code, self.loop, self.lanes, self.width = code, loop, loop.lanes, loop.lanes.width
+        nest, self.first, self.end, self.tables, self.values, self.adjoints, self.targets = code.arguments
+        self.records = {level: Records(len(self.lanes.points(level)[0])) for level in Level}
+        self.record = {Level.NEST: nest}  # where the current ones are
+        self.variables: dict[Carry, Variable] = {}
+        self.accesses: dict[tuple[Buffer, Value], _Access] = {}
+        # A block begins with where its steps are, which is known last.
+        self.bounds = np.full((len(self.lanes.steps), 2), -1)
+        self.records[Level.BLOCK].add(self.bounds)
+
+    def body(self) -> None:
+        self._begin(Level.NEST)
+        if self._roots(Level.BLOCK):
+            self._blocks()
+        self._finish(Level.NEST)
+        self.code.give(self._need(self.loop.total))
+
+    def _blocks(self) -> None:
+        code, block = self.code, self.code.variable(self.first)
+        with code.forever() as leave_if:
+            self.record[Level.BLOCK] = here = block.get()
+            self._begin(Level.BLOCK)
+            if self._roots(Level.STEP):
+                self._steps(*(code.address(self.tables, code.load(here, at, "int"), "i8") for at in (0, 1)))
+            self._finish(Level.BLOCK)
+            block.set(following := code.address(here, self.records[Level.BLOCK].stride, "i8"))
+            leave_if(following >= self.end)
+
+    def _steps(self, first: Value, end: Value) -> None:
+        code, step = self.code, self.code.variable(first)
+        with code.forever() as leave_if:
+            self.record[Level.STEP] = here = step.get()
+            self._finish(Level.STEP)
+            step.set(following := code.address(here, self.records[Level.STEP].stride, "i8"))
+            leave_if(following >= end)
+
+    def _roots(self, outermost: Level) -> list[Value]:
+        """All that is computed at this level or inside it."""
+        carries, writes = self.loop.carries, self.loop.writes
+        return [
+            *(carry.start for carry in carries if carry.scope >= outermost),
+            *(carry.next for carry in carries if carry.level >= outermost),
+            *(write.value for write in writes if write.level >= outermost),
+        ]
+
+    def _begin(self, level: Level) -> None:
+        """Computes whatever the loops inside would compute again and again."""
+        inside = in_order(self._roots(Level(level + 1)), lambda node: self.loop.phase(node) <= level)
+        shared = [*self._roots(Level(level + 1)), *(arg for node in inside for arg in node.args)]
+        for value in shared:
+            if self.loop.phase(value) <= level and value.kind != "int":
+                self.code.operand(self._need(value), self.width)
+        for carry in self.loop.carries:
+            if carry.scope is level:
+                self.variables[carry] = self.code.variable(self._need(carry.start), lanes=self.width)
+
+    def _finish(self, level: Level) -> None:
+        carries = [carry for carry in self.loop.carries if carry.level is level]
+        writes = [write for write in self.loop.writes if write.level is level]
+        self._need_all([*(carry.next for carry in carries), *(write.value for write in writes)])
+        for write in writes:
+            self._write(write)
+        for carry in carries:
+            self.variables[carry].set(carry.next)
+
+    def _need(self, value: Value) -> Value:
+        self._need_all([value])
+        return value
+
+    def _need_all(self, values: Iterable[Value]) -> None:
+        for node in in_order(values, lambda node: self.code.has(node) or (node.op, node.kind) == ("table", "int")):
+            if (leaf := self._leaf(node)) is not None:
+                self.code.bind(node, leaf)
+            self.code.register(node)
+
+    def _leaf(self, node: Value) -> Value | None:
+        match node.op:
+            case "table":
+                level = self.lanes.level_of(node.detail)
+                points, live = self.lanes.points(level)
+                values = node.detail.at(points)
+                return self._field(level, values & live if node.kind == "flag" else values)
+            case "live":
+                return self._field(node.detail, self.lanes.points(node.detail)[1])
+            case "load" | "adjoint":
+                return self._read(self.values if node.op == "load" else self.adjoints, node.detail, node.args[0])
+            case "carried" | "final":
+                return self.variables[node.detail].get()
+            case "across":
+                return self.code.across_lanes(self.code.widened(node.args[0], self.width), JOIN[node.detail])
+        return None
+
+    def _pointer(self, level: Level, offset: int) -> Value:
+        return self.code.address(self.record[level], offset, "i8")
+
+    def _field(self, level: Level, values: Array) -> Value:
+        lanes = 1 if level is Level.NEST else self.width
+        is_flag = values.dtype == bool
+        stored = -values[:, :lanes].astype(np.int64) if is_flag else values[:, :lanes]
+        pointer = self._pointer(level, self.records[level].add(stored))
+        if is_flag and lanes == 1:
+            return unequal(self.code.load(pointer, kind="int"), 0)
+        return self.code.load(pointer, kind="flag" if is_flag else "real", lanes=lanes)
+
+    def _access(self, buffer: Buffer, address: Value) -> _Access:
+        if (buffer, address) not in self.accesses:
+            level = self.lanes.level_of(address.detail)
+            points, live = self.lanes.points(level)
+            places = (buffer.start + address.detail.at(points)).astype(np.int32)
+            gaps = places - places[:, :1]
+            if not gaps.any():
+                found = _Access("same", level, self.records[level].add(places[:, 0]))
+            elif (gaps == np.arange(self.width))[live].all():
+                found = _Access("adjacent", level, self.records[level].add(places[:, 0]))
+            else:
+                found = _Access("scattered", level, self.records[level].add(places))
+            self.accesses[buffer, address] = found
+        return self.accesses[buffer, address]
+
+    def _place(self, access: _Access, lane: int = 0) -> Value:
+        source = self.code.typed(self._pointer(access.level, access.offset + 4 * lane))
+        narrow = self.code.operand(self.code.instruction(f"load i32, {source}, align 4", "int"))
+        return self.code.instruction(f"zext i32 {narrow} to i64", "int")
+
+    def _read(self, memory: Value, buffer: Buffer, address: Value) -> Value:
+        access, code = self._access(buffer, address), self.code
+        if access.pattern == "scattered":
+            return code.vector([code.load(memory, self._place(access, lane)) for lane in range(self.width)])
+        return code.load(memory, self._place(access), lanes=self.width if access.pattern == "adjacent" else 1)
+
+    def _write(self, write: Write) -> None:
+        access, code = self._access(write.buffer, write.address), self.code
+        memory = self.targets if write.to_adjoint else self.values
+        value = write.value if write.level is Level.NEST else code.widened(write.value, self.width)
+
+        def put(item: Value, lane: int = 0, lanes: int = 1) -> None:
+            place = self._place(access, lane)
+            if write.how != "store":
+                item = JOIN[write.how](code.load(memory, place, lanes=lanes), item)
+            elif lanes > 1 and not write.buffer.has_spare_lanes:
+                item = select(self._need(self.loop.live(write.level)), item, code.load(memory, place, lanes=lanes))
+            code.store(memory, place, item, lanes=lanes)
+
+        if access.pattern == "adjacent":
+            put(value, lanes=self.width)
+        elif access.pattern == "same":
+            put(code.lane(value, 0) if write.how == "store" else code.across_lanes(value, JOIN[write.how]))
+        else:
+            for lane in reversed(range(self.width)):  # a lane that has run out has the first one's address
+                put(code.lane(value, lane), lane)
+
+    def pack(self, tables: Tables) -> LoopRecords:
+        lanes, (nest, blocks, steps) = self.lanes, self.records.values()
+        by_step = steps.packed()
+        if self.loop.backwards:
+            last_first = np.repeat(2 * lanes.starts + lanes.steps - 1, lanes.steps) - np.arange(len(by_step))
+            by_step = by_step[last_first]
+        self.bounds[:] = tables.add(by_step) + steps.stride * np.c_[lanes.starts, lanes.starts + lanes.steps]
+        first = tables.add(blocks.packed())
+        return LoopRecords(tables.add(nest.packed()), [first + blocks.stride * at for at in self._cuts()])
+
+    def _cuts(self) -> list[int]:
+        """Parts of about equal work, none of them empty."""
+        parts, count = self.loop.parts, len(self.lanes.steps)
+        cuts = [0]
+        for part in range(1, parts):
+            even = int(np.searchsorted(self.lanes.starts, len(self.lanes.grid) * part / parts))
+            cuts.append(min(max(even, cuts[-1] + 1), count - (parts - part)))
+        return [*cuts, count]
