@@ -6,5 +6,6 @@ PHASES = logging.getLogger(__name__)
 SUMMARISING = "summarising"  # the last, which begins once the fit is saved
 
 
-def announce(phase: str) -> None:
-    PHASES.info(phase)
+def announce(phase: str, iterations: int | None = None) -> None:
+    """`iterations` is how many each chain is now to run in all, if that has changed."""
+    PHASES.info(phase, extra={"iterations": iterations})

@@ -83,7 +83,10 @@ class ChainState:
 
 
 class StagedSampler(Protocol):
-    """NUTS that can stop, and go on with another metric. With one, an engine gets specc's own warm-up."""
+    """NUTS that can stop, and go on with another metric. With one, an engine gets specc's own warm-up.
+
+    It may set `is_machine_code`, which tells the warm-up that a gradient is cheap beside a dense metric's products.
+    """
 
     sizes: dict[str, int]  # of the dimensions that the program computes with
 

@@ -22,14 +22,15 @@ class Watch(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         self.phase = record.getMessage()
+        self.iterations = getattr(record, "iterations", None) or self.iterations
         if self.bars:
-            self.bars(0, sum(self.done), name=self.phase)
+            self.bars(0, sum(self.done), len(self.done) * self.iterations, name=self.phase)
 
     def advance(self, chain: int, done: int) -> None:
         self.done[chain] = done
         if self.bars:
             self.bars(0, sum(self.done))
-            self.bars(1 + chain, done)
+            self.bars(1 + chain, done, self.iterations)
 
     def write_lines(self, finished: Event) -> None:
         began, pause = monotonic(), _FIRST_LINE

@@ -47,7 +47,8 @@ class Explorer:
         """All of the program's outputs, unchecked, and what the search found if there was one."""
         restarts = 0
         while True:
-            announce("sampling again, in a better mode" if restarts else "sampling")
+            phase = "sampling again, in a better mode" if restarts else "sampling"
+            announce(phase, self.options.warmup + self.options.draws)
             draws = run_sampler(self.executable, self.options, self.rng, starts)
             if self.guide is None or self.options.draws < _FEWEST_DRAWS:
                 return draws, None

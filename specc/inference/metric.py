@@ -15,7 +15,7 @@ from threadpoolctl import ThreadpoolController
 from specc.arrays import Array, quietly
 
 _RIDGE = 1e-5
-_PLAIN = 2.0  # a direction whose variance is within this factor of the diagonal's is left alone
+_PLAIN = 2.0  # a direction whose variance is within this factor of the diagonal's is no reason for a dense metric
 LARGEST_DENSE = 400  # Stan factorises a dense metric at every iteration
 _ROUNDS, _PROBES, _GROWTH = 5, 2, 30.0
 _threads, _limiting = cache(ThreadpoolController), Lock()
@@ -64,7 +64,22 @@ def dense_metric(draws: Array, gradients: Array, diagonal: Array, plain: float =
     inverse_root = vectors / np.sqrt(np.maximum(values, _RIDGE))
     values, vectors = np.linalg.eigh(root.T @ spread @ root)
     half = inverse_root @ vectors * np.maximum(values, _RIDGE**2) ** 0.25
-    variances, directions = np.linalg.eigh(half @ half.T)
+    variances = np.maximum(np.linalg.eigvalsh(half @ half.T), _RIDGE**2)
     variances = np.where(np.abs(np.log(variances)) > np.log(plain), variances, 1.0)
-    half = scale[:, None] * directions * np.sqrt(variances)
+    half = scale[:, None] * half
     return half @ half.T, float(np.sqrt(variances.max() / variances.min()))
+
+
+def misfit(draws: Array, gradients: Array, metric: Array) -> float:
+    """How far the posterior is from the Normal whose covariance is `metric`, a diagonal or a matrix.
+
+    In units of the metric, that Normal's gradient is minus the draw. This is the mean square of their sum: the Fisher
+    divergence for each coordinate.
+    """
+    scale = np.sqrt(metric if metric.ndim == 1 else np.diag(metric))
+    draws, gradients = draws / scale, gradients * scale
+    if metric.ndim == 2:
+        values, vectors = np.linalg.eigh(metric / np.outer(scale, scale))
+        roots = np.sqrt(np.maximum(values, _RIDGE**2))
+        draws, gradients = draws @ vectors / roots, gradients @ vectors * roots
+    return float(np.square(draws + gradients).mean())

@@ -3,17 +3,22 @@
 Stan's own warm-up spends its first hundred iterations on a unit metric, and needs many times more draws than
 parameters for a dense one. This one drives any engine that has a `StagedSampler`. The draws after it come from that
 engine's sampler, unchanged, with the metric fixed.
+
+Such a metric is as good as it gets after a few hundred draws, provided that they come from the whole posterior. So
+unless the user gave its length, the warm-up ends after the first window in which the chains mix.
 """
 
 from dataclasses import dataclass, field, replace
 from math import ceil
+from typing import NamedTuple
 
 import numpy as np
 
-from specc.arrays import Array, Points, unwrapped
-from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric, local_metric, one_thread
+from specc.arrays import Array, Points, quietly, unwrapped
+from specc.inference.metric import LARGEST_DENSE, dense_metric, diagonal_metric, local_metric, misfit, one_thread
 from specc.inference.planning import operations
 from specc.ir import Program
+from specc.phases import announce
 from specc.plugins import ChainState, Draws, Sampling, StagedSampler
 
 SHORTEST = 100  # iterations; fewer are too few to split into stages
@@ -21,11 +26,23 @@ _APPROACH = ((10, 4), (15, 5), (25, 5))  # iterations and tree depth, while the 
 _EARLY_DEPTH = 5  # in the first windows, a poor metric would make long trees that teach little
 _LAST = 50  # iterations that tune the step size alone, unless the warm-up is short
 _HOPELESS = 200  # in log density, beyond what a funnel's width could account for
-_SETTLED, _ENOUGH_FOR_VARIANCE = 300, 100  # iterations in a window, and draws read from it
+_LONG, _ENOUGH_FOR_VARIANCE = 270, 100  # iterations in a window, and draws read from it
 _CIRCLE = np.pi**2 / 3  # the variance of a flat angle
 _MOST_READ = 1000  # draws whose gradients are computed, in one stage
+_TELLING, _ENOUGH_TO_JUDGE = 80, 200  # iterations in a window that may be the last, and draws read from it
+_PIECES = 8  # at least, into which the chains are cut to see whether they mix
+_MOST_DRIFT = 0.5  # the variance between those pieces, over that within them: an R-hat of about 1.2
+_MOST_CHANGE = 10  # in a variance of the metric; with more, the chains were still arriving
+_BELL, _FUNNEL = 0.11, 1.2  # a `misfit` below which the posterior is nearly Normal, and above which it is hard
+_BOLDER = 1.6  # a short tuning that aims at an acceptance to this power arrives at about that acceptance
 
-Deviations = tuple[Array, Array]  # some draws and their gradients, one a row, each less its mean
+
+class _Reading(NamedTuple):
+    """Some of one chain's draws in a stage, one a row."""
+
+    deviations: Array  # from their mean
+    gradients: Array  # likewise
+    course: Array  # what must not drift: the log density and the coordinates, of an angle its cosine and sine
 
 
 @dataclass(frozen=True)
@@ -56,6 +73,7 @@ class WarmUp:
         self.diagonals = np.ones_like(self.positions)
         self.dense: Array | None = None
         self.step_size, self.done = 0.5, 0
+        self.misfit, self.settled = np.inf, False  # as the latest window shows them
         self.abandoned = np.empty((0, self.size))
 
     def sample(self) -> WarmedDraws:
@@ -64,8 +82,15 @@ class WarmUp:
         windows = _windows(self.options.warmup - self.done - last)
         for number, length in enumerate(windows, 1):
             self._window(length, early=number < len(windows) and number <= 2)
-        draws = self.sampler.finish(self._state(), replace(self.options, warmup=last))
-        return WarmedDraws(draws.values, draws.stats, abandoned=self.abandoned, warmup=int(self.done + last))
+            if self.settled and self.options.until_settled:
+                break
+        warmup = int(self.done + last)
+        if warmup < self.options.warmup:
+            announce(f"sampling, with a warm-up of {warmup}", warmup + self.options.draws)
+        # The last tuning errs towards short steps. That guards against divergences, which a Normal does not have.
+        aim = self.options.target_accept ** (_BOLDER if self.misfit < _BELL else 1)
+        draws = self.sampler.finish(self._state(), replace(self.options, warmup=last, target_accept=aim))
+        return WarmedDraws(draws.values, draws.stats, abandoned=self.abandoned, warmup=warmup)
 
     def _approach(self) -> None:
         def gradients(points: Array) -> Array:
@@ -75,18 +100,27 @@ class WarmUp:
         self.diagonals[:, self.is_angle] = np.minimum(self.diagonals[:, self.is_angle], _CIRCLE)
         for length, depth in _APPROACH:
             for chain, own in enumerate(self._stage(length, depth, 5)):
-                self.diagonals[chain] = diagonal_metric(*own, self.diagonals[chain])
+                self.diagonals[chain] = diagonal_metric(own.deviations, own.gradients, self.diagonals[chain])
 
     def _window(self, length: int, early: bool) -> None:
-        enough = max(4 * self.size, 24, min(length // 2, 100))
-        wanted = min(enough, _MOST_READ if self.size <= LARGEST_DENSE else 200)
+        telling = length >= _TELLING
+        enough = max(4 * self.size, _ENOUGH_TO_JUDGE if telling else 24)
+        wanted = min(enough, _MOST_READ if self.size <= LARGEST_DENSE else _ENOUGH_TO_JUDGE)
         depth = _EARLY_DEPTH if early else self.options.max_depth
         read = self._stage(length, depth, ceil(wanted / self.options.chains))
+        mixed = _drift([own.course for own in read]) < _MOST_DRIFT
         if early:
             read = self._without_stragglers(read)
-        draws, gradients = map(np.concatenate, zip(*read, strict=True))
-        self._pool(draws, gradients)
-        if length >= _SETTLED and len(draws) >= _ENOUGH_FOR_VARIANCE:
+        draws, gradients, _ = map(np.concatenate, zip(*read, strict=True))
+        before = np.median(self.diagonals, axis=0)
+        with one_thread():
+            best = self._pool(draws, gradients)
+            # A matrix fits any draws, unless there are many more of them than coordinates.
+            telling &= len(draws) > (2 * self.size if self.size <= LARGEST_DENSE else 0)
+            self.misfit = misfit(draws, gradients, best) if telling else np.inf
+        steady = np.abs(np.log(self.diagonals[0] / before)).max() < np.log(_MOST_CHANGE)
+        self.settled = mixed and steady and self.misfit < _FUNNEL
+        if (length >= _LONG or self.settled) and len(draws) >= _ENOUGH_FOR_VARIANCE:
             # Gradients shrink the share of a group's sd, which mixes slowest; by now the draws alone will do.
             self.diagonals[:] = np.maximum(self.diagonals, np.square(draws).mean(axis=0))
 
@@ -94,7 +128,7 @@ class WarmUp:
         metric = self.diagonals if self.dense is None else self.dense
         return ChainState(self.positions, metric, self.dense is not None, self.step_size, self.done)
 
-    def _stage(self, length: int, depth: int, wanted: int) -> list[Deviations]:
+    def _stage(self, length: int, depth: int, wanted: int) -> list[_Reading]:
         """Run all chains on, and read `wanted` of each one's draws from the last four fifths of the stage."""
         chosen = np.unique(np.linspace(length - 1, length // 5, wanted).astype(int))
         options = replace(self.options, warmup=length, max_depth=min(depth, self.options.max_depth))
@@ -102,22 +136,25 @@ class WarmUp:
         self.done += length
         return [self._read(chain, positions) for chain, positions in enumerate(visited)]
 
-    def _read(self, chain: int, positions: list[Array]) -> Deviations:
-        pairs = []
+    def _read(self, chain: int, positions: list[Array]) -> _Reading:
+        pairs, heights = [], []
         for position in positions:
             density, gradient = self.sampler.density_and_gradient(position)
             if np.isfinite(density + position.sum() + gradient.sum()):
                 pairs.append((position, gradient))
+                heights.append(density)
         if not pairs:
-            return np.zeros((0, self.size)), np.zeros((0, self.size))
+            return _Reading(*np.zeros((2, 0, self.size)), np.zeros((0, 1 + self.size + self.is_angle.sum())))
         draws, gradients = np.array(pairs).swapaxes(0, 1)
         draws[:, self.is_angle] = unwrapped(draws[:, self.is_angle])  # a full turn is no distance
         self.positions[chain] = draws[-1]
         # A flat angle has no slope to tell its scale by, so it gets that of a bell as wide as the circle.
         gradients = gradients - self.is_angle * draws / _CIRCLE
-        return draws - draws.mean(axis=0), gradients - gradients.mean(axis=0)
+        angles = draws[:, self.is_angle]
+        course = np.column_stack([heights, draws[:, ~self.is_angle], np.cos(angles), np.sin(angles)])
+        return _Reading(draws - draws.mean(axis=0), gradients - gradients.mean(axis=0), course)
 
-    def _without_stragglers(self, read: list[Deviations]) -> list[Deviations]:
+    def _without_stragglers(self, read: list[_Reading]) -> list[_Reading]:
         """A chain on a plateau hopelessly far below another would crawl for hours, so it starts again from there."""
         heights = np.array([self.sampler.density_and_gradient(position)[0] for position in self.positions])
         behind = heights < heights.max() - _HOPELESS - 20 * self.size
@@ -125,24 +162,46 @@ class WarmUp:
         self.positions[behind] = self.positions[heights.argmax()]
         return [own for own, lost in zip(read, behind, strict=True) if not lost]
 
-    def _pool(self, draws: Array, gradients: Array) -> None:
+    def _pool(self, draws: Array, gradients: Array) -> Array:
+        """Gives all chains one metric. Returns the one that fits best, even if it is not worth its cost."""
         count, size = draws.shape
         diagonal = diagonal_metric(draws, gradients, np.median(self.diagonals, axis=0))
         self.diagonals[:], self.dense = diagonal, None
-        if 1 < size <= min(LARGEST_DENSE, 2 * count):
-            with one_thread():
-                dense, elongation = dense_metric(draws, gradients, diagonal)
-            # A dense metric costs a factorisation at each iteration and some products at each step.
-            slowdown = 1 + (size**3 / 1400 + size**2 / 20) / (self.work / 2 + 300)
-            if elongation > 1.5 * slowdown:
-                self.dense = dense
+        if not 1 < size <= min(LARGEST_DENSE, 2 * count):
+            return diagonal
+        dense, elongation = dense_metric(draws, gradients, diagonal)
+        if elongation > 1.5 * self._dense_slowdown():
+            self.dense = dense
+        return dense
+
+    def _dense_slowdown(self) -> float:
+        """How many times longer a step takes with a dense metric."""
+        size = self.size
+        if getattr(self.sampler, "is_machine_code", False):  # two triangular products, beside a quick gradient
+            return 1 + size**2 / (self.work + 50 * size + 1000)
+        # Stan also factorises the metric at each iteration.
+        return 1 + (size**3 / 1400 + size**2 / 20) / (self.work / 2 + 300)
+
+
+@quietly
+def _drift(chains: list[Array]) -> float:
+    """For the column that mixes worst, the variance between pieces of the chains over that within them.
+
+    It is about one over the effective draws in a piece. Fewer chains are cut more often, so they need longer.
+    """
+    pieces = [piece for chain in chains for piece in np.array_split(chain, max(2, ceil(_PIECES / len(chains))))]
+    if min(map(len, pieces)) < 2:
+        return np.inf
+    between = np.var([piece.mean(axis=0) for piece in pieces], axis=0, ddof=1)
+    within = np.mean([piece.var(axis=0, ddof=1) for piece in pieces], axis=0)
+    return float(np.max(np.where(within > 0, between / within, np.inf)))
 
 
 def _windows(total: int) -> list[int]:
     """Lengths that grow threefold, with what is left over in the last."""
     lengths = []
     length = 30
-    while total >= 3 * length:
+    while total >= 2.5 * length:
         lengths.append(length)
         total, length = total - length, 3 * length
     return [*lengths, total]
