@@ -12,7 +12,7 @@ def row(spec: str) -> str:
     """The summary is no check, so it counts on neither side."""
     with warnings.catch_warnings(action="ignore", category=specc.SpeccWarning):
         fit = specc.load(spec).fit(seed=1)
-        summary = fit.summary()
+        summary = fit._plain_summary
     began = perf_counter()
     diagnose(fit._posterior, summary)
     diagnosing, searching = perf_counter() - began, fit.seconds["check"]

@@ -56,14 +56,15 @@ def unwrapped(angles: Array) -> Array:
 
 def row_kinds(columns: Sequence[Array], count: int) -> Array:
     """A number for each of `count` rows, the same for rows that agree in every column, in order of appearance."""
-    from pandas import factorize  # slow to import, and checking data does not need it
-
     kinds = np.zeros(count, int)
     for cells in (part for column in columns for part in column.reshape(count, -1).T):
         if kinds.max() + 1 < count:  # once all rows differ, no column can add anything
-            codes, values = factorize(cells, use_na_sentinel=False)
-            kinds = factorize(kinds * len(values) + codes)[0]
-    return kinds
+            values, codes = np.unique(cells, return_inverse=True)
+            kinds = np.unique(kinds * len(values) + codes, return_inverse=True)[1] if kinds.any() else codes
+    first_rows = np.full(count, count)
+    np.minimum.at(first_rows, kinds, np.arange(count))
+    is_first = first_rows[kinds] == np.arange(count)
+    return (is_first.cumsum() - 1)[first_rows[kinds]]
 
 
 def numbered(groups: Array) -> Array:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
     from specc.predict import Prediction
-    from specc.results import Posterior
+    from specc.results import Posterior, Summary
 
 
 def load_fit(path: PathLike) -> Fit:
@@ -37,13 +37,7 @@ class Fit:
 
     def summary(self, expr: OneOrMore = (), *, interval: float = 0.95, hdi: bool = False) -> DataFrame:
         """A row for each parameter and report, then for each expression in `expr`, such as "difference > 0"."""
-        from specc.results import summarise
-
-        if (tuple(expr), interval, hdi) == ((), 0.95, False):
-            return self._plain_summary.copy()
-        table = summarise(self._posterior, several(expr), interval, hdi)
-        warn(table.attrs["warnings"])
-        return table
+        return self._summary(expr, interval, hdi).frame()
 
     def save(self, path: PathLike) -> None:
         """Write `tree` as netCDF, whole or not at all."""
@@ -165,8 +159,17 @@ class Fit:
     def seed(self) -> int:
         return self._posterior.run.seed
 
+    def _summary(self, expr: OneOrMore = (), interval: float = 0.95, hdi: bool = False) -> Summary:
+        from specc.results import summarise
+
+        if (tuple(expr), interval, hdi) == ((), 0.95, False):
+            return self._plain_summary
+        table = summarise(self._posterior, several(expr), interval, hdi)
+        warn(table.warnings)
+        return table
+
     @cached_property
-    def _plain_summary(self) -> DataFrame:
+    def _plain_summary(self) -> Summary:
         from specc.results import summarise
 
         return summarise(self._posterior)

@@ -17,7 +17,7 @@ from specc.phases import SUMMARISING
 from specc.plugins import ONE_FIT
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from specc.results import Summary
 
 Expressions = Annotated[
     list[str] | None, typer.Option("--expr", metavar="EXPR", help="Also summarise this, such as 'difference > 0'.")
@@ -43,7 +43,7 @@ def fit(
     with working() as warnings, watching_a_fit(chains, longest_warmup + sampler["draws"]) as watch:
         try:
             fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=watch.advance, init=init)
-            table = fitted.summary()
+            table = fitted._summary()
         except KeyboardInterrupt:
             if output and watch.phase == SUMMARISING:
                 print(f"Saved {output}. 'specc summary' shows its estimates and warnings.", file=sys.stderr)
@@ -64,27 +64,26 @@ def summary(
     """Summarise a saved fit, and new quantities, without refitting."""
     with working() as about_expressions:
         fitted = specc.load_fit(file)
-        table = fitted.summary(expr or (), interval=interval, hdi=hdi)
+        table = fitted._summary(expr or (), interval, hdi)
         warnings = [*fitted.diagnostics, *about_expressions]
     print_text = partial(_print_fit, fitted, table, f"{100 * interval:g}% {'HDI' if hdi else 'interval'}")
     finish(as_json, _result(fitted, table, warnings), print_text, warnings)
 
 
-def _result(fitted: "specc.Fit", table: "DataFrame", warnings: list[str]) -> Result:
-    parameters = dict(zip(table.index, table.to_dict("records"), strict=True))
+def _result(fitted: "specc.Fit", table: "Summary", warnings: list[str]) -> Result:
     about = {"divergences": fitted.divergences, "seconds": fitted.seconds, "seed": fitted.seed}
     sampler = {"backend": fitted.backend, "engine": fitted.engine, "warmup": fitted.warmup}
-    return {"parameters": parameters, **about, **sampler, "warnings": warnings}
+    return {"parameters": table.records(), **about, **sampler, "warnings": warnings}
 
 
-def _print_fit(fitted: "specc.Fit", table: "DataFrame", interval: str, result: Result) -> None:
+def _print_fit(fitted: "specc.Fit", table: "Summary", interval: str, result: Result) -> None:
     from specc.results import estimate_texts
 
     print(fitted, end="\n\n")
     rows = ([name, *estimate_texts(row)] for name, row in result["parameters"].items())
     print_table(["", "mean", "sd", interval, "ESS", "R-hat"], rows, numeric=True)
     print()
-    for name in table.attrs["left_out"]:
+    for name in table.left_out:
         print(f'{name} has a value for each row, or very many. To list them: specc summary FIT.nc --expr "{name}"')
-    if not (fitted.diagnostics or table.attrs["warnings"]):
+    if not (fitted.diagnostics or table.warnings):
         print("No sign of trouble: the chains agree, there are enough draws, and no prior or row is at odds with them.")

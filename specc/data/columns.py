@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from specc import limits
 from specc.arrays import Array
+from specc.data.conversions import to_numpy
 from specc.data.numbers import could_be_either, parse_numbers, uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import Cells, Wanted, cell_text
@@ -47,7 +48,7 @@ def parse_labels(cells: Cells, comma_file: bool = False) -> Coded:
     labels = [tidy(str(value)) for value in encoded.dictionary.to_pylist()]
     if comma_file and cells.type == pa.string() and all(text in MISSING or _as_number(text) for text in labels):
         labels = [_as_number(text) or text for text in labels]
-    return Coded(labels, encoded.indices.to_numpy())
+    return Coded(labels, to_numpy(encoded.indices))
 
 
 def _as_number(label: str) -> str | None:

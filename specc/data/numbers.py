@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from specc.data.conversions import to_numpy
 from specc.data.sheet import Cells
 from specc.data.spelling import MISSING, NUMBER, is_number, tidy
 
@@ -60,14 +61,14 @@ def parse_numbers(cells: Cells, comma_file: bool = False, truth: bool = False) -
     if comma_file:
         plain = pc.and_not(plain, _matches(cells, _EITHER_WAY))
     values, unreadable = np.empty(len(cells)), np.zeros(len(cells), bool)
-    quick = plain.to_numpy()
-    values[quick] = cells.filter(plain).cast(pa.float64()).to_numpy()
+    quick = to_numpy(plain)
+    values[quick] = to_numpy(cells.filter(plain).cast(pa.float64()))
     unreadable[quick] = np.isinf(values[quick])  # too large for a float
     if not quick.all():
         rest = cells.filter(pc.invert(plain)).combine_chunks().dictionary_encode()
         roles = _roles(cells, comma_file)
         read = [_number(text, roles, truth) for text in rest.dictionary.to_pylist()]
-        codes = rest.indices.to_numpy()
+        codes = to_numpy(rest.indices)
         values[~quick] = np.array(read, np.float64)[codes]
         unreadable[~quick] = np.array([number is None for number in read])[codes]
     values[unreadable] = np.nan

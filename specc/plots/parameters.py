@@ -84,11 +84,12 @@ def trace_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
 def _doubtful(posterior: Posterior) -> set[str]:
     """The elements with the highest R-hat and the lowest ESS, and any other that a warning names."""
     summary = summarise(posterior)
-    mixing = summary[["r_hat", "ess_bulk", "ess_tail"]].drop_duplicates() * [-1, 1, 1]  # a correlation is listed twice
+    mixing = summary.frame()[["r_hat", "ess_bulk", "ess_tail"]] * [-1, 1, 1]
+    mixing = mixing.drop_duplicates()  # a correlation is listed twice
     worst = {name for column in mixing for name in mixing[column].dropna().nsmallest(_WORST).index}
     said = " ".join(diagnose(posterior, summary))
     return worst | {
-        name for name in summary.index if name in said and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said)
+        name for name in summary.names if name in said and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said)
     }
 
 

@@ -50,7 +50,8 @@ class Findings:
     """Past `room` rows, the largest variables are cut short, so that no small one is lost."""
 
     def __init__(self, posterior: Posterior, room: int) -> None:
-        summary = summarise(posterior)
+        estimates = summarise(posterior)
+        summary = estimates.frame()
         variable = summary.groupby(summary.index.str.partition("[").get_level_values(0), sort=False)
         shown = summary[variable.cumcount().rank(method="first") <= room]
         self.rows = [
@@ -62,7 +63,7 @@ class Findings:
         if hidden := len(summary) - len(shown):
             self.notes.append(f"{hidden} more rows are in the fit's summary.")
         self.headline = headline(posterior).splitlines()
-        self.doubts = [_without_folders(doubt, posterior.problem) for doubt in diagnose(posterior, summary)]
+        self.doubts = [_without_folders(doubt, posterior.problem) for doubt in diagnose(posterior, estimates)]
         self.divergences = posterior.divergences
         self.highest_r_hat, self.lowest_ess = summary["r_hat"].max(), summary["ess_bulk"].min()
         self.lowest_tail_ess = summary["ess_tail"].min()

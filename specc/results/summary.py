@@ -4,7 +4,6 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 
 from specc.arrays import Array
 from specc.errors import check_interval_mass
@@ -14,13 +13,12 @@ from specc.ir.expr import Dims, Expr, Position, Ref, base, call, twin
 from specc.problem import count_observations
 from specc.results.diagnostics.angles import cut_values
 from specc.results.posterior import Posterior
-from specc.results.statistics import COLUMNS, describe_angles, describe_draws, describe_states
+from specc.results.statistics import Summary, describe_angles, describe_draws, describe_states
 
 
 def summarise(
     posterior: Posterior, expressions: Sequence[str] = (), interval: float = 0.95, hdi: bool = False
-) -> pd.DataFrame:
-    """In `attrs`, `left_out` names the reports that are listed only on request, and `warnings` any doubtful row."""
+) -> Summary:
     check_interval_mass(interval)
     spec, model = posterior.problem.spec, posterior.problem.model
     asked = analyse_with(spec.text, spec.file, model.name, expressions)[1] if expressions else []
@@ -36,10 +34,9 @@ def summarise(
         dims, block = _rows(posterior, expr, interval, hdi)
         names += posterior.problem.element_names(text, dims)
         blocks.append(block)
-    table = pd.DataFrame(np.concatenate(blocks), index=names, columns=COLUMNS)
-    table.attrs["left_out"] = [name for name in reports if name not in wanted]
-    table.attrs["warnings"] = list(cut_values(posterior, dict(zip(expressions, asked, strict=True))))
-    return table
+    left_out = [name for name in reports if name not in wanted]
+    warnings = list(cut_values(posterior, dict(zip(expressions, asked, strict=True))))
+    return Summary(names, np.concatenate(blocks), left_out, warnings)
 
 
 def headline(posterior: Posterior) -> str:

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from pyarrow import csv
 
 from specc import limits
+from specc.data.conversions import to_texts
 from specc.data.sheet import Sheet, Wanted
 from specc.data.spelling import tidy
 from specc.errors import Span
@@ -28,7 +29,7 @@ def read_regular(body: bytes, separator: str, header: list[str], span: Span, ste
         )
     except pa.ArrowInvalid:
         return None
-    blank_or_header = pc.is_in(pc.utf8_trim_whitespace(table["0"]), pa.array(["", header[0].strip()]))
+    blank_or_header = pc.is_in(pc.utf8_trim_whitespace(table["0"]), to_texts(["", header[0].strip()]))
     if len(table) != lines or pc.any(blank_or_header).as_py():
         return None
     columns = {at: table[str(at)] for at in kept}

@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from specc import limits
 from specc.arrays import Array
+from specc.data.conversions import to_texts
 from specc.data.sheet import Sheet, Wanted
 from specc.data.spelling import is_number, loose, tidy
 from specc.errors import Span, SpeccError
@@ -71,7 +72,7 @@ class Collector:
                 raise SpeccError(f"the table has more than {limits.ARRAY_CELLS:,} cells, the limit", self.span)
             self.lines.append(lines)
             for at, chunks in self.chunks.items():
-                chunks.append(pa.array(list(map(itemgetter(at), rows)), pa.string()))
+                chunks.append(to_texts(map(itemgetter(at), rows)))
         columns = {at: pa.chunked_array(chunks, pa.string()) for at, chunks in self.chunks.items()}
         return Sheet([tidy(cell) for cell in self.header], columns, np.concatenate(self.lines), self.span, stem)
 

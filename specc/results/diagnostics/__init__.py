@@ -3,8 +3,6 @@
 All but the search for modes is computed from the draws, so a fit that an earlier version saved gets the same warnings.
 """
 
-import pandas as pd
-
 from specc.arrays import quietly
 from specc.results.diagnostics.angles import degrees, seams, uncovered_angles
 from specc.results.diagnostics.cells import codes, dropped_tails, missing_timeouts, split_labels
@@ -14,10 +12,11 @@ from specc.results.diagnostics.rows import absurd_rows
 from specc.results.diagnostics.sample import Sample
 from specc.results.diagnostics.units import wrong_units
 from specc.results.posterior import Posterior
+from specc.results.statistics import Summary
 
 
 @quietly
-def diagnose(posterior: Posterior, summary: pd.DataFrame) -> list[str]:
+def diagnose(posterior: Posterior, summary: Summary) -> list[str]:
     """A cause comes before its symptoms, because commands that have room for one warning show the first."""
     problem, sample = posterior.problem, Sample(posterior)
     coded = dict(codes(problem))

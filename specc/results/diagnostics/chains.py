@@ -8,13 +8,12 @@ from collections import Counter
 from math import prod
 
 import numpy as np
-import pandas as pd
 
-from specc.arrays import pooled_chains, spaced, unwrapped, varies
+from specc.arrays import Array, pooled_chains, spaced, unwrapped, varies
 from specc.ir import wrapping_angles
 from specc.results.ess_and_rhat import ess_and_r_hat
 from specc.results.posterior import Mode, Posterior
-from specc.results.statistics import FEWEST_DRAWS
+from specc.results.statistics import FEWEST_DRAWS, Summary
 from specc.words import some_of
 
 _R_HAT_EXCESS = 0.01
@@ -32,7 +31,7 @@ _MODE_CURE = (
 _SHAPE_CURE = "Tighter priors on scales often help, as does 'centered' or 'noncentered' after a group-level prior."
 
 
-def about_chains(posterior: Posterior, summary: pd.DataFrame) -> list[str]:
+def about_chains(posterior: Posterior, summary: Summary) -> list[str]:
     search = posterior.run.search
     if search and search.modes:  # they account for any R-hat and ESS, unless all chains are in one
         alone = sum(mode.chains > 0 for mode in search.modes) == 1
@@ -82,37 +81,42 @@ def _divergences(posterior: Posterior) -> str | None:
     )
 
 
-def _mixing(posterior: Posterior, summary: pd.DataFrame) -> list[str]:
+def _mixing(posterior: Posterior, summary: Summary) -> list[str]:
     """Among a thousand elements some look poor by chance, so a variable's limits ease with its size."""
     chains, draws = posterior.shape
     if draws < FEWEST_DRAWS:
         return ["There are too few draws to tell whether the sampler worked. Refit with more --draws."]
     if not any(varies(x).any() for x in pooled_chains(posterior.values).values()):
         return [f"The chains did not move at all, so the estimates are only their starting values. {_SHAPE_CURE}"]
-    variables = [name.partition("[")[0] for name in summary.index]
+    variables = [name.partition("[")[0] for name in summary.names]
     sizes = Counter(variables)
     ease = np.maximum(1, np.log10([sizes[variable] for variable in variables]))
     needed = _ESS_PER_CHAIN * chains
-    high = summary["r_hat"][summary["r_hat"] > 1 + _R_HAT_EXCESS * ease].sort_values(ascending=False)
-    low = summary["ess_bulk"][summary["ess_bulk"] < needed / np.sqrt(ease)].sort_values()
-    thin = summary["ess_tail"][summary["ess_tail"] < needed / np.sqrt(ease)].sort_values()
-    cause = _cause(posterior, [*high.index, *low.index])
+    r_hat, bulk, tail = map(summary.column, ("r_hat", "ess_bulk", "ess_tail"))
+    high = _ranked(summary.names, r_hat, r_hat > 1 + _R_HAT_EXCESS * ease, sign=-1)
+    low, thin = (_ranked(summary.names, ess, ess < needed / np.sqrt(ease)) for ess in (bulk, tail))
+    cause = _cause(posterior, [*high, *low])
     found = []
-    if not high.empty:
+    if high:
         advice = cause or "Refit with more --warmup and --draws."
         found.append(f"The chains disagree about {_worst(high, '.3f')}: R-hat should be at most 1.01. {advice}")
-    advice = "Refit with more --draws." if not cause else cause if high.empty else "The cause is the same."
-    if not low.empty:
+    advice = "Refit with more --draws." if not cause else "The cause is the same." if high else cause
+    if low:
         found.append(
             f"The draws of {_worst(low, '.0f')} are worth fewer than {needed} independent ones (ESS), so means and "
             f"intervals will change from run to run. {advice}"
         )
-    elif not thin.empty:
+    elif thin:
         found.append(
             f"In their tails, the draws of {_worst(thin, '.0f')} are worth fewer than {needed} independent ones (tail "
             f"ESS), so the ends of intervals will change from run to run. {advice}"
         )
     return found
+
+
+def _ranked(names: list[str], values: Array, poor: Array, sign: int = 1) -> dict[str, float]:
+    """The poor values by name, the lowest first, or with a negative `sign` the highest."""
+    return {names[at]: values[at] for at in np.argsort(sign * values, kind="stable") if poor[at]}
 
 
 def _cause(posterior: Posterior, elements: list[str]) -> str | None:
@@ -176,5 +180,5 @@ def _tree_depth(posterior: Posterior) -> str | None:
     )
 
 
-def _worst(values: pd.Series, form: str) -> str:
+def _worst(values: dict[str, float], form: str) -> str:
     return some_of([f"{name} ({value:{form}})" for name, value in values.items()], _NAMED)
