@@ -9,6 +9,8 @@ from specc_native.loops.lanes import Lanes, Level
 from specc_native.loops.nests import Buffer, Nest
 from specc_native.machine.graph import TRUE, ZERO, Operand, Value, as_value, in_order, make, select, unequal
 
+_OFTEN = 48  # times in one gradient
+
 
 class Phase(IntEnum):
     """When a value can first be computed. The first three are the levels."""
@@ -100,6 +102,10 @@ class Loop:
     def level(self, value: Value) -> Level:
         phase = self.phase(value)
         return Level(min(phase, Phase.AFTER_BLOCKS - phase))
+
+    def is_busy(self, level: Level) -> bool:
+        """Whether this level runs so often that writing a function out there is worth the time to compile it."""
+        return len(self.lanes.points(level)[0]) >= _OFTEN
 
     def live(self, level: Level) -> Value:
         """Which lanes have a point."""

@@ -6,14 +6,16 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from specc.arrays import Array
+from specc.arrays import Array, quietly
 from specc_native.gradient.loop import JOIN, Carry, Loop, Write
+from specc_native.kernel.lookups import gather, place, scatter
 from specc_native.kernel.records import Records, Tables
 from specc_native.loops.lanes import Level
 from specc_native.loops.nests import Buffer
-from specc_native.machine.assembly import Function, Module, Variable
-from specc_native.machine.graph import Kind, Value, in_order, select, unequal
+from specc_native.machine.assembly import Function, Module, Variable, in_lanes, type_text
+from specc_native.machine.graph import Kind, Value, in_order, select
 
+_LONG = 2000  # points
 ARGUMENTS: list[Kind] = ["pointer"] * 7  # the nest's record; its first block's and the end; tables; three memories
 
 
@@ -139,13 +141,20 @@ class _LoopWriter:
         return self.code.address(self.record[level], offset, "i8")
 
     def _field(self, level: Level, values: Array) -> Value:
+        """A long loop waits for its memory more than for a conversion, so there data is as short as is exact."""
         lanes = 1 if level is Level.NEST else self.width
-        is_flag = values.dtype == bool
-        stored = -values[:, :lanes].astype(np.int64) if is_flag else values[:, :lanes]
-        pointer = self._pointer(level, self.records[level].add(stored))
-        if is_flag and lanes == 1:
-            return unequal(self.code.load(pointer, kind="int"), 0)
-        return self.code.load(pointer, kind="flag" if is_flag else "real", lanes=lanes)
+        values, is_long = values[:, :lanes], values.size >= _LONG
+        kind: Kind = "flag" if values.dtype == bool else "real"
+        if kind == "flag" and (is_long or lanes == 1):
+            stored, short, widen = -values.astype(np.int8), "i8", "sext" if lanes > 1 else "trunc"
+        elif is_long and np.array_equal(_single(values), values):
+            stored, short, widen = _single(values), "float", "fpext"
+        else:
+            stored = -values.astype(np.int64) if kind == "flag" else values
+            return self.code.load(self._pointer(level, self.records[level].add(stored)), kind=kind, lanes=lanes)
+        source, element = self.code.typed(self._pointer(level, self.records[level].add(stored))), in_lanes(short, lanes)
+        loaded = self.code.operand(self.code.instruction(f"load {element}, {source}, align 1", kind, lanes), lanes)
+        return self.code.instruction(f"{widen} {element} {loaded} to {type_text(kind, lanes)}", kind, lanes)
 
     def _access(self, buffer: Buffer, address: Value) -> _Access:
         if (buffer, address) not in self.accesses:
@@ -162,37 +171,29 @@ class _LoopWriter:
             self.accesses[buffer, address] = found
         return self.accesses[buffer, address]
 
-    def _place(self, access: _Access, lane: int = 0) -> Value:
-        source = self.code.typed(self._pointer(access.level, access.offset + 4 * lane))
-        narrow = self.code.operand(self.code.instruction(f"load i32, {source}, align 4", "int"))
-        return self.code.instruction(f"zext i32 {narrow} to i64", "int")
-
     def _read(self, memory: Value, buffer: Buffer, address: Value) -> Value:
         access, code = self._access(buffer, address), self.code
+        places = self._pointer(access.level, access.offset)
         if access.pattern == "scattered":
-            return code.vector([code.load(memory, self._place(access, lane)) for lane in range(self.width)])
-        return code.load(memory, self._place(access), lanes=self.width if access.pattern == "adjacent" else 1)
+            return gather(code, memory, places, self.width, self.loop.is_busy(access.level))
+        return code.load(memory, place(code, places), lanes=self.width if access.pattern == "adjacent" else 1)
 
     def _write(self, write: Write) -> None:
         access, code = self._access(write.buffer, write.address), self.code
-        memory = self.targets if write.to_adjoint else self.values
+        memory, places = self.targets if write.to_adjoint else self.values, self._pointer(access.level, access.offset)
         value = write.value if write.level is Level.NEST else code.widened(write.value, self.width)
-
-        def put(item: Value, lane: int = 0, lanes: int = 1) -> None:
-            place = self._place(access, lane)
-            if write.how != "store":
-                item = JOIN[write.how](code.load(memory, place, lanes=lanes), item)
-            elif lanes > 1 and not write.buffer.has_spare_lanes:
-                item = select(self._need(self.loop.live(write.level)), item, code.load(memory, place, lanes=lanes))
-            code.store(memory, place, item, lanes=lanes)
-
-        if access.pattern == "adjacent":
-            put(value, lanes=self.width)
-        elif access.pattern == "same":
-            put(code.lane(value, 0) if write.how == "store" else code.across_lanes(value, JOIN[write.how]))
-        else:
-            for lane in reversed(range(self.width)):  # a lane that has run out has the first one's address
-                put(code.lane(value, lane), lane)
+        if access.pattern == "scattered":
+            scatter(code, write.how, memory, places, value, self.width, self.loop.is_busy(write.level))
+            return
+        at, lanes = place(code, places), self.width if access.pattern == "adjacent" else 1
+        if write.how != "store":
+            value = value if lanes > 1 else code.across_lanes(value, JOIN[write.how])
+            value = JOIN[write.how](code.load(memory, at, lanes=lanes), value)
+        elif lanes == 1:
+            value = code.lane(value, 0)
+        elif not write.buffer.has_spare_lanes:
+            value = select(self._need(self.loop.live(write.level)), value, code.load(memory, at, lanes=lanes))
+        code.store(memory, at, value, lanes=lanes)
 
     def pack(self, tables: Tables) -> LoopRecords:
         lanes, (nest, blocks, steps) = self.lanes, self.records.values()
@@ -212,3 +213,8 @@ class _LoopWriter:
             even = int(np.searchsorted(self.lanes.starts, len(self.lanes.grid) * part / parts))
             cuts.append(min(max(even, cuts[-1] + 1), count - (parts - part)))
         return [*cuts, count]
+
+
+@quietly
+def _single(values: Array) -> Array:
+    return values.astype(np.float32)

@@ -21,8 +21,7 @@ from specc_native.machine.graph import Value
 Where = dict[str, Value]
 
 SHORT = 8  # cells along a dimension that is unrolled
-_SHORT_IF_SIMPLE, _SIMPLE = 32, 8  # for a sum of products: its cells, and the nodes of one
-_SHORT_MATRIX = 4
+_SHORT_PRODUCT, _SHORT_MATRIX = 32, 4
 _MOST_COPIES = 64  # of one expression, under several unrolled reductions
 _MOST_READINGS, _DEEPEST = 4, 150  # past these, a definition is stored and not written out again
 MOST_OPERATIONS = 20_000
@@ -142,9 +141,16 @@ class Cells:
         count = self.around.size(expr.dim)
         return self.must_unroll(expr) or (count <= most and count * self._copies <= _MOST_COPIES)
 
+    def _is_product(self, expr: e.Reduce, where: Where) -> bool:
+        """Whether it is a matrix of data times a vector that all points share, which then stays in registers."""
+        if not (expr.op == "sum" and isinstance(expr.value, e.Call) and expr.value.op == "mul"):
+            return False
+        data, shared = sorted(expr.value.args, key=lambda arg: arg.stage)
+        is_shared = all(dim == expr.dim or where[dim].op == "constant" for dim in shared.dims)
+        return self.points > SHORT and isinstance(data, e.Ref) and isinstance(shared, e.Ref) and is_shared
+
     def _reduce(self, expr: e.Reduce, where: Where) -> Value:
-        most = _SHORT_IF_SIMPLE if expr.op == "sum" and expr.value.nodes <= _SIMPLE else SHORT
-        if not self._is_short(expr, most):
+        if not self._is_short(expr, _SHORT_PRODUCT if self._is_product(expr, where) else SHORT):
             return self.at(self.around.reduction(expr), where)
         count, items = self.around.size(expr.dim), []
         with self._unrolling(count):

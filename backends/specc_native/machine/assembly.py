@@ -55,10 +55,14 @@ def in_lanes(element: str, lanes: int) -> str:
 class Module:
     def __init__(self) -> None:
         self.parts: list[str] = []
+        self._names: set[str] = set()
         self._routines: dict[tuple[Routine, int], str] = {}
 
     def text(self) -> str:
         return "\n".join(self.parts) + "\n"
+
+    def has(self, function: str) -> bool:
+        return function in self._names
 
     def declare(self, line: str) -> None:
         if line not in self.parts:
@@ -68,10 +72,11 @@ class Module:
     def function(
         self, name: str, returns: Kind | None, arguments: Sequence[Kind], *, lanes: int = 1, public: bool = False
     ) -> Iterator["Function"]:
-        """One that returns a value ends with `give`. `lanes` is the width of its arguments and its result."""
+        """One that returns a value ends with `give`. `lanes` is the width of its reals."""
         function = Function(self, returns, arguments, lanes)
+        self._names.add(name)
         yield function
-        listed = ", ".join(f"{type_text(kind, lanes)} %a{at}" for at, kind in enumerate(arguments))
+        listed = ", ".join(map(function.typed, function.arguments))
         head = f"define {'' if public else 'internal '}{type_text(returns, lanes)} @{name}({listed}) nounwind {{"
         end = "unreachable" if returns else "ret void"
         self.parts.append("\n".join([head, *function.slots, *function.lines, f"  {end}", "}", ""]))
@@ -109,7 +114,9 @@ class Function:
         self._numbers = count()
         self._written: dict[Value, Register] = {}  # what is at hand here: a branch or a loop forgets its own
         self._spread: dict[tuple[Value, int], str] = {}
-        self.arguments = [_register(f"%a{at}", kind, lanes) for at, kind in enumerate(arguments)]
+        self.arguments = [
+            _register(f"%a{at}", kind, lanes if kind == "real" else 1) for at, kind in enumerate(arguments)
+        ]
 
     # Arithmetic
 
