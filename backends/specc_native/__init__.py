@@ -15,6 +15,7 @@ class NativeBackend(Backend):
 
     dialect = Dialect(lazy_branches=True, own_loops=True)
     engines = ("llvm",)
+    splits_chains = True
 
     def emit(self, program: Program) -> Emitted:
         return Emitted(ArrayModel.files(program) | {"run.py": (_HERE / "run.py.txt").read_text("utf-8")}, "model.py")

@@ -22,6 +22,8 @@ from specc_native.pipeline import WIDTH, positions_of, sizes_of, translate
 class NativeRunner(Runner):
     """It is its own `StagedSampler`. Tests choose a `width` and a `processor`."""
 
+    is_machine_code = True
+
     def __init__(
         self, program: Program, inputs: dict[str, Any], width: int = WIDTH, processor: jit.Processor | None = None
     ) -> None:
