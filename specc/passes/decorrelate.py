@@ -6,6 +6,7 @@ crosses in very many small steps.
 
 from specc.ir import expr as e
 from specc.lower import Draft
+from specc.passes.coordinates import is_unbounded
 from specc.passes.linear import coefficients, count_columns, linear_parts
 
 _MOST_PARAMETERS = 50  # more than this, and warm-up has too few draws to estimate their covariance
@@ -17,7 +18,8 @@ def decorrelate(draft: Draft) -> None:
     if None in sizes:
         return
     count = sum(size or 0 for size in sizes)
-    unbounded = {p.ref for p in draft.parameters if not (p.lower or p.upper) and p.ref.name in draft.model.priors}
+    centred = [prior.ref for name, prior in draft.model.parameters.items() if name not in draft.noncentred]
+    unbounded = {ref for ref in centred if is_unbounded(draft, ref)}
     for term in draft.terms:
         draft.span = term.span
         if (columns := _regression_columns(draft, term.value, unbounded)) > 1:

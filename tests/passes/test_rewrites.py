@@ -8,7 +8,7 @@ from support.compiled import BACKENDS, assert_same_model, compiled_for, fired, p
 HEAD = """\
 dim k = 3
 table t from "t.csv" {
-  g: factor, h: factor, level: real, x: real, w[k]: real = "w{k}"
+  g: factor, h: factor, pupil: factor, level: real, x: real, w[k]: real = "w{k}"
   y: real, rt: real, gap: real?, hit: bool, n: int, count: int
 }
 m ~ Normal(0, 1)
@@ -19,8 +19,10 @@ u[g] ~ Normal(0, 1)
 
 def table(rows, groups, seed, continuous_level=False):
     rng = np.random.default_rng(seed)
+    pupil = rng.permutation(np.arange(rows) % 28)
     return {
-        "g": rng.permutation(np.arange(rows) % groups),
+        "g": pupil % groups,
+        "pupil": pupil,
         "h": rng.integers(0, 5, rows),
         "level": rng.uniform(0, 3, rows) if continuous_level else rng.integers(0, 3, rows),
         **{name: rng.normal(size=rows) for name in ("x", "y", "w1", "w2", "w3")},
@@ -34,8 +36,15 @@ def table(rows, groups, seed, continuous_level=False):
 
 PLANNED = table(400, 4, seed=1)
 # Nothing that made a rewrite pay holds here: fewer rows than coefficients, other levels, no two rows alike.
-UNPLANNED = table(9, 7, seed=2, continuous_level=True)
+UNPLANNED = table(9, 7, seed=2, continuous_level=True) | {"pupil": np.arange(9) % 2}  # nor are groups nested
 LEARNER = "recur t by g {\n  q starts m then q + logistic(u[g]) * (x - q)\n}\nobserve y ~ Normal(q, s)"
+SLOPES = """\
+X = match(k, 1: 1, 2: x, 3: level)
+b ~ Normal(0, 1)
+tau[k] ~ HalfNormal(1)
+R[k, k'] ~ LKJ(2)
+v[pupil, k] ~ MvNormal(0, scale=tau, corr=R) noncentered
+observe y ~ Normal(m + b * x + sum(v[pupil] * X, k), s)"""
 
 FIRES = {
     "Bernoulli": ("collapse rows", "observe hit ~ Bernoulli(logistic(u[g] + m * level))"),
@@ -62,6 +71,21 @@ FIRES = {
     ),
     "learner": ("vectorise recurrence", LEARNER),
     "group effects": ("non-centre", "v[t] ~ Normal(m, s)\nobserve y ~ Normal(v, 1)"),
+    "intercept": ("shift means", "v[h] ~ Normal(0, s)\nobserve hit ~ Bernoulli(logistic(m - v[h]))"),
+    "nested groups": (
+        "shift means",
+        "v[g] ~ Normal(0, s) noncentered\nf[pupil] ~ Normal(0, s) centered\nobserve y ~ Normal(m + v[g] + f[pupil], 1)",
+    ),
+    "cutpoints": (
+        "shift means",
+        "c[k] ~ Normal(0, 2) ordered\nv[h] ~ Normal(0, s)\nobserve count + 1 ~ OrderedLogistic(v[h], c, over=k)",
+    ),
+    "correlated slopes": ("shift means", SLOPES),
+    "a prior's location": (
+        "rescale spread",
+        "v[pupil] ~ Normal(m, s) noncentered\nobserve y ~ Normal(exp(v[pupil]), 1)",
+    ),
+    "several scales": ("rescale spread", SLOPES),
 }
 # Each spec has a gap. With the first filling the pass declines, and with the second it fires.
 DECLINES = {
@@ -92,6 +116,43 @@ DECLINES = {
         "2",
     ),
     "much data": ("non-centre", "v[%s] ~ Normal(m, s)\nobserve y ~ Normal(v[%s], 1)", ("h", "h"), ("t", "t")),
+    "an intercept that is also read alone": (
+        "shift means",
+        "v[h] ~ Normal(0, s)\nobserve y ~ Normal(m + v[h], 1)\nobserve x ~ Normal(m %s, 1)",
+        "",
+        "+ v[h]",
+    ),
+    "a slope beside intercepts": (
+        "shift means",
+        "v[h] ~ Normal(0, s)\nobserve y ~ Normal(%s, 1)",
+        "m * x + v[h]",
+        "x * (m + v[h])",
+    ),
+    "a bounded intercept": ("shift means", "v[h] ~ Normal(0, s)\nobserve y ~ Normal(%s + v[h], 1)", "s", "m"),
+    "a scale that needs the intercept": (
+        "shift means",
+        "v[h] ~ Normal(0, exp(%s)) noncentered\nobserve y ~ Normal(m + v[h], 1)",
+        "m",
+        "s",
+    ),
+    "little data for each group": (
+        "shift means",
+        "v[%s] ~ Normal(0, s)\nobserve y ~ Normal(m + v[%s], 1)",
+        ("t", "t"),
+        ("h", "h"),
+    ),
+    "few groups": (
+        "rescale spread",
+        "v[%s] ~ Normal(0, s) noncentered\nobserve y ~ Normal(v[%s], 1)",
+        ("g", "g"),
+        ("pupil", "pupil"),
+    ),
+    "a shared scale": (
+        "rescale spread",
+        "v[pupil] ~ Normal(0, s) noncentered\nobserve y ~ Normal(v[pupil], %s)",
+        "s",
+        "1",
+    ),
     "fixed by the spec": ("non-centre", "v[t] ~ Normal(m, s) %s\nobserve y ~ Normal(v, 1)", "centered", ""),
 }
 
