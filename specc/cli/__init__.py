@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from importlib import import_module, util
 from types import FrameType
 
 from specc.errors import CheckFailed, SpeccError
@@ -31,6 +31,8 @@ def run(arguments: Sequence[str]) -> int:
 
         for name in _COMMAND_FILES:
             import_module(f"{__name__}.{name}")
+        if "fit" in arguments[:1]:
+            _put_off_f2py()
         app(list(arguments), prog_name="specc")
     except SystemExit as stop:
         return stop.code if isinstance(stop.code, int) else int(stop.code is not None)
@@ -51,6 +53,7 @@ def run(arguments: Sequence[str]) -> int:
 def main() -> None:
     gc.set_threshold(100_000)  # a short run is mostly imports, which leave no garbage to look for
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own reserves 1 GB, which `ulimit -v` counts
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin, one on every core
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # it tidies up after a stop, and says so
     _stop_cleanly_when_terminated()
     # C libraries and child processes write to descriptor 1, so results get a descriptor of their own.
@@ -66,6 +69,15 @@ def main() -> None:
         os._exit(code or 2)
     gc.freeze()
     sys.exit(code)
+
+
+def _put_off_f2py() -> None:
+    """SciPy imports every part of NumPy, and the Fortran tools take as long as all the rest. They load if used."""
+    numpy = import_module("numpy")
+    if "numpy.f2py" not in sys.modules and (spec := util.find_spec("numpy.f2py")) and spec.loader:
+        spec.loader = util.LazyLoader(spec.loader)
+        vars(numpy)["f2py"] = sys.modules[spec.name] = util.module_from_spec(spec)
+        spec.loader.exec_module(sys.modules[spec.name])
 
 
 def _stop_cleanly_when_terminated() -> None:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -16,6 +17,7 @@ from specc.errors import SpeccWarning
 # A label in a data file must not steer the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 _UNWRAPPED = 10_000
+_GAP = "   "
 
 Result = dict[str, Any]
 
@@ -96,16 +98,31 @@ def _finite(value: Any) -> Any:
 
 def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: bool = False) -> None:
     """Cells are plain text, never markup, and are never cut short. With `numeric`, all but the first align right."""
+    lines = [[cell.translate(_CONTROLS) for cell in line] for line in (headers, *rows)]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    total, on_terminal = sum(widths) + len(_GAP) * (len(widths) - 1), sys.stdout.isatty()
+    room = shutil.get_terminal_size().columns if on_terminal else _UNWRAPPED
+    if total > room or not all(cell.isascii() for line in lines for cell in line):
+        _print_folded(lines, numeric)
+        return
+    padders = [str.rjust if numeric and position else str.ljust for position in range(len(widths))]
+    padded = (_GAP.join(pad(*cell) for pad, *cell in zip(padders, line, widths, strict=True)) for line in lines)
+    header, *body = map(str.rstrip, padded)
+    print("\n".join([typer.style(header, bold=True) if on_terminal else header, "─" * total, *body]))
+
+
+def _print_folded(lines: list[list[str]], numeric: bool) -> None:
+    """Rich folds cells and knows how wide any letter is, but takes half a second for a thousand rows."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for position, header in enumerate(headers):
+    for position, header in enumerate(lines[0]):
         table.add_column(Text(header), justify="right" if numeric and position else "left", overflow="fold")
-    for row in rows:
-        table.add_row(*(Text(cell.translate(_CONTROLS)) for cell in row))
+    for row in lines[1:]:
+        table.add_row(*map(Text, row))
     console = Console(width=None if sys.stdout.isatty() else _UNWRAPPED)
     with console.capture() as drawn:
         console.print(table)

@@ -1,0 +1,42 @@
+"""What a fit that is only printed does without, because a quick fit is mostly imports."""
+
+import subprocess
+import sys
+
+import pytest
+
+from specc.cli.output import print_table
+from support.documented import ROOT
+
+SCRIPT = """
+import atexit, sys
+from specc.cli import main
+
+@atexit.register
+def report():
+    print("Loaded:", *sys.modules, file=sys.stderr)
+    from numpy.f2py import get_include
+
+    print("Usable:", bool(get_include()), file=sys.stderr)
+
+main()
+"""
+
+
+def test_a_fit_imports_nothing_heavy_that_it_does_not_use():
+    arguments = ["fit", ROOT / "specs" / "every_each.cog", "--draws", "50", "--warmup", "100"]
+    done = subprocess.run([sys.executable, "-c", SCRIPT, *arguments], capture_output=True, text=True, check=True)
+    loaded = set(done.stderr.split())
+    assert "scipy.special" in loaded
+    assert not loaded & {"pandas", "xarray", "arviz_stats", "rich", "scipy.stats", "numpy.f2py.rules"}
+    assert "Usable: True" in done.stderr
+
+
+@pytest.mark.parametrize("numeric", [True, False])
+def test_a_table_looks_the_same_with_and_without_an_accent(capsys, numeric):
+    """Only the second needs Rich."""
+    printed = []
+    for label in ("cafe", "café"):
+        print_table(["", "mean", "95% interval"], [[label, "1.5", ""], ["a\tlong name", "-10.25", "[1, 2]"]], numeric)
+        printed.append(capsys.readouterr().out)
+    assert printed[0] == printed[1].replace("é", "e")
