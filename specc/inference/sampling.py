@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from specc.arrays import Points, pooled_chains
 from specc.errors import CheckFailed, Span
-from specc.inference.agreement import TOLERANCE, expect, relative_error, wrong_gradient
+from specc.inference.agreement import TOLERANCE, expect, relative_error, wrong_slope
 from specc.inference.executable import Executable
 from specc.inference.starts import find_starts
 from specc.inference.warmup import SHORTEST, WarmUp
@@ -71,5 +71,6 @@ def _density_fault(executable: Executable, draws: Draws, rng: Generator) -> str 
 
 
 def _gradient_fault(executable: Executable, public: Draws) -> str | None:
-    name = wrong_gradient(executable, pooled_chains(public.values))
-    return name and f"its gradient is not the slope of the reference's density, in the direction of '{name}'"
+    if not (wrong := wrong_slope(executable, pooled_chains(public.values))):
+        return None
+    return f"its gradient gives the slope {wrong.claimed:.6g} along a line, where the density's is {wrong.true:.6g}"
