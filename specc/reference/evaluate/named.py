@@ -1,6 +1,7 @@
 """Arrays whose axes have names. A value that lacks a dimension is the same all along it."""
 
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,8 +22,8 @@ class Named(NamedTuple):
         """The array with one axis for each of `frame`, of length 1 where this value lacks it."""
         if frame == self.dims:
             return self.array
-        order = sorted(range(len(self.dims)), key=lambda axis: frame.index(self.dims[axis]))
-        return self.array.transpose(order)[tuple(slice(None) if dim in self.dims else None for dim in frame)]
+        order, index = _arrangement(self.dims, tuple(frame))
+        return self.array.transpose(order)[index]
 
     def map(self, function: Callable[[Array], Array]) -> "Named":
         return Named(self.dims, np.asarray(function(self.array)))
@@ -48,6 +49,18 @@ class Named(NamedTuple):
         return dict(zip(self.dims, map(int, np.unravel_index(self.array.argmax(), self.array.shape)), strict=True))
 
 
+# A recurrence asks for the same few arrangements at every step, and working them out took longer than its arithmetic.
+@lru_cache(maxsize=4096)
+def _arrangement(dims: Dims, frame: Dims) -> tuple[tuple[int, ...], tuple[slice | None, ...]]:
+    order = sorted(range(len(dims)), key=lambda axis: frame.index(dims[axis]))
+    return tuple(order), tuple(slice(None) if dim in dims else None for dim in frame)
+
+
+@lru_cache(maxsize=4096)
+def _shared_frame(*all_dims: Dims) -> Dims:
+    return union(max(all_dims, key=len), *all_dims)
+
+
 def scalar(value: float) -> Named:
     return Named((), np.asarray(value, dtype=float))
 
@@ -61,10 +74,8 @@ def framed(frame: Dims, array: Array) -> Named:
 
 def combine(function: Callable[..., Any], *values: Named) -> Named:
     """Apply an elementwise function, broadcasting by name."""
-    dims = max((value.dims for value in values), key=len)
-    if any(value.dims != dims and value.dims for value in values):
-        dims = union(dims, *(value.dims for value in values))
-    return Named(dims, np.asarray(function(*(value.on(dims) if value.dims else value.array for value in values))))
+    dims = _shared_frame(*[value.dims for value in values])
+    return Named(dims, np.asarray(function(*[value.on(dims) if value.dims else value.array for value in values])))
 
 
 def look_up(value: Named, indices: dict[str, Named]) -> Named:

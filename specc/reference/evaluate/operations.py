@@ -107,7 +107,8 @@ def _reduce_runs(op: str, values: Array, counts: Array) -> Array:
 
 def log_softmax(x: Array, complement: bool = False) -> Array:
     """Along the last axis. The largest entry is set apart, so that a probability next to 1 stays exact."""
-    largest = np.arange(x.shape[-1]) == x.argmax(-1)[..., None]
+    x = sp.laid_out_for_reducing(x)
+    largest = sp.laid_out_for_reducing(np.arange(x.shape[-1]) == x.argmax(-1)[..., None])
     shifted = x - x.max(-1, keepdims=True)
     others = sp.logsumexp(np.where(largest, -np.inf, shifted))[..., None]
     total = np.log1p(np.exp(others))

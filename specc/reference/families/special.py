@@ -21,7 +21,14 @@ def log_difference(larger: Array, smaller: Array) -> Array:
     return np.where(smaller == -np.inf, larger, larger + log1mexp(np.minimum(smaller - larger, 0)))
 
 
+def laid_out_for_reducing(x: Array, axis: int = -1) -> Array:
+    """The same values. NumPy reduces a short axis several times sooner if it is the outermost in memory."""
+    x = np.asarray(x)
+    return np.ascontiguousarray(x.swapaxes(0, axis)).swapaxes(0, axis) if x.shape[axis] <= 8 else x
+
+
 def logsumexp(x: Array, axis: int = -1) -> Array:
+    x = laid_out_for_reducing(x, axis)
     top = np.max(x, axis=axis, keepdims=True, initial=-np.inf)
     top = np.where(np.isfinite(top), top, 0)
     return np.log(np.exp(x - top).sum(axis=axis)) + top.squeeze(axis)
