@@ -3,6 +3,7 @@
 import logging
 
 PHASES = logging.getLogger(__name__)
+ADVICE = logging.getLogger("specc.advice")  # not a warning, which a caller may have made an error
 SUMMARISING = "summarising"  # the last, which begins once the fit is saved
 
 

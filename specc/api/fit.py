@@ -133,6 +133,15 @@ class Fit:
 
         return diagnose(self._posterior, self._plain_summary)
 
+    @cached_property
+    def advice(self) -> list[str]:
+        """How to get the same posterior sooner. Unlike `diagnostics`, it is no reason for doubt."""
+        if not any(prior.coordinates for prior in self._posterior.problem.model.priors.values()):
+            return []
+        from specc.inference import costly_modifiers
+
+        return list(costly_modifiers(self._posterior, self._plain_summary))
+
     @property
     def backend(self) -> str:
         return self._posterior.run.backend

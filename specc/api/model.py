@@ -13,7 +13,7 @@ from specc.api.fit import Fit
 from specc.compiler import compile_model, compile_readable
 from specc.files import PathLike, check_fit_destination, expanded
 from specc.frontend import Spec, load_spec, parse_spec
-from specc.phases import SUMMARISING, announce
+from specc.phases import ADVICE, SUMMARISING, announce
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, find_backend
 from specc.process import same_warning_filters
 
@@ -180,6 +180,8 @@ class Model:
             announce(SUMMARISING)
             doubts = fitted.diagnostics
         warn(doubts)
+        for text in fitted.advice:
+            ADVICE.warning("Advice: %s", text)
         return fitted
 
     def simulate(

@@ -49,7 +49,7 @@ def fit(
                 print(f"Saved {output}. 'specc summary' shows its estimates and warnings.", file=sys.stderr)
             raise
     print_text, ok = partial(_print_fit, fitted, table, "95% interval"), not (strict and fitted.diagnostics)
-    finish(as_json, _result(fitted, table, warnings), print_text, warnings, saved(output), ok)
+    finish(as_json, _result(fitted, table, warnings), print_text, warnings, [*_advice(fitted), *saved(output)], ok)
 
 
 @command
@@ -67,13 +67,17 @@ def summary(
         table = fitted._summary(expr or (), interval, hdi)
         warnings = [*fitted.diagnostics, *about_expressions]
     print_text = partial(_print_fit, fitted, table, f"{100 * interval:g}% {'HDI' if hdi else 'interval'}")
-    finish(as_json, _result(fitted, table, warnings), print_text, warnings)
+    finish(as_json, _result(fitted, table, warnings), print_text, warnings, _advice(fitted))
+
+
+def _advice(fitted: "specc.Fit") -> list[str]:
+    return [f"Advice: {text}" for text in fitted.advice]
 
 
 def _result(fitted: "specc.Fit", table: "Summary", warnings: list[str]) -> Result:
     about = {"divergences": fitted.divergences, "seconds": fitted.seconds, "seed": fitted.seed}
     sampler = {"backend": fitted.backend, "engine": fitted.engine, "warmup": fitted.warmup}
-    return {"parameters": table.records(), **about, **sampler, "warnings": warnings}
+    return {"parameters": table.records(), **about, **sampler, "warnings": warnings, "advice": fitted.advice}
 
 
 def _print_fit(fitted: "specc.Fit", table: "Summary", interval: str, result: Result) -> None:

@@ -8,7 +8,7 @@ from threading import Event, Thread
 from time import monotonic
 
 from specc.cli.output import progress_bars
-from specc.phases import PHASES
+from specc.phases import ADVICE, PHASES
 
 _FIRST_LINE, _LONGEST_SILENCE = 15.0, 300.0  # seconds
 
@@ -49,11 +49,13 @@ def watching_a_fit(chains: int, iterations: int) -> Iterator[Watch]:
             bars(0, 0, chains * iterations)
         else:
             Thread(target=watch.write_lines, args=[finished], daemon=True).start()
+        ADVICE.addHandler(silence := logging.NullHandler())  # the command prints it last
         PHASES.addHandler(watch)
         PHASES.setLevel(logging.INFO)
         try:
             yield watch
         finally:
             finished.set()
+            ADVICE.removeHandler(silence)
             PHASES.removeHandler(watch)
             PHASES.setLevel(level)

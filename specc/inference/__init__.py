@@ -7,7 +7,7 @@ from specc.inference.exploration import Explorer
 from specc.inference.export import executable_to_export, export_folder
 from specc.inference.far_tails import INEXACT, cautious_starts, far_cells
 from specc.inference.fitting import explain, fit
-from specc.inference.pilot import tuned_executable
+from specc.inference.pilot import costly_modifiers, tuned_executable
 from specc.inference.planning import plan_for
 from specc.inference.sampling import checked, sample
 from specc.inference.starts import find_starts

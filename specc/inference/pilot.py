@@ -1,11 +1,16 @@
-"""Choosing centred or non-centred coordinates for each group-level parameter from a short run."""
+"""Centred or non-centred coordinates for each group-level parameter.
 
+A short run chooses where the spec does not. Where it does, the fit's own draws show whether it chose badly.
+"""
+
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
-from specc.arrays import Points, pooled_chains
+from specc.arrays import Array, Points, pooled_chains, spaced
 from specc.compiler import compile_model
 from specc.errors import EngineMissing, SpeccError
 from specc.inference.engines import choose_engine, first_that_loads, quickest_for
@@ -14,15 +19,20 @@ from specc.inference.planning import plan_for
 from specc.inference.sampling import run_sampler
 from specc.ir import Prior
 from specc.ir.expr import without
-from specc.lower import Plan, scale_of, standardised
+from specc.lower import Plan, open_choices, scale_of, standardised
 from specc.phases import announce
 from specc.plugins import Backend, Sampling
 from specc.problem import Problem
+from specc.results import Posterior, Summary
 from specc.seeds import stream
 
 _PILOT = Sampling(chains=1, warmup=100, draws=60, max_depth=6)
 _SHARE_OF_A_FIT = 0.05  # the gradients that a pilot run takes, or a search for modes
 _MOST_POOLING = 0.35  # above this, centred coordinates risk a funnel
+_BREAK_EVEN, _MUCH_POOLING = 0.5, 0.55  # at the first, neither kind of coordinates is better
+_FEWEST_GROUPS = 10  # fewer leave their scale so uncertain that it may still near 0
+_SLOW = {"noncentered": 0.5, "centered": 0.15}  # a scale's effective draws for each draw
+_JUDGED_DRAWS = 200
 
 
 def tuned_executable(
@@ -84,15 +94,52 @@ def _loaded(problem: Problem, plan: Plan, backend: Backend, engine: str | None) 
 
 
 def _choose(problem: Problem, prior: Prior, draws: Points) -> tuple[bool, str]:
-    """Pooling is the share of its prior variance that an element keeps: 1 without data, 0 with plenty."""
+    """Each scale is judged by its own groups, and the most pooled one decides."""
+    most = float(_pooling(problem, prior, draws).max())
+    return not most <= _MOST_POOLING, f"in a pilot run its values kept {min(most, 1):.0%} of their prior variance"
+
+
+def _pooling(problem: Problem, prior: Prior, draws: Points) -> Array:
+    """For each of a prior's scales, the share of its variance that an element keeps: 1 without data, 0 with plenty."""
     scale = scale_of(prior)
     assert scale is not None
     groups = without(prior.ref.dims, scale.dims)
     z = problem.reference.evaluate(standardised(prior), draws, (*groups, *without(prior.ref.dims, groups)))
-    # As [draw, group, scale]: each scale is judged by its own groups, and the most pooled one decides.
-    z = z.reshape(len(z), -1, int(np.prod(z.shape[1 + len(groups) :])))
+    z = z.reshape(len(z), -1, int(np.prod(z.shape[1 + len(groups) :])))  # as [draw, group, scale]
     count = z.shape[1]
     if count > 1:  # what all elements share is the uncertainty of their mean
         z = (z - z.mean(axis=1, keepdims=True)) * np.sqrt(count / (count - 1))
-    pooling = float(z.var(axis=0).mean(axis=0).max())
-    return not pooling <= _MOST_POOLING, f"in a pilot run its values kept {min(pooling, 1):.0%} of their prior variance"
+    return np.asarray(z.var(axis=0).mean(axis=0))
+
+
+def costly_modifiers(posterior: Posterior, summary: Summary) -> Iterator[str]:
+    """Advice on each `centered` or `noncentered` that both suits the data badly and holds the fit back."""
+    problem, search, total = posterior.problem, posterior.run.search, prod(posterior.shape)
+    model = problem.model
+    if total < _JUDGED_DRAWS or (search and search.modes):
+        return
+    ess = dict(zip(summary.names, summary.column("ess_bulk"), strict=True))
+    for free in open_choices(model.changing(Prior, lambda prior: replace(prior, coordinates=None))):
+        prior, scale = model.priors[free.ref.name], scale_of(free)
+        if prior.coordinates is None or scale is None:
+            continue
+        behind = [model.parameters[name].ref for name in model.names_behind(scale) if name in model.parameters]
+        elements = [element for ref in behind for element in problem.element_names(ref.name, ref.dims)]
+        slowest = min(sorted(elements), key=lambda element: np.nan_to_num(ess[element], nan=np.inf))
+        # Other coordinates cannot help if something else is much slower still.
+        if not ess[slowest] < min(_SLOW[prior.coordinates] * total, 2 * np.fmin.reduce([*ess.values()])):
+            continue
+        pooling = _pooling(problem, prior, spaced(pooled_chains(posterior.values), _JUDGED_DRAWS))
+        if prior.coordinates == "centered":
+            is_clear, better = pooling.max() > _MUCH_POOLING, "noncentered"
+            cause = f"say little about each {prior.ref.name}, which keeps {min(pooling.max(), 1):.0%}"
+        else:
+            groups = problem.dataset.cells(prior.ref.dims) / len(pooling)
+            is_clear = pooling.min() <= _MOST_POOLING and pooling.max() < _BREAK_EVEN and groups >= _FEWEST_GROUPS
+            better, cause = "centered", f"pin down each {prior.ref.name}, which keeps only {pooling.mean():.0%}"
+        if is_clear:
+            yield (
+                f"{prior.span}: '{prior.coordinates}' slows this fit. The data {cause} of its prior variance, and "
+                f"the {total} draws of {slowest} are worth {ess[slowest]:.0f} independent ones. Write '{better}' "
+                "in its place: it is the same model, and is likely to give more for the time."
+            )

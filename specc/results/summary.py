@@ -44,7 +44,7 @@ def headline(posterior: Posterior) -> str:
     run, (chains, draws) = posterior.run, posterior.shape
     lines = [
         f"{posterior.problem.model.name}: {chains} × {draws} draws from {run.backend} ({run.engine}) "
-        f"in {run.seconds['total']:.1f} s, seed {run.seed}"
+        f"in {run.seconds['total']:.1f} s, seed {run.seed}, warm-up {run.warmup}"
     ]
     if run.search and run.search.restarts:
         lines.append("the first chains settled in a poorer mode, so all were started again in the best one found")
