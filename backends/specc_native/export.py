@@ -1,4 +1,4 @@
-"""The files with which an exported `run.py` samples: the compiled stages, the data in their order, and their drivers."""
+"""What an exported `run.py` samples with: the compiled stages, the data in their order, and their drivers."""
 
 from base64 import b64encode
 from pathlib import Path

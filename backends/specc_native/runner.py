@@ -77,7 +77,7 @@ class NativeRunner(Runner):
         return self._draws(self._go_on(state, options), options)
 
     def _go_on(self, state: ChainState, options: Sampling, **changes: Any) -> ChainRun:
-        settings = _settings(options) | changes | {"done": state.done}
+        settings: dict[str, Any] = _settings(options) | changes | {"done": state.done}
         with _worded():
             return self.chains.run(state.positions, state.inverse_metric, state.dense, state.step_size, **settings)
 

@@ -240,7 +240,7 @@ class Generator:
         return PRELUDE + "\n".join(self.lines) + "\n"
 
 
-def random_table(seed, rows=None):
+def random_table(seed, rows=None, people=None):
     """A third of the tables are long enough, and alike enough, for the optimiser's passes to fire."""
     rng = np.random.default_rng(seed)
     rows = rows or (160 if seed % 3 == 0 else int(rng.integers(8, 14)))
@@ -255,13 +255,14 @@ def random_table(seed, rows=None):
     columns |= {"z": cycled(0, -1, 2, 0.5), "gap": cycled(np.nan, 1, -2), "some": cycled(np.nan, 0.3, 1, -2, 0.1)}
     columns |= {"pos": rng.lognormal(size=rows), "unit": rng.uniform(0.05, 0.95, rows), "rt": rng.uniform(0.2, 2, rows)}
     columns |= {"flag": cycled(0, 1), "count": cycled(0, 9, 2, 5), "rating": cycled(1, 2, 3, 4)}
-    return pd.DataFrame(
-        columns | {"f": cycled("p", "q", "r"), "h": cycled(1, 2), "who": cycled("s1", "s2", "s3", "s4", "s1")}
-    )
+    columns |= {"f": cycled("p", "q", "r"), "h": cycled(1, 2), "who": cycled("s1", "s2", "s3", "s4", "s1")}
+    if people:  # with very unequal numbers of rows
+        columns["who"] = [f"s{int(people * share**2)}" for share in rng.uniform(size=rows)]
+    return pd.DataFrame(columns)
 
 
-def random_problem(seed):
-    return bind(parse_spec(Generator(seed).spec()), {"row": random_table(seed)})
+def random_problem(seed, rows=None, people=None):
+    return bind(parse_spec(Generator(seed).spec()), {"row": random_table(seed, rows, people)})
 
 
 def seeds(usual):

@@ -83,8 +83,9 @@ class Loop:
         self.total = change(self.total)
 
     def phase(self, value: Value) -> Phase:
-        for node in in_order([value], self.phases.__contains__):
-            self.phases[node] = Phase(self._own_phase(node))
+        if value not in self.phases:
+            for node in in_order([value], self.phases.__contains__):
+                self.phases[node] = Phase(self._own_phase(node))
         return self.phases[value]
 
     def _own_phase(self, node: Value) -> int:

@@ -8,6 +8,7 @@ or leaves the loop. So a branch that is not taken, and a lane that has run out, 
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import reduce
+from operator import and_, or_
 from typing import NamedTuple
 
 from specc_native.gradient.loop import Loop
@@ -57,7 +58,7 @@ class Reverse:
     def holds(self, guard: Guard) -> Value:
         """A table of flags is false where a lane has run out, so it makes that test needless."""
         implied = {self.loop.live(self.loop.level(test)) for test in guard if test.op == "table"}
-        return reduce(Value.__and__, (test for test in guard if test not in implied), TRUE)
+        return reduce(and_, (test for test in guard if test not in implied), TRUE)
 
     def _arrived(self, node: Value) -> Flow:
         own, flows = self.loop.level(node), self.flows.pop(node)
@@ -86,7 +87,7 @@ class Reverse:
         total = sum((self.masked(value, rest) for rest, value in sums.items()), ZERO)
         if () in sums or any(len(rest) == 1 and (~rest[0],) in sums for rest in sums):
             return Flow(total, common, level)
-        return Flow(total, (*common, reduce(Value.__or__, map(self.holds, sums))), level)
+        return Flow(total, (*common, reduce(or_, map(self.holds, sums))), level)
 
 
 def _partials(node: Value, adjoint: Value) -> list[tuple[Value, Value, Guard]]:

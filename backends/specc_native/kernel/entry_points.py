@@ -141,7 +141,8 @@ class _Assembler:
             case Loop() if task.parts > 1:
                 return self._shared_loop(frame, task)
             case Loop():
-                return self._call(frame, task, *map(frame.table, self.written[task][1].blocks), frame.adjoints)
+                first, end = map(frame.table, self.written[task][1].blocks)
+                return self._call(frame, task, first, end, frame.adjoints)
         return ZERO
 
     def _call(self, frame: _Frame, loop: Loop, first: Value, end: Value, targets: Value) -> Value:

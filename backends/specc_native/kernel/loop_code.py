@@ -145,6 +145,7 @@ class _LoopWriter:
         lanes = 1 if level is Level.NEST else self.width
         values, is_long = values[:, :lanes], values.size >= _LONG
         kind: Kind = "flag" if values.dtype == bool else "real"
+        stored: Array
         if kind == "flag" and (is_long or lanes == 1):
             stored, short, widen = -values.astype(np.int8), "i8", "sext" if lanes > 1 else "trunc"
         elif is_long and np.array_equal(_single(values), values):

@@ -78,7 +78,7 @@ class Kernel:
         return memory
 
     def _scratch(self) -> Any:
-        """The calling thread's own, with its addresses at hand: asking NumPy for them costs as much as a small model."""
+        """The calling thread's own, with its addresses at hand: to ask NumPy costs as much as a small model."""
         own = self._own
         if not hasattr(own, "addresses"):
             own.memory, own.position, own.gradient = self._memory(), np.empty(self.size), np.empty(self.size)

@@ -48,6 +48,9 @@ def call(op: str, *operands: Value) -> Value:
             return node("ne", [x, x])
         case "finite":
             return node("lt", [node("abs", [x]), g.constant(inf)])
+        case "add" if ruled_out := [arg for arg in args if arg.op == "table" and -inf in arg.detail.values]:
+            # As a branch, so that rows in which an arm is impossible can be told from the others.
+            return node("select", [node("eq", [ruled_out[0], IMPOSSIBLE]), IMPOSSIBLE, node(op, args)])
         case "minimum" | "maximum":
             return _extreme(op, *((y, x) if is_known(x) else (x, y)))
     return node(op, args)

@@ -48,8 +48,8 @@ class Surroundings(Protocol):
 class Cells:
     def __init__(self, around: Surroundings, points: int) -> None:
         self.around, self.points = around, points
-        self._done: dict[tuple[e.Expr | Value, ...], Value] = {}
-        self._lists: dict[tuple[e.Expr | Value, ...], Callable[[Where], Value]] = {}
+        self._done: dict[tuple[object, ...], Value] = {}
+        self._lists: dict[tuple[object, ...], Callable[[Where], Value]] = {}
         self._readings: dict[str, set[tuple[Value, ...]]] = {}
         self._copies, self._depth = 1, 0
 

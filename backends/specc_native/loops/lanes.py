@@ -46,5 +46,7 @@ class Lanes:
 
     def points(self, level: Level) -> tuple[Array, Array]:
         """As [vector, lane]: the points that a table of this level is read at, and which of them count."""
-        rows = {Level.NEST: [0], Level.BLOCK: self.starts, Level.STEP: slice(None)}[level]
-        return self.grid[rows], self.live[rows]  # type: ignore[index]
+        if level is Level.STEP:
+            return self.grid, self.live
+        rows = self.starts if level is Level.BLOCK else self.starts[:1]
+        return self.grid[rows], self.live[rows]

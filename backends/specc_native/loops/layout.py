@@ -17,6 +17,7 @@ from specc_native.loops.tables import Table
 from specc_native.machine.graph import Value
 
 _FEWEST_POINTS = 64
+_FEW_POINTS, _NARROW = 180, 4
 _MOST_TRIED = 8
 _SAMPLE = 2000
 _BLOCK = 60  # what starting a block costs, in instructions
@@ -27,8 +28,8 @@ _WRITE = 12
 def lay_out(nest: Nest, width: int) -> Lanes:
     if nest.recurrence:
         return nest.recurrence.lanes
-    if nest.points == 1:
-        width = 1
+    if nest.points < _FEW_POINTS:  # less code, which counts for more here than speed
+        width = 1 if nest.points == 1 else min(width, _NARROW)
     cell, step_cost, block_cost = np.zeros(nest.points, int), 1, 0
     if nest.points >= _FEWEST_POINTS:
         cell, step_cost, block_cost = _Search(nest, width).best()
@@ -61,7 +62,7 @@ def _pieces(sizes: Array, width: int, step_cost: int, block_cost: int) -> tuple[
 
 
 class _Search:
-    """Starts from one cell, and splits it by whichever look-up or costly function pays most, for as long as one does."""
+    """Starts from one cell, and splits it by the look-up or costly function that pays most, while one does."""
 
     def __init__(self, nest: Nest, width: int) -> None:
         self.points, self.width = nest.points, width
@@ -117,5 +118,5 @@ def _repeats(leaf: Value) -> bool:
     """Whether cells in which it is constant could hold several points each."""
     values = leaf.detail.values
     if leaf.kind == "int":
-        return 2 * np.count_nonzero(np.bincount(values)) <= len(values)
+        return 2 * int(np.count_nonzero(np.bincount(values))) <= len(values)
     return 2 * len(np.unique(values[:_SAMPLE])) <= len(values[:_SAMPLE])

@@ -17,6 +17,7 @@ from specc_native.loops.tables import at_points, index, table
 from specc_native.machine import graph as g
 from specc_native.machine.graph import Value
 
+_STEP_COSTS = {1: 4.6, 2: 4.8, 4: 5.0}  # beside 8 for eight lanes
 _FULL = 0.4  # of its lanes. In an emptier loop a term is quicker as a nest of its own.
 
 
@@ -37,7 +38,7 @@ class Steps:
         if not self.points:
             self.histories = [self._empty(state.history) for state in scan.states]
             return
-        self.lanes = Lanes(lane, step, _width_for(len(lengths), width))
+        self.lanes = Lanes(lane, step, _width_for(lengths, width))
         self.has_next = table(step < lengths[lane] - 1, "flag")
         places = np.unravel_index(lane, shape) if shape else ()
         self.where = dict(zip(self.groups, map(index, places), strict=True)) | {scan.dim: index(step)}
@@ -106,11 +107,14 @@ class Steps:
         return Nest(name, self.points, recurrence=recurrence, writes=tuple(self.histories))
 
 
-def _width_for(groups: int, widest: int) -> int:
-    """Each step waits for the one before, so a narrower vector pays only if it leaves the blocks as few."""
-    while widest > 1 and groups <= widest // 2:
-        widest //= 2
-    return widest
+def _width_for(lengths: Array, widest: int) -> int:
+    """Each step waits for the one before, so a narrower vector pays only if it leaves far fewer lanes empty."""
+    longest_first = np.sort(lengths)[::-1]
+
+    def cost(width: int) -> float:
+        return float(longest_first[::width].sum() * _STEP_COSTS.get(width, width))
+
+    return min((2**power for power in range(widest.bit_length())), key=cost)
 
 
 class _StepCells(Cells):

@@ -41,7 +41,7 @@ class Table:
 
 
 def table(values: Array | float, kind: Kind = "real") -> Value:
-    flat = np.ascontiguousarray(values, _TYPES[kind]).ravel()
+    flat: Array = np.ascontiguousarray(values, _TYPES[kind]).ravel()
     if flat[0] == flat[-1] and (flat == flat[0]).all():
         flat = flat[:1]
         if kind == "flag" or (kind == "real" and flat[0] in _WORTH_KNOWING):

@@ -122,8 +122,11 @@ class Function:
 
     def register(self, value: Value) -> Register:
         """Computes it here, unless it is at hand. Called before a loop, this keeps the work out of that loop."""
-        for each in in_order([value], self._written.__contains__):
-            self._written[each] = self._compute(each)
+        if value.op == "register":
+            return value.detail
+        if value not in self._written:
+            for each in in_order([value], self._written.__contains__):
+                self._written[each] = self._compute(each)
         return self._written[value]
 
     def has(self, value: Value) -> bool:
@@ -230,7 +233,7 @@ class Function:
     def address(self, pointer: Value, index: Operand, element: str = "double") -> Value:
         if not isinstance(index, Value) and index == 0:
             return pointer
-        offset = self.typed(index, 1, "int")
+        offset = self.typed(index) if isinstance(index, Value) else f"i64 {index}"
         return self.instruction(f"getelementptr {element}, {self.typed(pointer)}, {offset}", "pointer")
 
     def load(self, pointer: Value, index: Operand = 0, kind: Kind = "real", lanes: int = 1) -> Value:
@@ -354,7 +357,7 @@ class Function:
 
 
 def _register(text: str, kind: Kind, lanes: int) -> Value:
-    return make("register", (), kind, Register(text, lanes))
+    return Value("register", (), kind, Register(text, lanes))
 
 
 def _literal(value: Value) -> str:

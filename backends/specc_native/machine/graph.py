@@ -25,10 +25,11 @@ class Value:
     """`==` is identity; `equal` compares numbers. `>>` shifts zeros in. `&`, `|`, `^` take integers or flags."""
 
     __slots__ = ("__weakref__", "args", "detail", "kind", "op")
-    op: str
-    args: tuple["Value", ...]
-    kind: Kind
-    detail: Any  # a constant's number, a call's routine, or whatever tells one leaf from another
+
+    def __init__(self, op: str, args: tuple["Value", ...], kind: Kind, detail: Any) -> None:
+        """A node that equals no other. `make` finds the one that there may be already."""
+        self.op, self.args, self.kind = op, args, kind
+        self.detail = detail  # a constant's number, a call's routine, or whatever tells one leaf from another
 
     __add__, __radd__ = _operator("add"), _operator("add", reflected=True)
     __sub__, __rsub__ = _operator("sub"), _operator("sub", reflected=True)
@@ -63,8 +64,7 @@ def make(op: str, args: Sequence[Value] = (), kind: Kind = "real", detail: Hasha
     key = (op, kind, repr(detail) if op == "constant" else detail, *map(id, args))
     with _making:
         if (value := _known.get(key)) is None:
-            value = _known[key] = Value()
-            value.op, value.args, value.kind, value.detail = op, tuple(args), kind, detail
+            value = _known[key] = Value(op, tuple(args), kind, detail)
     return value
 
 
@@ -106,15 +106,20 @@ def apply(op: str, *operands: Operand) -> Value:
     """One of the `PRIMITIVES`. A plain number takes the kind of the value beside it."""
     if op == "select":
         return select(*operands)
-    kind = next((each.kind for each in operands if isinstance(each, Value)), "real")
-    args = [as_value(each, kind) for each in operands]
-    if any(arg.kind != kind for arg in args):
-        raise TypeError(f"'{op}' of {' and '.join(arg.kind for arg in args)}")
-    result = _RESULTS.get(op, kind)
-    if op in _FOLDS and all(arg.op == "constant" for arg in args):
+    a, b = _alike(operands[0], operands[-1])
+    args, result = (a, b)[: len(operands)], _RESULTS.get(op, a.kind)
+    if a.op == b.op == "constant" and op in _FOLDS:
         return constant(_FOLDS[op](*map(number_of, args)), result)
-    shorter = _shorter(op, args[0], args[-1])
+    shorter = _shorter(op, a, b)
     return make(op, args, result) if shorter is None else shorter
+
+
+def _alike(one: Operand, other: Operand) -> tuple[Value, Value]:
+    a = as_value(one, other.kind if isinstance(other, Value) else "real")
+    b = as_value(other, a.kind)
+    if a.kind != b.kind:
+        raise TypeError(f"a value of the kind '{a.kind}' meets one of the kind '{b.kind}'")
+    return a, b
 
 
 def _shorter(op: str, a: Value, b: Value) -> Value | None:
@@ -154,17 +159,14 @@ def _shorter(op: str, a: Value, b: Value) -> Value | None:
 
 def select(flag: Operand, then: Operand, otherwise: Operand) -> Value:
     """Both sides are computed. Whatever the other side holds, NaN included, is dropped."""
-    kind = next((each.kind for each in (then, otherwise) if isinstance(each, Value)), "real")
-    test, a, b = as_value(flag, "flag"), as_value(then, kind), as_value(otherwise, kind)
-    if test.kind != "flag" or a.kind != b.kind:
-        raise TypeError(f"'select' of {test.kind}, {a.kind} and {b.kind}")
+    test, (a, b) = _alike(flag, TRUE)[0], _alike(then, otherwise)
     if test.op == "not":
         return select(test.args[0], b, a)
     a = a.args[1] if a.op == "select" and a.args[0] is test else a
     b = b.args[2] if b.op == "select" and b.args[0] is test else b
     if test is TRUE or a is b:
         return a
-    return b if test is FALSE else make("select", (test, a, b), kind)
+    return b if test is FALSE else make("select", (test, a, b), a.kind)
 
 
 def equal(a: Operand, b: Operand) -> Value:
@@ -229,15 +231,19 @@ def in_order(roots: Iterable[Value], known: Callable[[Value], bool] = lambda _: 
     """Each node after all that it reads, less those that are `known` and what only they read."""
     order: list[Value] = []
     seen: set[Value] = set()
-    pending = [(root, False) for root in reversed(list(roots))]
-    while pending:  # a long sum is too deep for recursion
-        value, ready = pending.pop()
-        if ready:
-            order.append(value)
-        elif value not in seen and not known(value):
-            seen.add(value)
-            pending.append((value, True))
-            pending.extend((arg, False) for arg in reversed(value.args))
+    path: list[Value] = []
+    waiting = [iter(roots)]  # the roots, and the operands of each node on the path: a long sum is too deep to recurse
+    while waiting:
+        for value in waiting[-1]:
+            if value not in seen and not known(value):
+                seen.add(value)
+                path.append(value)
+                waiting.append(iter(value.args))
+                break
+        else:
+            waiting.pop()
+            if path:
+                order.append(path.pop())
     return order
 
 
