@@ -65,6 +65,8 @@ def simplify(expr: e.Expr) -> e.Expr:
             return e.expand(summed, expr.dims)
         case e.Reduce("min" | "max" | "mean" | "unique" as op, e.Expand(value, along), dim, None):
             return e.expand(value if dim in along else e.Reduce(op, value, dim), expr.dims)
+        case e.Reduce(op, e.Expand(value, along), dim, None) if dim not in along:
+            return e.expand(e.Reduce(op, value, dim), expr.dims)
         case e.Stack(_, items) if len(set(items)) == 1:
             return e.expand(items[0], expr.dims)
     return expr

@@ -8,7 +8,7 @@ from specc.ir import ALWAYS, LEVEL_INTERVAL, Event, Require, bare, constant, ord
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.draft import Draft
-from specc.lower.formulas import DENSITIES, FormulaTools, Tails, plain_tails
+from specc.lower.formulas import DENSITIES, FormulaTools, Tails, plain_tails, short_tails
 from specc.lower.margins import Margin, closed_ends, domain_margins, finite, interior, settled, weight_margins
 from specc.lower.naming import name_for
 from specc.lower.rows import at
@@ -178,7 +178,7 @@ class Distributions:
         infinite = simplify(~finite(draft, y)) if may_be_infinite else ~ALWAYS
         below = self._beyond(low, y, y < low if dist.discrete else y <= low, infinite & (y < 0))
         above = self._beyond(y, high, y >= high, infinite & (y > 0))
-        y = self.context.name("point", m.where(below | above, interior(draft, low, high, dist.discrete), y))
+        asked, y = y, self.context.name("point", m.where(below | above, interior(draft, low, high, dist.discrete), y))
         if dist.family == "Truncated":
             inner = dist.inner[0]
             whole = self.context.name("log_mass", self.log_mass(inner, *dist.args[1:]))
@@ -189,7 +189,8 @@ class Distributions:
             lower_tail, upper_tail, penalty = parts[0] - whole, parts[1] - whole, e.as_expr(0)
         else:
             args, penalty = self._valid(dist)
-            lower_tail, upper_tail = plain_tails(self.context, dist, y, args)
+            short = short_tails(self.context, dist, asked, args)
+            lower_tail, upper_tail = short or plain_tails(self.context, dist, y, args)
         if constant(simplify(below | above)) != 0:
             lower_tail, upper_tail = self.context.name("log_cdf", lower_tail), self.context.name("log_ccdf", upper_tail)
         return (

@@ -12,22 +12,29 @@ from specc.lower import Draft, at, count_distinct, distinct_rows, name_for, row_
 from specc.passes.likelihoods import FEWEST_ROWS
 
 _CHEAP = {"add", "sub", "mul", "div", "neg", "abs", "square"}
-_MOST_KEPT = 0.2  # of the rows
+_MOST_KEPT, _MOST_KEPT_OF_LONG_SUMS = 0.2, 0.8  # of the rows
 _LONG_SUM = 20
 
 
 def tabulate(draft: Draft) -> None:
     @cache
-    def costly(expr: e.Expr, row: str) -> bool:
+    def costly(expr: e.Expr, row: str, only_long_sums: bool) -> bool:
         if expr.stage is not e.Stage.PARAMETER or row not in expr.dims or isinstance(expr, e.Take):
             return False
         if isinstance(expr, e.Ref):
-            return draft.behind(expr) is not expr and costly(draft.behind(expr), row)
-        if draft.dialect.own_loops:  # there a function costs no more than a look-up, but a quadrature does
+            return draft.behind(expr) is not expr and costly(draft.behind(expr), row, only_long_sums)
+        if only_long_sums:
             own = isinstance(expr, e.Reduce) and draft.lengths[e.base(expr.dim)] >= _LONG_SUM
         else:
             own = isinstance(expr, e.Call) and expr.op not in _CHEAP
-        return own or any(costly(child, row) for child in expr.children)
+        return own or any(costly(child, row, only_long_sums) for child in expr.children)
+
+    def most_kept(expr: e.Expr, row: str, rows: int) -> float:
+        """A quadrature is worth a table however few the rows. Other functions are not, in a backend's own loops."""
+        if costly(expr, row, True):
+            return _MOST_KEPT_OF_LONG_SUMS * rows
+        pays = rows >= FEWEST_ROWS and not draft.dialect.own_loops and costly(expr, row, False)
+        return _MOST_KEPT * rows if pays else 0
 
     @cache
     def visit(expr: e.Expr) -> e.Expr:
@@ -35,10 +42,10 @@ def tabulate(draft: Draft) -> None:
             return expr
         row = max(expr.dims, key=lambda dim: draft.sizes.get(dim, 0), default="")
         rows = draft.sizes.get(row, 0)
-        if isinstance(expr, e.Call | e.Reduce) and rows >= FEWEST_ROWS and costly(expr, row):
+        if isinstance(expr, e.Call | e.Reduce) and (most := most_kept(expr, row, rows)):
             keys = row_data(draft, expr, row)
             distinct = count_distinct(draft, keys, row) if keys else None
-            if keys and distinct and distinct <= _MOST_KEPT * rows:
+            if keys and distinct and distinct <= most:
                 reason = f"a function of the parameters is computed for {distinct:,} cells, not {rows:,} rows"
                 draft.note("tabulate", True, reason)
                 cell, first, member = distinct_rows(draft, keys, row, distinct)

@@ -2,6 +2,7 @@
 
 from specc.lower.formulas.densities import DENSITIES
 from specc.lower.formulas.logscale import LogScale
+from specc.lower.formulas.short_tails import short_tails
 from specc.lower.formulas.sources import DENSITY_SOURCES, DRAW_SOURCES, snake_case
 from specc.lower.formulas.tails import TAILS, Tails, plain_tails
 from specc.lower.formulas.tools import FormulaTools
