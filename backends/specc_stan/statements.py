@@ -111,6 +111,8 @@ class Statements:
     def each(self, value: e.Expr, dims: e.Dims, at: At, sink: Sink) -> None:
         """Give the sink every cell of `value` along `dims`, as many at a time as possible."""
         axis = self._axis(dims)
+        if self._keeps_vectors(value, at, axis):
+            return self._branch(value, dims, at, sink)
         if isinstance(value, e.Along) and value.dim in dims:
             axis = value.dim
         elif (
@@ -124,6 +126,13 @@ class Statements:
         value = self.lift(value, at, axis, looped)
         with self.loops(looped, at) as inner:
             return sink(inner, axis, value)
+
+    def _keeps_vectors(self, value: e.Expr, at: At, axis: str | None) -> bool:
+        """Whether a flag for each step of a loop chooses between vector arithmetic and a branch for each cell."""
+        match value:
+            case e.Call("if", (e.Ref(dims=(step,)), then, otherwise)) if step in at:
+                return _is_branch(otherwise) and self.x.fits(then, axis) and not self.x.fits(otherwise, axis)
+        return False
 
     def _branch(self, value: e.Expr, dims: e.Dims, at: At, sink: Sink) -> None:
         """An `if` statement, so that the local variables of a side are computed only when it is taken."""

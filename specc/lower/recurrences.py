@@ -23,6 +23,7 @@ from specc.ir import (
     substitute,
 )
 from specc.ir import expr as e
+from specc.ir import maths as m
 from specc.lower.branches import Branches
 from specc.lower.draft import LANES, STEPS, Draft
 from specc.lower.naming import name_for
@@ -223,7 +224,13 @@ class _Loop:
             goes_on = self._slice(self.goes_on, "goes_on", e.REAL)
             return goes_on * following + (1 - goes_on) * current
         ended = current if self.lane else self._restart(state.start)
-        return e.call("if", self._slice(self.goes_on, "goes_on", e.BOOL), following, ended)
+        guarded = e.call("if", self._slice(self.goes_on, "goes_on", e.BOOL), following, ended)
+        dialect = self.draft.dialect
+        if not (self.lane and dialect.lazy_branches) or dialect.own_loops or self.draft.readable:
+            return guarded
+        # Such a backend branches group by group. Until the first group ends, a step can be vector arithmetic.
+        all_go_on = m.equal(e.total(~self.goes_on, self.lane), 0)
+        return e.call("if", self._slice(all_go_on, "all_go_on", e.BOOL), following, guarded)
 
     def _until_ended(self, change: e.Expr) -> e.Expr:
         """`change` times whether the group goes on; a factor that is data takes that in before sampling."""

@@ -59,7 +59,10 @@ FIRES = {
     "crossed": ("Gram matrix", "v[h] ~ Normal(0, s)\nobserve gap ~ Normal(m + u[g] + v[h] * x, s)"),
     "regression": ("dense metric", "observe hit ~ Bernoulli(logistic(u[g] + m * x))"),
     "power": ("fuse power", "observe y ~ Normal(level ^ s + rt ^ -m, 1)"),
-    "table": ("tabulate", "observe y ~ StudentT(4, x * tanh(u[g] * level), s)"),
+    "table": (
+        "tabulate",
+        "observe y ~ StudentT(4, x * tanh(u[g] * level), s)\nobserve rt ~ Gamma(s, exp(u[g])) in [0.01, inf]",
+    ),
     "repeats": ("share subexpressions", "observe y ~ Normal(tanh(m * x), s + tanh(m * x) ^ 2)"),
     "ragged": (
         "skip unused cells",
@@ -70,6 +73,7 @@ FIRES = {
         "dim side = 2\nobserve hit + 1 ~ Categorical(softmax(s * (u[g] * index(side) + x * (side == 1)), side))",
     ),
     "learner": ("vectorise recurrence", LEARNER),
+    "filter": ("vectorise recurrence", LEARNER.replace("logistic(u[g]) * (x - q)", "x / (1 + q * q * exp(u[g]))")),
     "group effects": ("non-centre", "v[t] ~ Normal(m, s)\nobserve y ~ Normal(v, 1)"),
     "intercept": ("shift means", "v[h] ~ Normal(0, s)\nobserve hit ~ Bernoulli(logistic(m - v[h]))"),
     "nested groups": (
