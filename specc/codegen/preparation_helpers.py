@@ -105,12 +105,9 @@ def scan(step: Callable, count: int, states: list, sequences: list) -> list[np.n
     return [np.array(values) for values in zip(*history, strict=True)]
 
 
-def rotate_rows(width: float, outcome: np.ndarray, *parts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """R of the QR decomposition of [design, outcome], as its two parts, built a block of rows at a time.
-
-    The design has `width` columns. `parts` alternate between its entries and the columns that they are added to.
-    """
-    columns = int(width) + 1
+def regression_factor(origin: np.ndarray, outcome: np.ndarray, parts: tuple[np.ndarray, ...]) -> np.ndarray:
+    """R of the QR decomposition of [design, outcome - design @ origin], built a block of rows at a time."""
+    columns = len(origin) + 1
     factor, step = np.zeros((0, columns)), max(4 * columns, 2**20 // columns)
     for start in range(0, len(outcome), step):
         rows = slice(start, start + step)
@@ -119,5 +116,25 @@ def rotate_rows(width: float, outcome: np.ndarray, *parts: np.ndarray) -> tuple[
         for entries, places in zip(parts[::2], parts[1::2], strict=True):
             own_row = np.arange(len(block)).reshape(-1, *[1] * (entries.ndim - 1))
             np.add.at(block, (own_row, whole(places[rows])), entries[rows])
+        for column in sorted(np.flatnonzero(origin), key=lambda at: -abs(origin[at])):  # the largest cancels exactly
+            block[:, -1] -= origin[column] * block[:, column]
         factor = np.asarray(np.linalg.qr(np.vstack([factor, block]), mode="r"))
-    return factor[:, :-1], factor[:, -1]
+    return factor
+
+
+def rotate_rows(width: float, outcome: np.ndarray, *parts: np.ndarray) -> tuple[np.ndarray, ...]:
+    """The rotated design and outcome of a regression whose coefficients are measured from an origin; and that origin.
+
+    The design has `width` columns. `parts` alternate between its entries and the columns that they are added to.
+    The origin is 0, unless the outcome is so far from 0 that rotating it would lose digits. Then it is the fit of
+    the fewest leading columns that take this distance away.
+    """
+    origin = np.zeros(int(width))
+    factor = regression_factor(origin, outcome, parts)
+    unexplained = np.array([np.linalg.norm(factor[columns:, -1]) for columns in range(len(origin) + 1)])
+    if leading := np.count_nonzero(unexplained > 1e3 * unexplained[-1]):
+        design = factor[:, :leading]
+        sizes = np.linalg.norm(design, axis=0) + ~design.any(axis=0)
+        origin[:leading] = np.linalg.lstsq(design / sizes, factor[:, -1], rcond=1e-4)[0] / sizes
+        factor = regression_factor(origin, outcome, parts)
+    return factor[:, :-1], factor[:, -1], origin

@@ -3,6 +3,7 @@
 Before: 5,000 rows of `y ~ Normal(X b, sigma)`        After: 26 rows of `Q'y ~ Normal(R b, sigma)`, where [X y] = QR
 
 R'R is the Gram matrix, which is never formed, so no digits are lost. The other rotated rows are exactly 0.
+Where y lies far from 0, as timestamps do, y and b are first measured from a rough fit.
 """
 
 from functools import reduce
@@ -53,7 +54,7 @@ def _column(value: e.Expr, places: dict[str, e.Expr]) -> e.Expr:
 
 def _factorise(draft: Draft, y: e.Expr, parts: list[LinearPart], row: str, subject: str) -> tuple[e.Expr, e.Expr]:
     starts, width = {}, e.as_expr(0)
-    for value in coefficients(parts):
+    for value in sorted(coefficients(parts), key=lambda value: draft.cells(value.dims) or 0):  # intercepts first
         starts[value], width = width, width + e.count_cells(value.dims)
     arguments: list[tuple[e.Expr, e.Dims]] = []
     for part in parts:
@@ -67,10 +68,14 @@ def _factorise(draft: Draft, y: e.Expr, parts: list[LinearPart], row: str, subje
     draft.summarised.add(basis)
     factor = draft.output(f"{subject}_factor", (basis, column), of=e.REAL)
     rotated = draft.output(f"{subject}_values", (basis,), of=e.REAL)
+    origin = draft.output(f"{subject}_origin", (column,), of=e.REAL)
     leading = ((simplify(width), ()), (simplify(y), (row,)))
-    draft.derived.append(Derive("rotate_rows", (*leading, *arguments), (factor, rotated), (basis, column), draft.span))
+    outputs = (factor, rotated, origin)
+    draft.derived.append(Derive("rotate_rows", (*leading, *arguments), outputs, (basis, column), draft.span))
     products = []
     for value, start in starts.items():
-        design = draft.name(f"{name_for(value, draft)}_design", e.take(factor, {column: start + _column(value, {})}))
-        products.append(e.total(design * value, draft.longest_first(value.dims)))
+        name, own = name_for(value, draft), {column: start + _column(value, {})}
+        design = draft.name(f"{name}_design", e.take(factor, own))
+        from_origin = value - draft.name(f"{name}_origin", e.take(origin, own))
+        products.append(e.total(design * from_origin, draft.longest_first(value.dims)))
     return rotated, reduce(e.Expr.__add__, products)

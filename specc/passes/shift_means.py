@@ -46,17 +46,30 @@ def shift_means(draft: Draft) -> None:
     means = {shift.other.ref: shift for shift in shifts if shift.averaged}
     values = {shift.other.ref: deviation(draft, shift.other.ref) for shift in shifts}
     in_source = {value: deviation_in_source(draft, ref) for ref, value in values.items()}
+
+    def mean(shift: _Shift) -> e.Expr:
+        """With each row counting once, it leaves a Normal model's intercept independent of the effects."""
+        value = values[shift.other.ref]
+        for dim in shift.averaged:
+            rows, all_rows = _rows_in(draft, dim, shift.other.places[dim])
+            share = rows / all_rows
+            if share.dims:
+                share = draft.name(f"{dim}_share_of_rows", share)
+                in_source[share] = rows / all_rows
+            value = e.total(value * share, [dim])
+        return value
+
     offsets: dict[e.Ref, e.Expr] = defaultdict(lambda: e.Const(0))
     for shift in shifts:
         carrier, other = shift.carrier.ref, shift.other.ref
-        value = _mean(draft, values[other], shift) if shift.averaged else values[other]
+        draft.span = draft.model.priors[carrier.name].span
+        value = mean(shift)
         if not shift.averaged and other in means:  # that part has gone to the intercept
-            value = value - _mean(draft, values[other], means[other])
+            value = value - mean(means[other])
         value = e.take(value, shift.places)
         for dim, label in shift.cells.items():
             value = value * m.equal(m.position(dim), e.call("position", label))
         offsets[carrier] += shift.sign * value
-        draft.span = draft.model.priors[carrier.name].span
         what = f"the mean of {other.name}" if shift.averaged else other.name
         draft.note("shift means", True, f"{carrier.name} is sampled together with {what}, which it trades off against")
     for carrier, offset in offsets.items():
@@ -72,14 +85,6 @@ def _add_to(draft: Draft, carrier: e.Ref, offset: e.Expr, in_source: e.Expr) -> 
         first = m.equal(m.position(along), 0)
         offset, in_source = first * offset, first * in_source
     sample_instead(draft, carrier.name, "shifted", lambda old: old + in_source, lambda new: new - offset)
-
-
-def _mean(draft: Draft, value: e.Expr, shift: _Shift) -> e.Expr:
-    """With each row counting once, it leaves a Normal model's intercept independent of the effects, however pooled."""
-    for dim in shift.averaged:
-        rows, all_rows = _rows_in(draft, dim, shift.other.places[dim])
-        value = e.total(value * (rows / all_rows), [dim])
-    return value
 
 
 def _reflect(draft: Draft, shift: _Shift) -> None:

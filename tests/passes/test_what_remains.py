@@ -47,3 +47,18 @@ def test_the_pilot_sees_how_much_the_data_say_and_repeats(noise, noncentred):
     first, second = (tuned_executable(problem, find_backend("stan"), seed=3).compiled for _ in range(2))
     assert fired(first, "non-centre") == [noncentred]
     assert first.notes == second.notes
+
+
+@pytest.mark.parametrize("mean", ["a + b * x", "u[g] + b * x + a", "b * x + (a + u)[g]"])
+def test_the_gram_matrix_keeps_its_digits_on_timestamps(mean):
+    """Milliseconds since 1970 are 0.0002 apart as doubles, so the residuals by hand subtract the large part first."""
+    rng = np.random.default_rng(0)
+    g, x, start = np.arange(2000) % 3, rng.normal(size=2000), 1.7e12
+    u = np.array([0.25, -0.5, 1]) * ("u" in mean)
+    y = start + 0.5 * x + u[g] + rng.normal(size=2000)
+    spec = REGRESSION.replace("x: real", "g: factor, x: real").replace("observe", "u[g] ~ Flat()\nobserve") % mean
+    problem = problem_of(spec, t={"g": g, "x": x, "y": y})
+    executable = Executable(problem, compiled_for(problem))
+    assert any(fired(executable.compiled, "Gram matrix"))
+    by_hand = stats.norm.logpdf(y - start, 0.5 * x + u[g]).sum()
+    assert executable.log_density(point(a=start, b=0.5, s=1, u=u))[0] == pytest.approx(by_hand, rel=1e-12)
