@@ -8,6 +8,10 @@ from specc.ir import Dialect, Program
 from specc.plugins import Backend, Emitted, Runner, installed_version
 
 _HERE = Path(__file__).parent
+_FOR_READING = """\
+# The tuned program, which the native backend compiles into loops over the data.
+# This text is for reading. In those loops, each `where` is a real branch.
+"""
 
 
 class NativeBackend(Backend):
@@ -18,7 +22,8 @@ class NativeBackend(Backend):
     splits_chains = True
 
     def emit(self, program: Program) -> Emitted:
-        return Emitted(ArrayModel.files(program) | {"run.py": (_HERE / "run.py.txt").read_text("utf-8")}, "model.py")
+        files = ArrayModel.files(program) | {"run.py": (_HERE / "run.py.txt").read_text("utf-8")}
+        return Emitted(files | {"model.py": _FOR_READING + files["model.py"]}, "model.py")
 
     def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
         from specc_native.runner import NativeRunner

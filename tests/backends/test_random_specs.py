@@ -12,8 +12,8 @@ from support.random_specs import random_problem, seeds
 HALF = range(12) if sys.version_info < (3, 12) else range(12, 24)
 
 
-def disagreements(seed, names, optimize):
-    problem = random_problem(seed)
+def disagreements(seed, names, optimize, **table):
+    problem = random_problem(seed, **table)
     verdicts = verify(problem, {name: find_backend(name) for name in names}, points=5, seed=seed, optimize=optimize)
     return [f"{name}: {verdict.failure}\n{problem.spec.text}" for name, verdict in verdicts.items() if not verdict.ok]
 
@@ -22,6 +22,14 @@ def disagreements(seed, names, optimize):
 @pytest.mark.parametrize("seed", range(24))
 def test_stan_agrees_with_the_reference(seed, optimize):
     assert not disagreements(seed, ["stan"], optimize)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", seeds(range(24, 48)))
+def test_native_agrees_with_the_reference(seed):
+    """Every fifth has enough rows and people for cells, kinds of rows and long reductions."""
+    table = {"rows": 300, "people": 14} if seed % 5 == 0 else {}
+    assert not disagreements(seed, ["native"], optimize=seed % 4 != 3, **table)
 
 
 @pytest.mark.slow

@@ -14,7 +14,7 @@ from specc import testing
 from specc.frontend import load_spec, parse_spec
 from specc.inference import find_starts
 from specc.problem import bind
-from support.compiled import BACKENDS
+from support.compiled import READABLE_BACKENDS
 from support.documented import ROOT
 from support.exported import prediction_surprises, readable_for, surprises, verdict_on
 from support.family_cases import VARIANTS
@@ -47,7 +47,7 @@ def test_the_gallery(backend, name):
 
 
 @pytest.mark.parametrize("case", CASES if EVERYTHING else ["shared latent", "edges", "names"])
-@pytest.mark.parametrize("backend", BACKENDS)
+@pytest.mark.parametrize("backend", READABLE_BACKENDS)
 def test_less_common_models(backend, case):
     assert_scores_and_predicts(problem_for(case), backend)
 

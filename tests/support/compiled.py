@@ -10,8 +10,9 @@ from specc.plugins import find_backend
 from specc.problem import bind
 from specc.verify.at_points import Comparison, Curves
 
-# PyMC and NumPyro take seconds to compile.
-BACKENDS = ["stan", pytest.param("pymc", marks=pytest.mark.slow), pytest.param("numpyro", marks=pytest.mark.slow)]
+# stanli builds a program in milliseconds, the native backend in tenths of a second, PyMC and NumPyro in seconds.
+READABLE_BACKENDS = ["stan", *(pytest.param(name, marks=pytest.mark.slow) for name in ("pymc", "numpyro"))]
+BACKENDS = [*READABLE_BACKENDS, pytest.param("native", marks=pytest.mark.slow)]
 
 
 def problem_of(spec, **tables):
