@@ -8,6 +8,7 @@ import numpy as np
 
 from specc.arrays import Array, Points
 from specc.codegen import ArrayModel, model_dims
+from specc.errors import BeyondEngine
 from specc.ir import Program
 from specc_native import listing
 from specc_native.gradient.expand import expand
@@ -36,7 +37,10 @@ def translate(program: Program, inputs: Mapping[str, Any], width: int, show: Sho
     data = {given.ref.name: inputs[names.of(given.ref)] for given in program.inputs}
 
     # Whole arrays become flat lists of points, with one graph for each list.
-    stages = staged(program, data, sizes_of(program, inputs), width)
+    try:
+        stages = staged(program, data, sizes_of(program, inputs), width)
+    except RecursionError:
+        raise BeyondEngine("an expression is nested too deeply for the native backend. Use --backend stan.") from None
     if show:
         show("loops", listing.of_nests(stages))
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from specc.arrays import Array
-from specc.errors import BeyondEngine
 from specc_native.gradient.loop import Loop
 from specc_native.gradient.schedule import Clear, MatrixCall, Schedule, Task
 from specc_native.kernel.loop_code import LoopRecords, write_loop
@@ -20,6 +19,7 @@ from specc_native.kernel.records import Tables
 from specc_native.kernel.running import CONTEXT, Extents
 from specc_native.kernel.team import write_team
 from specc_native.kernel.vectors import write_vector_functions
+from specc_native.loops.cells import beyond_limit
 from specc_native.loops.nests import Buffer
 from specc_native.machine.assembly import Function, Module
 from specc_native.machine.graph import ONE, ZERO, Kind, Value, constant
@@ -81,7 +81,7 @@ class _Assembler:
             buffer.start = _whole_lines(used)
             used = buffer.start + buffer.size
         if used > _MOST_VALUES:
-            raise BeyondEngine(f"this model has {used:,} values, and the native backend's limit is {_MOST_VALUES:,}.")
+            raise beyond_limit("values", _MOST_VALUES)
         return _whole_lines(used) + _LINE
 
     def assembled(self) -> Assembled:

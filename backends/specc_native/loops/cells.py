@@ -21,10 +21,23 @@ from specc_native.machine.graph import Value
 Where = dict[str, Value]
 
 SHORT = 8  # cells along a dimension that is unrolled
-_SHORT_PRODUCT, _SHORT_MATRIX = 32, 4
+_SHORT_PRODUCT, _SHORT_MATRIX = 256, 4
 _MOST_COPIES = 64  # of one expression, under several unrolled reductions
 _MOST_READINGS, _DEEPEST = 4, 150  # past these, a definition is stored and not written out again
-MOST_OPERATIONS = 20_000
+_MOST_OPERATIONS, _MOST_POINTS = 20_000, 10_000_000
+
+
+def beyond_limit(what: str, most: int) -> BeyondEngine:
+    return BeyondEngine(
+        f"this model has over {most:,} {what}, which is the native backend's limit. Use --backend stan."
+    )
+
+
+def checked_points(count: int) -> int:
+    """While it is laid out, each point takes some hundred bytes."""
+    if count > _MOST_POINTS:
+        raise beyond_limit("cells in one statement", _MOST_POINTS)
+    return count
 
 
 class Surroundings(Protocol):
@@ -59,11 +72,8 @@ class Cells:
     def at(self, expr: e.Expr, where: Where) -> Value:
         key = (expr, *(where[dim] for dim in expr.dims))
         if key not in self._done:
-            if len(self._done) > MOST_OPERATIONS:
-                raise BeyondEngine(
-                    f"one step of this model takes over {MOST_OPERATIONS:,} operations, which is the native "
-                    "backend's limit. The usual cause is a state with hundreds of values. Use --backend stan."
-                )
+            if len(self._done) > _MOST_OPERATIONS:  # usually a state with hundreds of values that mix
+                raise beyond_limit("operations for one row", _MOST_OPERATIONS)
             self._depth += 1
             self._done[key] = self._cell(expr, where)
             self._depth -= 1
@@ -139,7 +149,7 @@ class Cells:
 
     def _is_short(self, expr: e.Reduce | e.Along, most: int) -> bool:
         count = self.around.size(expr.dim)
-        return self.must_unroll(expr) or (count <= most and count * self._copies <= _MOST_COPIES)
+        return self.must_unroll(expr) or (count <= most and count * self._copies <= max(most, _MOST_COPIES))
 
     def _is_product(self, expr: e.Reduce, where: Where) -> bool:
         """Whether it is a matrix of data times a vector that all points share, which then stays in registers."""
@@ -147,7 +157,8 @@ class Cells:
             return False
         data, shared = sorted(expr.value.args, key=lambda arg: arg.stage)
         is_shared = all(dim == expr.dim or where[dim].op == "constant" for dim in shared.dims)
-        return self.points > SHORT and isinstance(data, e.Ref) and isinstance(shared, e.Ref) and is_shared
+        pays = self.points >= self.around.size(expr.dim)
+        return pays and isinstance(data, e.Ref) and isinstance(shared, e.Ref) and is_shared
 
     def _reduce(self, expr: e.Reduce, where: Where) -> Value:
         if not self._is_short(expr, _SHORT_PRODUCT if self._is_product(expr, where) else SHORT):

@@ -10,7 +10,7 @@ from specc.arrays import Array
 from specc.ir import Scan, bare, refs, walk
 from specc.ir import expr as e
 from specc_native.loops.algebra import pick, rebuilt
-from specc_native.loops.cells import SHORT, Cells, Surroundings, Where
+from specc_native.loops.cells import SHORT, Cells, Surroundings, Where, checked_points
 from specc_native.loops.lanes import Lanes
 from specc_native.loops.nests import Buffer, Nest, Recurrence, StateCell, Summand
 from specc_native.loops.tables import at_points, index, table
@@ -31,10 +31,10 @@ class Steps:
         shape = tuple(map(around.size, self.groups))
         count = around.size(scan.dim)
         lengths = self._lengths(shape, count)
+        self.points = checked_points(int(lengths.sum()))
         lane = np.repeat(np.arange(len(lengths)), lengths)
         firsts = np.cumsum(lengths) - lengths
         step = np.arange(len(lane)) - firsts[lane]
-        self.points = len(lane)
         if not self.points:
             self.histories = [self._empty(state.history) for state in scan.states]
             return

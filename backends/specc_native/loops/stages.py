@@ -18,7 +18,7 @@ from specc.arrays import Array
 from specc.ir import Define, Program, Require, Scan, Term
 from specc.ir import expr as e
 from specc.ir import maths as m
-from specc_native.loops.cells import SHORT, Cells, Where
+from specc_native.loops.cells import SHORT, Cells, Where, checked_points
 from specc_native.loops.nests import Buffer, MatrixStep, Nest, Sink, Stage, Summand, plain_buffer
 from specc_native.loops.recurrences import Steps, joined
 from specc_native.loops.tables import index
@@ -220,8 +220,9 @@ class _Builder:
 
     def _points(self, dims: e.Dims) -> tuple[Cells, Where]:
         shape = self._shape(dims)
-        places = np.indices(shape).reshape(len(shape), prod(shape)) if prod(shape) else ()
-        return Cells(self, prod(shape)), dict(zip(dims, map(index, places), strict=False))
+        count = checked_points(prod(shape))
+        places = np.indices(shape).reshape(len(shape), count) if count else ()
+        return Cells(self, count), dict(zip(dims, map(index, places), strict=False))
 
     def _unrolled(self, where: Where, dims: e.Dims) -> Iterator[Where]:
         rest = e.without(dims, where)
