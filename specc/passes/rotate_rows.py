@@ -16,7 +16,8 @@ from specc.passes.likelihoods import on_normal_scale, rewrite_likelihoods
 from specc.passes.linear import LinearPart, coefficients, count_columns, linear_parts
 
 _MOST_COLUMNS = 1500
-_DENSE_ADVANTAGE = 4  # cells of a dense product that cost as much as one look-up
+# Cells of a dense product that cost as much as one look-up: in a library, and in loops that sort the rows by cell.
+_DENSE_ADVANTAGE, _BESIDE_OWN_LOOPS = 4, 0.4
 
 
 def rotate_rows(draft: Draft) -> None:
@@ -36,7 +37,8 @@ def _rotate(draft: Draft, density: e.LogDensity, row: str, subject: str) -> list
     lookups = sum(draft.cells(part.summed) or 1 for part in parts)
     keys = row_data(draft, mean, row)
     cells = rows if keys is None else count_distinct(draft, keys, row) or rows
-    if columns is None or columns > min(_MOST_COLUMNS, cells / 4) or columns**2 > _DENSE_ADVANTAGE * cells * lookups:
+    advantage = _BESIDE_OWN_LOOPS if draft.dialect.own_loops else _DENSE_ADVANTAGE
+    if columns is None or columns > min(_MOST_COLUMNS, cells / 4) or columns**2 > advantage * cells * lookups:
         draft.note("Gram matrix", False, f"{subject}: too many coefficients for {cells:,} distinct rows")
         return None
     draft.note("Gram matrix", True, f"{subject}: {rows:,} rows become {columns + 1:,}, one more than its coefficients")
