@@ -14,13 +14,15 @@ from benchmarks.contenders import TITLES
 from benchmarks.measure import measure
 from benchmarks.page import write_page
 from benchmarks.results import Store
-from benchmarks.workloads import ROOT, all_workloads
+from benchmarks.workloads import PROTOTYPE_VARIABLE, ROOT, all_workloads
 from specc.errors import SpeccError
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
-    parser.add_argument("workloads", nargs="*", help="names or patterns, such as bandit or 'gallery/*'; default: all")
+    parser.add_argument(
+        "workloads", nargs="*", help="names or patterns, such as peers/bandit or 'gallery/*'; default: all"
+    )
     parser.add_argument("--only", nargs="+", choices=TITLES, metavar="WHO", help=f"any of {', '.join(TITLES)}")
     parser.add_argument("--redo", action="store_true", help="measure the selection again")
     parser.add_argument("--seeds", type=int, metavar="N", help="at most this many seeds")
@@ -39,7 +41,9 @@ def main(arguments: list[str]) -> int:
             parser.error(f"no workload is named '{pattern}'. There are: {', '.join(w.name for w in workloads)}")
     limits = {name: value for name in ("seeds", "enough", "cap") if (value := getattr(options, name)) is not None}
     chosen = [w for w in workloads if any(fnmatch(w.name, pattern) for pattern in options.workloads or ["*"])]
-    jobs = [(w, who) for w in chosen for who in w.contenders if who in (options.only or TITLES)]
+    wanted = set(options.only or TITLES) - (set() if os.environ.get(PROTOTYPE_VARIABLE) else {"prototype"})
+    requested = bool(options.only and options.workloads)
+    jobs = [(w, who) for w in chosen for who in (*w.contenders, *w.on_request * requested) if who in wanted]
 
     for package in ("specc", "backends", "benchmarks"):
         compileall.compile_dir(ROOT / package, quiet=1)

@@ -39,15 +39,17 @@ def describe(job: Job, draws: Draws) -> dict[str, object]:
     columns = np.moveaxis(columns, 2, 0)
     # A correlation matrix has a constant diagonal.
     columns = columns[np.ptp(columns, axis=(1, 2)) > 1e-12]
+    mixing = {
+        "ess": array_stats.ess(columns, method="bulk").min(),
+        "r_hat": array_stats.rhat(columns).max() if job.workload.chains > 1 else 0,
+    }
+    if len(job.workload.contenders) == 1:
+        return mixing
     mean, sd = columns.mean(axis=(1, 2)), columns.std(axis=(1, 2))
     # ArviZ's own error of an SD takes the mean's ESS, which is several times too large for antithetic chains.
     sd_error = array_stats.mcse((columns - mean[:, None, None]) ** 2, method="mean") / (2 * sd)
     moments = [mean, array_stats.mcse(columns, method="mean"), sd, sd_error]
-    return {
-        "ess": array_stats.ess(columns, method="bulk").min(),
-        "r_hat": array_stats.rhat(columns).max() if job.workload.chains > 1 else 0,
-        "moments": np.array(moments).tolist(),
-    }
+    return mixing | {"moments": np.array(moments).tolist()}
 
 
 def distance(one: Result, other: Result) -> float | None:

@@ -1,4 +1,4 @@
-"""Each workload's tables, at a multiple of its size. The first table of each is the one with the observations."""
+"""Each workload's tables. The first table of each is the one with the observations."""
 
 import os
 from pathlib import Path
@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.workloads import ROOT, Workload
+from benchmarks.workloads import ROOT, Source, Workload, separator_of
 from specc.data.pairs import make_pairs
 from specc.errors import SpeccError
 
@@ -16,11 +16,13 @@ Tables = dict[str, pd.DataFrame]
 
 def files_for(workload: Workload, folder: Path) -> dict[str, str]:
     """Written once. A workload that names no data keeps its spec's own files."""
-    if not workload.data:
+    if (source := workload.source) and not workload.tenfold:
+        return {source.table: str(published(source.file))}
+    if not (source or workload.data):
         return {}
-    folder = folder / "data" / f"{workload.data}-{workload.scale:g}x"
+    folder = folder / "data" / (workload.name.replace("/", "-") if source else workload.data)
     if not folder.exists():
-        tables = globals()[workload.data](workload.scale)
+        tables = _tenfold(source, workload.tenfold) if source else globals()[workload.data]()
         with TemporaryDirectory(dir=folder.parent.parent) as scratch:
             whole = Path(scratch) / folder.name
             whole.mkdir()
@@ -31,52 +33,47 @@ def files_for(workload: Workload, folder: Path) -> dict[str, str]:
     return {file.stem.partition("-")[2]: str(file) for file in sorted(folder.glob("*.csv"))}
 
 
-def _published(file: str) -> Path:
+def published(file: str) -> Path:
     path = Path(os.environ.get("SPECC_PUBLISHED_DATA") or ROOT / "data") / file
     if not path.exists():
         raise SpeccError(f"{path} is missing. docs/performance.md says where to get it.")
-    return path
+    return path.resolve()
 
 
-def _copies(table: pd.DataFrame, scale: float, subject: str | None = None) -> pd.DataFrame:
-    """With `subject`, each copy has new subjects, so that the parameters grow too."""
-    copies = [table.copy() for _ in range(int(scale))]
-    if subject:
-        for number, copy in enumerate(copies):
-            copy[subject] += number * (table[subject].max() + 1)
-    return pd.concat(copies)
+def _tenfold(source: Source, what: str) -> Tables:
+    """Ten copies of the rows, of the same subjects or of new ones. Their measurements differ, so none collapse."""
+    table = pd.read_csv(published(source.file), sep=separator_of(source.file))
+    copies = [table.copy() for _ in range(10)]
+    for number, copy in enumerate(copies):
+        if what == "subjects":
+            copy[source.subject] = copy[source.subject].astype(str) + f"-{number}"
+        if source.measured:
+            copy[source.measured] *= 1 - 1e-4 * number
+    return {source.table: pd.concat(copies)}
 
 
-def tallying(scale: float) -> Tables:
+def tallying() -> Tables:
     with TemporaryDirectory() as folder:
-        make_pairs(str(_published("parpart/fish.fertility.txt")), "3", "5..", Path(folder), seed=1)
-        return {"pair": _copies(pd.read_csv(f"{folder}/pairs.csv"), scale), "cue": pd.read_csv(f"{folder}/cues.csv")}
+        make_pairs(str(published("parpart/fish.fertility.txt")), "3", "5..", Path(folder), seed=1)
+        return {"pair": pd.read_csv(f"{folder}/pairs.csv"), "cue": pd.read_csv(f"{folder}/cues.csv")}
 
 
-def first_run(scale: float) -> Tables:
-    return {"trial": _copies(pd.read_csv(ROOT / "data" / "every_each_simulated.csv"), scale)}
+def first_run() -> Tables:
+    return {"trial": pd.read_csv(ROOT / "data" / "every_each_simulated.csv")}
 
 
-def every_each(scale: float) -> Tables:
+def every_each() -> Tables:
     """Simulated, with about the experiment's means and spread."""
     rng = np.random.default_rng(1)
-    each = rng.random(int(1_000_000 * scale)) < 0.5
+    each = rng.random(1_000_000) < 0.5
     y = rng.normal(-0.02 + 0.06 * each, 0.27).round(6)
     return {"trial": pd.DataFrame({"logRTresid": y, "quant": pd.Categorical.from_codes(1 * each, ["every", "each"])})}
 
 
-def bandit(scale: float) -> Tables:
-    return {"trial": _copies(pd.read_csv(_published("rlddm_data.csv")), scale, "subj_idx")}
-
-
-def diffusion(scale: float) -> Tables:
-    return {"trial": _copies(pd.read_csv(_published("cavanagh_theta_nn.csv")), scale, "subj_idx")}
-
-
-def crossed(scale: float) -> Tables:
+def crossed() -> Tables:
     """Simulated reading times of 125 subjects for 80 items, in a Latin square."""
     rng = np.random.default_rng(1)
-    subjects, items = int(125 * scale), 80
+    subjects, items = 125, 80
     subject, item = np.indices((subjects, items)).reshape(2, -1)
     condition = (subject + item) % 2 - 0.5
     mean = 6 + 0.06 * condition + rng.normal(0, 0.3, subjects)[subject] + rng.normal(0, 0.1, items)[item]
@@ -84,17 +81,9 @@ def crossed(scale: float) -> Tables:
     return {"trial": pd.DataFrame({"subject": subject, "item": item, "condition": condition, "rt": rt})}
 
 
-def diamonds(scale: float) -> Tables:
-    return {"row": _copies(pd.read_csv(_published("posteriordb/diamonds.csv")), scale)}
-
-
-def eight_schools(scale: float) -> Tables:
-    return {"school": _copies(pd.read_csv(_published("posteriordb/eight_schools.csv")), scale)}
-
-
-def rich_hierarchy(scale: float) -> Tables:
+def rich_hierarchy() -> Tables:
     """Simulated: 30 groups of 100 rows, which differ as much as the rows within one."""
     rng = np.random.default_rng(1)
-    means = rng.normal(1, 1, int(30 * scale))
+    means = rng.normal(1, 1, 30)
     group = np.repeat(np.arange(len(means)), 100)
     return {"row": pd.DataFrame({"group": group, "y": rng.normal(means[group], 1).round(4)})}

@@ -14,8 +14,9 @@ from tempfile import TemporaryDirectory
 import psutil
 
 from benchmarks.agreement import DENSITY_TOLERANCE, density_error, describe
-from benchmarks.contenders import SPECC, Job
+from benchmarks.contenders import BY_HAND, SPECC, Job
 from benchmarks.datasets import files_for
+from benchmarks.release import unpacked_release
 from benchmarks.results import Result, Run, Store
 from benchmarks.workloads import BASELINE, ROOT, Workload
 from specc.errors import SpeccError
@@ -34,8 +35,9 @@ def measure(store: Store, workload: Workload, contender: str) -> Result:
         left -= sum(run.process if fresh else run.sample for run in result.runs)
         if left <= 0:
             break
-        job = Job(workload, contender, files_for(workload, store.folder))
-        if contender not in SPECC and result.density_error is None:
+        checkout = unpacked_release(store.folder) if contender == "released" else ROOT
+        job = Job(workload, contender, files_for(workload, store.folder), checkout)
+        if contender in BY_HAND and result.density_error is None:
             result.density_error = density_error(job)
             if not result.density_error <= DENSITY_TOLERANCE:
                 raise SpeccError(f"the log density differs from the spec's, by {result.density_error:.2g}.")
@@ -67,7 +69,7 @@ def _launch(job: Job, seeds: range, enough: float, work: Path) -> tuple[list[Run
 
 
 def _wait(worker: "subprocess.Popen[bytes]", folder: Path, cap: float) -> float | None:
-    """Returns the cap if a seed reached it. The clock starts again after each seed."""
+    """Returns the cap if a seed reached it. The clock starts again after the imports, and after each seed."""
     finished, since = 0, 0.0
     try:
         while True:
@@ -75,7 +77,7 @@ def _wait(worker: "subprocess.Popen[bytes]", folder: Path, cap: float) -> float 
                 worker.wait(1)
                 return None
             used = _cpu_seconds(worker.pid)
-            if (count := len(list(folder.glob("*.seed")))) > finished:
+            if (count := len([*folder.glob("loaded"), *folder.glob("*.seed")])) > finished:
                 finished, since = count, used
             if used - since > cap:
                 return cap
@@ -112,7 +114,7 @@ def _environment(job: Job, folder: Path, work: Path) -> dict[str, str]:
 def _run(job: Job, seed: int, file: Path) -> Run:
     fitted, seconds, megabytes = pickle.loads(file.read_bytes())
     figures = {"divergences": int(fitted.divergences), "steps": fitted.steps, "megabytes": megabytes}
-    return Run(seed=seed, **seconds, **figures, **describe(job, fitted.draws))
+    return Run(seed=seed, warnings=fitted.warnings, **seconds, **figures, **describe(job, fitted.draws))
 
 
 def _versions(job: Job) -> dict[str, str]:

@@ -19,9 +19,11 @@ class Run(BaseModel):
     compile: float
     sample: float
     process: float
+    layout: float = 0  # of the data, for the native engine
     megabytes: float
     divergences: int
     steps: float
+    warnings: list[str] = []
     ess: float = 0
     r_hat: float = 0
     moments: list[list[float]] = []
@@ -53,6 +55,8 @@ class Result(BaseModel):
 
 
 def settings_of(workload: Workload) -> str:
+    if workload.defaults:
+        return ", ".join(["the defaults", *workload.funnels])
     settings = f"{workload.chains} x ({workload.warmup} + {workload.draws}) at {workload.target_accept}"
     return ", ".join([settings, *workload.funnels])
 

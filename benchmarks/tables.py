@@ -8,11 +8,15 @@ from pathlib import Path
 from benchmarks.agreement import distance
 from benchmarks.contenders import TITLES
 from benchmarks.results import Result, Store
-from benchmarks.workloads import BASELINE, CENTRING, FIRST_RUN, FIXED_CHOICES, GALLERY_TARGET, PEERS, SPEED, Workload
+from benchmarks.workloads import CENTRING, FIRST_RUN, FIXED_CHOICES, PEERS, SPEED, Workload
 
 Row = list[str]
 Measured = dict[str, Result]
 Selection = list[tuple[Workload, Measured]]
+
+_MOST_OF_PROTOTYPE, _OVER_STAN_LOOP, _MOST_GROWTH = 2, 30, 12
+_MOST_MEGABYTES = 1000
+_CENTRING_TARGET = 0.8
 
 
 def make(store: Store, workloads: list[Workload]) -> dict[str, str]:
@@ -25,11 +29,15 @@ def make(store: Store, workloads: list[Workload]) -> dict[str, str]:
         return [(workload, found) for workload, found in everything if workload.name.startswith(folder)]
 
     return {
-        "targets": _markdown(_targets(among(SPEED + CENTRING))),
+        "published": _markdown(_against_release(under("published/"))),
+        "large": _markdown(_large(under("large/"))),
+        "peers": _markdown(_against_peers(among(SPEED + CENTRING))),
+        "gradient": _markdown(_gradient(under("gradient/"))),
+        "gallery": _markdown(_against_release(under("gallery/"))),
+        "optimiser": _markdown(_optimiser(under("gallery/"))),
+        "growth": _markdown(_growth(under("gradient/"), under("growth/")), text_columns=2),
         "centring": _markdown(_centring(among(CENTRING))),
         "first_run": _markdown(_first_run(among([FIRST_RUN]))),
-        "gallery": _markdown(_gallery(under("gallery/"))),
-        "growth": _markdown(_growth(under("growth/"))),
         "details": _markdown(_details(among(SPEED + CENTRING)), text_columns=2),
         "machine": _machine(everything),
     }
@@ -40,24 +48,73 @@ def distances(store: Store, workloads: list[Workload]) -> dict[tuple[str, str], 
         (workload.name, contender): far
         for workload in workloads
         for contender, result in _measured(store, workload).items()
-        if contender != "specc" and (far := distance(store.get(workload, "specc"), result)) is not None
+        if (far := distance(store.get(workload, workload.contenders[0]), result)) is not None
     }
 
 
 def _measured(store: Store, workload: Workload) -> Measured:
-    results = {contender: store.get(workload, contender) for contender in workload.contenders}
+    results = {contender: store.get(workload, contender) for contender in workload.contenders + workload.on_request}
     return {contender: result for contender, result in results.items() if result.runs or result.capped}
 
 
-def _targets(selection: Selection) -> Iterator[Row]:
-    yield ["Workload", "specc, ESS/s", "Against the baseline", "Target", "Fastest peer", "Against it (target 1x)"]
+def _finished(found: Measured, *contenders: str) -> bool:
+    return all(contender in found and found[contender].runs for contender in contenders)
+
+
+def _against_release(selection: Selection) -> Iterator[Row]:
+    yield ["Model", "CPU s", "ESS", "Warnings", "Release: CPU s", "ESS", "Warnings", "ESS/s against it", "Target"]
     for workload, found in selection:
-        if "specc" not in found:
-            continue
-        target = workload.target if workload in SPEED else None
-        row = [workload.title, _rate(workload, found["specc"]), _ratio(workload, found, BASELINE, target)]
-        peer = _fastest(workload, found, PEERS)
-        yield [*row, f"{target:g}x" if target else "", TITLES.get(peer, ""), _ratio(workload, found, peer, 1)]
+        if _finished(found, "command", "released"):
+            ratio = _ratio(workload, found, "released", workload.target, ours="command")
+            sides = (cell for who in ("command", "released") for cell in _whole_fit(found[who]))
+            yield [f"`{workload.title}`", *sides, ratio, f"{workload.target:g}x"]
+
+
+def _whole_fit(result: Result) -> Row:
+    """The warnings are counted for each seed."""
+    warnings = ", ".join(str(len(run.warnings)) for run in result.runs)
+    return [_number(result.typical("process")), _number(result.typical("ess")), warnings]
+
+
+def _large(selection: Selection) -> Iterator[Row]:
+    yield ["`course_ratings`", "CPU s", "ESS", "Warnings", "R-hat", "Peak MB"]
+    runs = {who: result.runs[0] for _, found in selection for who, result in found.items() if result.runs}
+    for who, title in (("command", "The defaults"), ("released", "The release, 2 x (300 + 300)")):
+        if run := runs.get(who):
+            seconds, warnings, megabytes = _number(run.process), str(len(run.warnings)), f"{run.megabytes:,.0f}"
+            if who == "command":
+                seconds = _missed(seconds, "released" in runs and run.process > runs["released"].process)
+                warnings = _missed(warnings, bool(run.warnings))
+                megabytes = _missed(megabytes, run.megabytes >= _MOST_MEGABYTES)
+            yield [title, seconds, _number(run.ess), warnings, f"{run.r_hat:.2f}", megabytes]
+
+
+def _against_peers(selection: Selection) -> Iterator[Row]:
+    yield ["Workload", "specc, ESS/s", "Fastest peer", "Its ESS/s", "Against it (target 5x)"]
+    for workload, found in selection:
+        if "specc" in found and (peer := _fastest(workload, found, PEERS)):
+            name = TITLES[peer] if found[peer].runs else "Stopped unfinished"
+            rates = [_rate(workload, found[who]) for who in ("specc", peer)]
+            yield [workload.title, rates[0], name, rates[1], _ratio(workload, found, peer, workload.target)]
+
+
+def _gradient(selection: Selection) -> Iterator[Row]:
+    yield [
+        *("Model", "Native, µs", "Times quicker than specc on stanli"),
+        f"Times the cost of a kernel fused by hand (at most {_MOST_OF_PROTOTYPE}x)",
+        f"Times quicker than a plain Stan loop (target {_OVER_STAN_LOOP}x)",
+    ]
+    for workload, found in selection:
+        if _finished(found, "gradient"):
+            own = found["gradient"].typical("sample")
+            others = {who: result.typical("sample") / own for who, result in found.items() if result.runs}
+            yield [
+                f"`{workload.title}`",
+                _number(own * 1e6),
+                _judged("", others["stanli_gradient"], None) if "stanli_gradient" in others else "",
+                _at_most(1 / others["prototype"], _MOST_OF_PROTOTYPE) if "prototype" in others else "",
+                _judged("", others["stan_loop"], _OVER_STAN_LOOP) if "stan_loop" in others else "",
+            ]
 
 
 def _centring(selection: Selection) -> Iterator[Row]:
@@ -69,12 +126,12 @@ def _centring(selection: Selection) -> Iterator[Row]:
         "Sampling alone",
     ]
     for workload, found in selection:
-        if all(choice in found and found[choice].runs for choice in choices):
+        if _finished(found, *choices):
             better = _fastest(workload, found, FIXED_CHOICES)
             yield [
                 workload.title,
                 *(f"{_rate(workload, found[choice])} ({_divergences(found[choice])})" for choice in choices),
-                _ratio(workload, found, better, workload.target),
+                _ratio(workload, found, better, _CENTRING_TARGET),
                 _ratio(workload, found, better, None, compiling=False),
             ]
 
@@ -91,29 +148,32 @@ def _first_run(selection: Selection) -> Iterator[Row]:
             yield [TITLES[contender], str(len(result.runs)), _number(seconds), _megabytes(result), against]
 
 
-def _gallery(selection: Selection) -> Iterator[Row]:
-    yield ["Spec", "Seeds", "ESS/s", "With `--no-optimize`", "Ratio (target 0.9x)", "Sampling alone", "Distance"]
+def _optimiser(selection: Selection) -> Iterator[Row]:
+    yield ["Spec", "ESS/s", "With `--no-optimize`", "Ratio", "Sampling alone", "Distance"]
     for workload, found in selection:
-        if len(found) == len(workload.contenders):
+        if _finished(found, "specc", "unoptimised"):
             yield [
                 f"`{workload.title}`",
-                ", ".join(str(len(result.runs)) for result in found.values()),
-                *(_rate(workload, result) for result in found.values()),
-                _ratio(workload, found, "unoptimised", GALLERY_TARGET),
+                *(_rate(workload, found[who]) for who in ("specc", "unoptimised")),
+                _ratio(workload, found, "unoptimised", None),
                 _ratio(workload, found, "unoptimised", None, compiling=False),
                 _distance(found, "unoptimised"),
             ]
 
 
-def _growth(selection: Selection) -> Iterator[Row]:
-    yield ["Workload", "Size", "Compile, s", "Sample, s", "Steps a draw", "Whole process, s", "Peak MB"]
-    for workload, found in selection:
-        result, row = found["specc"], [workload.title, f"{workload.scale:g}x"]
-        if result.runs:
-            figures = (_number(result.typical(figure)) for figure in ("compile", "sample", "steps", "process"))
-            yield [*row, *figures, _megabytes(result)]
-        else:
-            yield [*row, "", "", "", f"> {result.capped:g}", ""]
+def _growth(plain: Selection, tenfold: Selection) -> Iterator[Row]:
+    yield ["Model", "Ten times the", f"A gradient (at most {_MOST_GROWTH}x)", "Machine code, s", "Layout, s"]
+    before = {workload.title: found["gradient"].runs[0] for workload, found in plain if _finished(found, "gradient")}
+    for workload, found in tenfold:
+        if workload.title in before and _finished(found, "gradient"):
+            small, large = before[workload.title], found["gradient"].runs[0]
+            yield [
+                f"`{workload.title}`",
+                workload.tenfold,
+                _at_most(large.sample / small.sample, _MOST_GROWTH),
+                f"{small.compile:.2f} to {large.compile:.2f}",
+                f"{small.layout:.2f} to {large.layout:.2f}",
+            ]
 
 
 def _details(selection: Selection) -> Iterator[Row]:
@@ -163,14 +223,14 @@ def _rate(workload: Workload, result: Result) -> str:
     return ("" if result.runs else "< ") + _number(_best_case(workload, result))
 
 
-def _ratio(workload: Workload, found: Measured, other: str, target: float | None, compiling: bool = True) -> str:
-    if other not in found:
-        return ""
-    ours, theirs = found["specc"], found[other]
-    if ours.runs and theirs.runs:
-        return _judged("", ours.rate(compiling) / theirs.rate(compiling), target)
-    if compiling and (ours.runs or theirs.runs):
-        return _judged("> " if ours.runs else "< ", _best_case(workload, ours) / _best_case(workload, theirs), target)
+def _ratio(
+    workload: Workload, found: Measured, other: str, target: float | None, compiling: bool = True, ours: str = "specc"
+) -> str:
+    own, theirs = found[ours], found[other]
+    if own.runs and theirs.runs:
+        return _judged("", own.rate(compiling) / theirs.rate(compiling), target)
+    if compiling and (own.runs or theirs.runs):
+        return _judged("> " if own.runs else "< ", _best_case(workload, own) / _best_case(workload, theirs), target)
     return ""
 
 
@@ -179,6 +239,14 @@ def _judged(bound: str, ratio: float, target: float | None) -> str:
     if target is None or (ratio >= target and bound != "< "):
         return text
     return f"**{text}, {'missed' if ratio < target and bound != '> ' else 'undecided'}**"
+
+
+def _at_most(ratio: float, most: float) -> str:
+    return _missed(f"{_number(ratio)}x", ratio > most)
+
+
+def _missed(text: str, missed: bool) -> str:
+    return f"**{text}, missed**" if missed else text
 
 
 def _distance(found: Measured, contender: str) -> str:

@@ -27,6 +27,7 @@ def main() -> None:
     job, seeds, enough = pickle.loads(Path("job").read_bytes())
     compile_model = job.module.load(job)
     loaded = cpu_seconds()
+    _leave("loaded", None)
     sample = compile_model()
     ready = cpu_seconds()
     for seed in seeds:

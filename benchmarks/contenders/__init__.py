@@ -7,12 +7,13 @@ to a `Fitted`. A hand-written model's module also has `log_density(job, points)`
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from importlib import import_module
+from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from benchmarks.workloads import Workload
+from benchmarks.workloads import ROOT, Workload, separator_of
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -22,6 +23,7 @@ Draws = dict[str, np.ndarray]
 TITLES = {
     "specc": "specc",
     "command": "specc fit",
+    "released": "specc fit, as released",
     "unoptimised": "specc --no-optimize",
     "centered": "specc, centered",
     "noncentered": "specc, noncentered",
@@ -30,8 +32,15 @@ TITLES = {
     "pymc": "PyMC with nutpie",
     "bambi": "Bambi with nutpie",
     "cmdstan": "CmdStan",
+    "gradient": "a native gradient",
+    "stanli_gradient": "a gradient of specc's Stan program",
+    "stan_loop": "a gradient of a plain Stan loop",
+    "prototype": "a gradient fused by hand",
 }
-SPECC = ("specc", "command", "unoptimised", "centered", "noncentered")
+COMMANDS = ("command", "released")
+GRADIENTS = ("gradient", "stanli_gradient", "stan_loop", "prototype")
+BY_HAND = ("stanli", "numpyro", "pymc", "bambi", "cmdstan", "stan_loop")
+SPECC = ("specc", "unoptimised", "centered", "noncentered", *COMMANDS)
 
 
 @dataclass(frozen=True)
@@ -39,15 +48,20 @@ class Job:
     workload: Workload
     contender: str
     files: dict[str, str]
+    checkout: Path = ROOT  # whose command is run
 
     @property
     def module(self) -> ModuleType:
-        return import_module(f"benchmarks.contenders.on_{'specc' if self.contender in SPECC else self.contender}")
+        names = (
+            dict.fromkeys(SPECC, "specc") | dict.fromkeys(COMMANDS, "command") | dict.fromkeys(GRADIENTS, "gradient")
+        )
+        return import_module(f"benchmarks.contenders.on_{names.get(self.contender, self.contender)}")
 
     def read(self) -> "DataFrame":
         import pandas as pd
 
-        return pd.read_csv(next(iter(self.files.values())))
+        file = next(iter(self.files.values()))
+        return pd.read_csv(file, sep=separator_of(file))
 
     def arrays(self, table: "DataFrame") -> dict[str, Any]:
         from benchmarks.models import arrays
@@ -63,6 +77,7 @@ class Fitted:
     divergences: int
     steps: float  # leapfrog steps for each kept draw
     seconds: dict[str, float] = field(default_factory=dict)
+    warnings: list[str] = field(default_factory=list)
 
 
 Sampler = Callable[[int], Fitted]

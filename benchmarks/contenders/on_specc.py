@@ -1,7 +1,6 @@
-"""specc with its defaults, with a choice taken away, or from the command line."""
+"""specc from Python, with its defaults or with a choice taken away."""
 
 import re
-import sys
 import time
 from importlib import import_module
 from typing import Any
@@ -9,12 +8,10 @@ from typing import Any
 from benchmarks.contenders import Compiler, Fitted, Job, Sampler
 from benchmarks.workloads import FIXED_CHOICES
 
-LIBRARIES = ("specc-lang", "stanli")
+LIBRARIES = ("specc-lang", "stanli", "llvmlite")
 
 
 def load(job: Job) -> Compiler:
-    if job.contender == "command":
-        return lambda: lambda seed: _command(job, seed)
     time.perf_counter = time.process_time  # so that a fit times its own phases in CPU seconds
     # specc imports these on first use, but no contender's imports count as compilation.
     for module in ("specc", "specc.inference", "specc.data.dataset", "specc_stan.stanli_runner"):
@@ -61,16 +58,3 @@ def _model(job: Job) -> Any:
         text, found = re.subn(rf"(?m)^{name}\[.*~.*$", rf"\g<0> {modifier}", text)
         assert found == 1, f"the spec has no single prior for '{name}'"
     return specc.Model(parse_spec(text, workload.spec.name, workload.spec.parent))
-
-
-def _command(job: Job, seed: int) -> Fitted:
-    """What a user types, with the default chains and iterations. It prints a table and returns no draws."""
-    from specc.cli import main
-
-    sys.argv = ["specc", "fit", str(job.workload.spec), "--seed", str(seed)]
-    try:
-        main()
-    except SystemExit as ending:
-        if ending.code:
-            raise
-    return Fitted({}, 0, 0)

@@ -4,11 +4,12 @@ from pathlib import Path
 
 from benchmarks.contenders import Job
 from benchmarks.models.arrays import INDICES, Arrays
-from benchmarks.workloads import MODELS
+from benchmarks.workloads import MODELS, PUBLISHED
 
 
 def program(job: Job) -> Path:
-    return MODELS / f"{job.workload.model}.stan"
+    folder = PUBLISHED if job.workload.spec.parent == PUBLISHED else MODELS
+    return folder / f"{job.workload.model}.stan"
 
 
 def counted_from_one(data: Arrays) -> Arrays:

@@ -83,3 +83,10 @@ def eight_schools(table: pd.DataFrame) -> Arrays:
 
 def rich_hierarchy(table: pd.DataFrame) -> Arrays:
     return {"N": len(table), "J": table.group.nunique(), "group": _codes(table.group), "y": table.y.to_numpy()}
+
+
+def kalman_bandit(table: pd.DataFrame) -> Arrays:
+    table = table.sort_values("subjID", kind="stable")
+    subject = _codes(table.subjID)
+    trials = {"subject": subject, "choice": table.choice.to_numpy() - 1, "outcome": table.outcome.to_numpy(float)}
+    return {"N": len(table), "S": int(subject.max()) + 1, **trials}
