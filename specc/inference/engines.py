@@ -5,13 +5,14 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from math import ceil
+from math import ceil, prod
 from pathlib import Path
 from typing import TypeVar
 
 from specc import limits
 from specc.errors import BeyondEngine, EngineMissing, SpeccError, check_count
 from specc.inference.planning import operations, plan_for, sizes_in
+from specc.ir import expr as e
 from specc.lower import lower
 from specc.passes import FOR_SPEED
 from specc.plugins import DEFAULT_BACKEND, Backend, Sampling, backend_names, find_backend
@@ -19,7 +20,7 @@ from specc.problem import Problem
 from specc.words import did_you_mean
 
 _NATIVE, _NATIVE_ENGINE = "native", "llvm"
-_WORTH_COMPILING = 3000  # `operations` of one default fit, at which stanli loses as much time as the JIT takes
+_WORTH_COMPILING = 1200  # the work at which, in one default fit, stanli loses as much time as the JIT takes
 _CGROUP = Path("/sys/fs/cgroup")
 
 Loaded = TypeVar("Loaded")
@@ -92,8 +93,9 @@ def quickest_for(problem: Problem, optimize: bool = True, fits: float = 1) -> li
     passes, plan = (FOR_SPEED, plan_for(problem)) if optimize else (None, None)
     program = lower(problem.model, stan.backend.dialect, passes, reports=False, plan=plan)
     sizes = sizes_in(program, problem.dataset)
-    pays = fits * operations(program, sizes) > _WORTH_COMPILING
-    return [EngineChoice(_NATIVE), stan] if pays else [stan]
+    coordinates = sum(prod(sizes[e.base(dim)] for dim in each.ref.dims) for each in program.parameters)
+    work = operations(program, sizes) * coordinates**0.25  # the steps of a draw grow with that root
+    return [EngineChoice(_NATIVE), stan] if fits * work > _WORTH_COMPILING else [stan]
 
 
 def first_that_loads(

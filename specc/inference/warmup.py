@@ -24,6 +24,7 @@ from specc.plugins import ChainState, Draws, Sampling, StagedSampler
 SHORTEST = 100  # iterations; fewer are too few to split into stages
 _APPROACH = ((10, 4), (15, 5), (25, 5))  # iterations and tree depth, while the chains are still far apart
 _EARLY_DEPTH = 5  # in the first windows, a poor metric would make long trees that teach little
+_FIRST = 30  # iterations in the first window
 _LAST = 50  # iterations that tune the step size alone, unless the warm-up is short
 _HOPELESS = 200  # in log density, beyond what a funnel's width could account for
 _LONG, _ENOUGH_FOR_VARIANCE = 270, 100  # iterations in a window, and draws read from it
@@ -34,6 +35,7 @@ _PIECES = 8  # at least, into which the chains are cut to see whether they mix
 _MOST_DRIFT = 0.5  # the variance between those pieces, over that within them: an R-hat of about 1.2
 _MOST_CHANGE = 10  # in a variance of the metric; with more, the chains were still arriving
 _BELL, _FUNNEL = 0.11, 1.2  # a `misfit` below which the posterior is nearly Normal, and above which it is hard
+_MANY = 32  # coordinates
 _BOLDER = 1.6  # a short tuning that aims at an acceptance to this power arrives at about that acceptance
 
 
@@ -73,22 +75,20 @@ class WarmUp:
         self.diagonals = np.ones_like(self.positions)
         self.dense: Array | None = None
         self.step_size, self.done = 0.5, 0
-        self.misfit, self.settled = np.inf, False  # as the latest window shows them
+        self.is_bell = self.is_hard = self.settled = False  # as the latest window shows the posterior
         self.abandoned = np.empty((0, self.size))
 
     def sample(self) -> WarmedDraws:
         self._approach()
         last = min(_LAST, (self.options.warmup - self.done) // 2)
-        windows = _windows(self.options.warmup - self.done - last)
-        for number, length in enumerate(windows, 1):
-            self._window(length, early=number < len(windows) and number <= 2)
-            if self.settled and self.options.until_settled:
-                break
+        self._windows(self.options.warmup - last)
         warmup = int(self.done + last)
         if warmup < self.options.warmup:
             announce(f"sampling, with a warm-up of {warmup}", warmup + self.options.draws)
-        # The last tuning errs towards short steps. That guards against divergences, which a Normal does not have.
-        aim = self.options.target_accept ** (_BOLDER if self.misfit < _BELL else 1)
+        # The last tuning errs towards short steps, which guards against divergences. A Normal with many coordinates
+        # needs no guard: their summed errors hold its steps far below the length at which any one of them diverges.
+        is_safe = self.is_bell and self.size >= _MANY
+        aim = self.options.target_accept ** (_BOLDER if is_safe else 1)
         draws = self.sampler.finish(self._state(), replace(self.options, warmup=last, target_accept=aim))
         return WarmedDraws(draws.values, draws.stats, abandoned=self.abandoned, warmup=warmup)
 
@@ -101,6 +101,15 @@ class WarmUp:
         for length, depth in _APPROACH:
             for chain, own in enumerate(self._stage(length, depth, 5)):
                 self.diagonals[chain] = diagonal_metric(own.deviations, own.gradients, self.diagonals[chain])
+
+    def _windows(self, end: int) -> None:
+        """They grow threefold, and the last takes what is left before iteration `end`."""
+        length, may_stop = _FIRST, self.options.until_settled
+        while (left := end - self.done) and not (may_stop and self.settled):
+            # One more chance to stop is worth a shorter last window, unless the posterior is hard.
+            is_last = left < (2 if may_stop and not self.is_hard else 3) * length
+            self._window(left if is_last else length, early=not is_last and length <= 3 * _FIRST)
+            length *= 3
 
     def _window(self, length: int, early: bool) -> None:
         telling = length >= _TELLING
@@ -117,9 +126,10 @@ class WarmUp:
             best = self._pool(draws, gradients)
             # A matrix fits any draws, unless there are many more of them than coordinates.
             telling &= len(draws) > (2 * self.size if self.size <= LARGEST_DENSE else 0)
-            self.misfit = misfit(draws, gradients, best) if telling else np.inf
+            distance = misfit(draws, gradients, best) if telling else np.nan
+        self.is_bell, self.is_hard = distance < _BELL, distance > _FUNNEL
         steady = np.abs(np.log(self.diagonals[0] / before)).max() < np.log(_MOST_CHANGE)
-        self.settled = mixed and steady and self.misfit < _FUNNEL
+        self.settled = mixed and steady and distance < _FUNNEL
         if (length >= _LONG or self.settled) and len(draws) >= _ENOUGH_FOR_VARIANCE:
             # Gradients shrink the share of a group's sd, which mixes slowest; by now the draws alone will do.
             self.diagonals[:] = np.maximum(self.diagonals, np.square(draws).mean(axis=0))
@@ -178,7 +188,7 @@ class WarmUp:
         """How many times longer a step takes with a dense metric."""
         size = self.size
         if getattr(self.sampler, "is_machine_code", False):  # two triangular products, beside a quick gradient
-            return 1 + size**2 / (self.work + 50 * size + 1000)
+            return 1 + 0.4 * size**2 / (self.work + 50 * size + 1000)
         # Stan also factorises the metric at each iteration.
         return 1 + (size**3 / 1400 + size**2 / 20) / (self.work / 2 + 300)
 
@@ -195,13 +205,3 @@ def _drift(chains: list[Array]) -> float:
     between = np.var([piece.mean(axis=0) for piece in pieces], axis=0, ddof=1)
     within = np.mean([piece.var(axis=0, ddof=1) for piece in pieces], axis=0)
     return float(np.max(np.where(within > 0, between / within, np.inf)))
-
-
-def _windows(total: int) -> list[int]:
-    """Lengths that grow threefold, with what is left over in the last."""
-    lengths = []
-    length = 30
-    while total >= 2.5 * length:
-        lengths.append(length)
-        total, length = total - length, 3 * length
-    return [*lengths, total]
