@@ -14,7 +14,7 @@ LIBRARIES = ("specc-lang", "stanli", "llvmlite")
 def load(job: Job) -> Compiler:
     time.perf_counter = time.process_time  # so that a fit times its own phases in CPU seconds
     # specc imports these on first use, but no contender's imports count as compilation.
-    for module in ("specc", "specc.inference", "specc.data.dataset", "specc_stan.stanli_runner"):
+    for module in ("specc", "specc.inference", "specc.data.dataset", "specc_stan.stanli_runner", "specc_native.runner"):
         import_module(module)
     workload = job.workload
 

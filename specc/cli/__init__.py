@@ -51,7 +51,8 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # a short run is mostly imports, which leave no garbage to look for
+    # A short run is mostly imports, which leave no garbage to look for. A command that fits many times does leave some.
+    gc.set_threshold(500_000 if "fit" in sys.argv[1:2] else 100_000)
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")  # its own reserves 1 GB, which `ulimit -v` counts
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")  # its idle threads would spin, one on every core
     os.environ.setdefault("PYTHONWARNINGS", "ignore:resource_tracker")  # it tidies up after a stop, and says so
