@@ -34,7 +34,7 @@ _TELLING, _ENOUGH_TO_JUDGE = 80, 200  # iterations in a window that may be the l
 _PIECES = 8  # at least, into which the chains are cut to see whether they mix
 _MOST_DRIFT = 0.5  # the variance between those pieces, over that within them: an R-hat of about 1.2
 _MOST_CHANGE = 10  # in a variance of the metric; with more, the chains were still arriving
-_BELL, _FUNNEL = 0.11, 1.2  # a `misfit` below which the posterior is nearly Normal, and above which it is hard
+_BELL, _FUNNEL = 0.07, 1.2  # a `misfit` below which the posterior is nearly Normal, and above which it is hard
 _MANY = 32  # coordinates
 _BOLDER = 1.6  # a short tuning that aims at an acceptance to this power arrives at about that acceptance
 

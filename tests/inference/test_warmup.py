@@ -1,4 +1,4 @@
-"""specc's warm-up for stanli, on Normal posteriors whose covariance is known."""
+"""specc's warm-up on posteriors whose shape is known."""
 
 import numpy as np
 import pandas as pd
@@ -6,7 +6,7 @@ import pytest
 
 import specc
 from specc.inference import Executable
-from specc.inference.metric import dense_metric, diagonal_metric
+from specc.inference.metric import dense_metric, diagonal_metric, misfit
 from specc.inference.sampling import run_sampler
 from specc.plugins import Sampling
 from support.compiled import compiled_for, problem_of
@@ -60,3 +60,66 @@ def test_only_a_chain_in_a_hopeless_mode_moves_to_another(gap, modes):
     executable, options = Executable(problem, compiled_for(problem)), Sampling(2, 50, 300, dense_metric=True)
     draws = run_sampler(executable, options, np.random.default_rng(0), {"x": np.array([200.0, 400.0])})
     assert len(set((draws.values["x"].mean(axis=1) / 200).round())) == modes
+
+
+@pytest.mark.parametrize("dense", [False, True])
+def test_the_misfit_is_the_fisher_divergence_from_the_metric(dense):
+    """For a Normal that is twice as wide as the metric, draw plus gradient is `2 z - z / 2`."""
+    covariance = np.array([[1, 9.9 * dense], [9.9 * dense, 100]])
+    metric = covariance if dense else np.diag(covariance)
+    assert misfit(*normal_draws(covariance, 10), metric) == pytest.approx(0, abs=1e-20)
+    assert misfit(*normal_draws(4 * covariance, 20_000), metric) == pytest.approx(1.5**2, rel=0.03)
+
+
+def warmed(spec, backend="stan", starts=None, **options):
+    problem = problem_of(spec)
+    executable, counted = Executable(problem, compiled_for(problem, backend)), {}
+    sampling = Sampling(**{"draws": 50, "until_settled": True, "progress": counted.__setitem__} | options)
+    draws = run_sampler(executable, sampling, np.random.default_rng(0), starts)
+    assert set(counted.values()) == {draws.warmup + sampling.draws}  # what is reported is what was run
+    return draws
+
+
+BELL = "dim k = 40\nx[k] ~ Normal(index(k), index(k) ^ 2)"
+
+
+@pytest.mark.parametrize("backend", ["stan", "native"])
+def test_an_easy_posterior_gets_a_short_warm_up_and_the_acceptance_that_was_asked_for(backend):
+    draws, k = warmed(BELL, backend, draws=1000), np.arange(1, 41)
+    z = (draws.values["x"] - k) / k**2
+    assert draws.warmup == 220
+    assert z.mean(axis=(0, 1)) == pytest.approx(np.zeros(40), abs=0.07)
+    assert z.std(axis=(0, 1)) == pytest.approx(np.ones(40), abs=0.08)
+    assert draws.stats["acceptance_rate"].mean() == pytest.approx(0.81, abs=0.03)
+
+
+@pytest.mark.parametrize("warmup", [100, 333, 1000])
+def test_a_warm_up_that_was_given_is_run_in_full(warmup):
+    assert warmed(BELL, warmup=warmup, until_settled=False).warmup == warmup
+
+
+def test_angles_on_the_seam_settle():
+    assert warmed("dim k = 3\nx[k] ~ VonMises(pi, 20)").warmup == 220
+
+
+def test_a_funnel_gets_the_long_warm_up():
+    assert warmed("dim k = 9\nv ~ Normal(0, 3)\nx[k] ~ Normal(0, exp(v / 2)) centered", "native").warmup == 1000
+
+
+def test_chains_that_disagree_get_the_long_warm_up():
+    spec = "dim mode = 2\nx ~ Flat()\nobserve 0 ~ Density(logsumexp(-0.5 * (x - 200 * index(mode)) ^ 2, mode))"
+    assert warmed(spec, starts={"x": np.array([200.0, 400, 200, 400])}).warmup == 1000
+
+
+@pytest.mark.parametrize("backend", ["stan", "native"])
+@pytest.mark.parametrize("seed", [1, 2, 3])
+def test_an_outcome_near_a_million_is_found_from_a_wide_prior(backend, seed):
+    y = np.random.default_rng(0).normal(1e6, 1, 200)
+    spec = (
+        'table t from "t.csv" { y: real }\nmu ~ Normal(0, 1e7)\nsigma ~ HalfNormal(1e7)\nobserve y ~ Normal(mu, sigma)'
+    )
+    fit = specc.parse(spec).fit(data=pd.DataFrame({"y": y}), backend=backend, seed=seed)
+    mu = fit.summary().loc["mu"]
+    # Under priors this flat, the mean has a t distribution with 198 degrees of freedom.
+    assert (mu["mean"], mu["sd"]) == pytest.approx((y.mean(), np.sqrt(y.var() / 196)), rel=0, abs=0.005)
+    assert (fit.diagnostics, mu["ess_bulk"] > 2500) == ([], True)  # a warm-up that stops on arrival gives half that
