@@ -10,6 +10,7 @@ import specc
 from specc.errors import CheckFailed
 from specc.inference import Executable, checked, sample
 from specc.plugins import Draws, Sampling
+from specc_native.runner import NativeRunner
 from specc_stan.stanli_runner import StanliRunner
 from support.compiled import compiled_for, problem_of
 from support.random_specs import random_problem, seeds
@@ -35,8 +36,8 @@ def check(executable, public):
     checked(executable, Draws(outputs), np.random.default_rng(0))
 
 
-def spoil(monkeypatch, method, element, factor):
-    right = getattr(StanliRunner, method)
+def spoil(monkeypatch, method, element, factor, runner=StanliRunner):
+    right = getattr(runner, method)
 
     def wrong(self, positions):
         result = right(self, positions)
@@ -44,7 +45,7 @@ def spoil(monkeypatch, method, element, factor):
         gradient[..., element] *= factor
         return replace(result, gradient=gradient) if method == "probe" else (result[0], gradient)
 
-    monkeypatch.setattr(StanliRunner, method, wrong)
+    monkeypatch.setattr(runner, method, wrong)
 
 
 @pytest.fixture(scope="module")
@@ -62,11 +63,12 @@ def test_one_wrong_element_of_hundreds_is_found_whatever_its_unit(many, monkeypa
         check(executable, draws.values)
 
 
-def test_a_wrong_gradient_leaves_no_fit(monkeypatch, tmp_path):
-    spoil(monkeypatch, "probe", 0, 2)
+@pytest.mark.parametrize(("backend", "runner"), [("stan", StanliRunner), ("native", NativeRunner)])
+def test_a_wrong_gradient_leaves_no_fit(monkeypatch, tmp_path, backend, runner):
+    spoil(monkeypatch, "probe", 0, 2, runner)
     model = specc.parse('table t from "t.csv" { y: real }\nmu ~ Normal(0, 1)\nobserve y ~ Normal(mu, 1)')
     with pytest.raises(CheckFailed, match=r"did not sample this model.*gradient"):
-        model.fit(data=pd.DataFrame({"y": NOISE}), backend="stan", draws=20, seed=1, output=tmp_path / "fit.nc")
+        model.fit(data=pd.DataFrame({"y": NOISE}), backend=backend, draws=20, seed=1, output=tmp_path / "fit.nc")
     assert not list(tmp_path.iterdir())
 
 
@@ -100,6 +102,12 @@ def test_an_awkward_density_passes_and_a_fault_in_it_does_not(case, monkeypatch)
 def test_draws_on_or_beside_a_kink_pass(mean, beside):
     problem = problem_of(f"{TABLE}a ~ Normal(0, 1)\nobserve y ~ Normal({mean}, 1)", t={"g": [1], "x": [0], "y": [3]})
     check(Executable(problem, compiled_for(problem)), {"a": np.full((1, 5), float(beside))})
+
+
+def test_a_chain_that_is_stuck_in_a_very_narrow_density_passes():
+    spec = f"{TABLE}a ~ Normal(0, 1)\nobserve y ~ StudentT(4, a, 1e-30)"
+    problem = problem_of(spec, t={"g": [1], "x": [0], "y": [3e-30]})
+    check(Executable(problem, compiled_for(problem)), {"a": np.full((1, 5), 1e-30)})
 
 
 @pytest.mark.parametrize("seed", seeds(range(8)))

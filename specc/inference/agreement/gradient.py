@@ -16,6 +16,7 @@ from specc.inference.executable import Executable
 from specc.reference import slope
 
 _READ = 16  # draws that give the SDs
+_STEEPEST = 3.0  # the most that one coordinate adds to a slope
 _STEP = 1e-5  # in SDs: few lines meet a kink so soon
 # A coordinate adds about 1 to a slope. Some libraries sum a series for a derivative, and stop at about a millionth.
 _ABSOLUTE, _RELATIVE = 1e-3, 1e-4
@@ -35,13 +36,16 @@ def wrong_slope(executable: Executable, draws: Points) -> WrongSlope | None:
     if not visited.size:  # draws may have rounded onto their bounds
         return None
     spread = np.where(varies(visited), visited.std(axis=0), 1.0)
-
-    def directions(count: int) -> Array:
-        return spread * rng.choice([-1, 1], (count, len(spread))) * rng.uniform(0.5, 1.5, (count, len(spread)))
-
     tangents = _Tangents(executable, visited[[len(visited) // 3, -1]])
-    for centre, _ in tangents.wrong(tangents.usable, directions(len(tangents.usable))):
-        for _, confirmed in tangents.wrong(np.array([centre]), directions(1)):
+    # Chains that are stuck, or far apart, do not show how narrow the density is. A steep gradient does.
+    reach = np.minimum(spread, _STEEPEST / np.abs(tangents.gradients).max(axis=1))
+
+    def wrong(centres: Array) -> Iterator[tuple[int, WrongSlope]]:
+        shape = reach[centres].shape
+        return tangents.wrong(centres, reach[centres] * rng.choice([-1, 1], shape) * rng.uniform(0.5, 1.5, shape))
+
+    for centre, _ in wrong(tangents.usable):
+        for _, confirmed in wrong(np.array([centre])):
             return confirmed
     return None
 
