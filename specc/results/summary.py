@@ -101,7 +101,8 @@ def _rows(posterior: Posterior, expr: Expr, interval: float, hdi: bool) -> tuple
     if isinstance(expr, Ref) and expr.name in posterior.problem.model.latents:
         return _latent_rows(posterior, expr, interval, hdi)
     expr, dims = as_numbers(posterior.problem.model, expr)
-    draws = posterior.evaluate(expr, dims).reshape(*posterior.shape, -1)
+    sampled = posterior.values.get(expr.name) if isinstance(expr, Ref) and dims == expr.dims else None
+    draws = (posterior.evaluate(expr, dims) if sampled is None else sampled).reshape(*posterior.shape, -1)
     describe = describe_angles if is_angle(posterior.problem.model, expr) else describe_draws
     return dims, describe(draws, interval, hdi)
 
