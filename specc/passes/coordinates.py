@@ -1,4 +1,4 @@
-"""What the passes that change the sampler's coordinates share."""
+"""Tools for a pass that changes the sampler's coordinates."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -12,8 +12,8 @@ from specc.passes.summands import location_of
 Change = Callable[[e.Expr], e.Expr]
 
 
-def sample_instead(draft: Draft, name: str, suffix: str, forward: Change, back: Change) -> e.Ref:
-    """Replace the value that is sampled for one of the spec's parameters by one without bounds. An ordering stays.
+def sample_instead(draft: Draft, name: str, suffix: str, forward: Change, back: Change) -> None:
+    """Replace the value that is sampled for one of the spec's parameters by another with the same constraint.
 
     `forward` gives the new from the old in the source model's names, and `back` the old from the new in the draft's.
     """
@@ -21,14 +21,13 @@ def sample_instead(draft: Draft, name: str, suffix: str, forward: Change, back: 
     old = draft.parameters[at]
     draft.span = old.span
     new = replace(old.ref, name=draft.fresh(f"{old.ref.name}_{suffix}"))
-    draft.parameters[at] = replace(old, ref=new, lower=None, upper=None, comment="")
+    draft.parameters[at] = replace(old, ref=new, comment="")
     draft.definitions[old.ref.name] = Define(old.ref, back(new), old.span, comment=old.comment)
     draft.vouched.add(old.ref.name)
     entries = list(draft.sampled.items())
     dims, source = draft.sampled[old.ref.name]
     entries[at] = new.name, (dims, simplify(forward(source)))
     draft.sampled = dict(entries)
-    return new
 
 
 def deviation(draft: Draft, ref: e.Ref) -> e.Expr:

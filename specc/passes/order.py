@@ -9,7 +9,6 @@ from specc.passes.collapse_rows import collapse_rows
 from specc.passes.contrast_two_options import contrast_two_options
 from specc.passes.decorrelate import decorrelate
 from specc.passes.fuse_powers import fuse_powers
-from specc.passes.rescale_spread import rescale_spread
 from specc.passes.rotate_rows import rotate_rows
 from specc.passes.share_subexpressions import share_subexpressions
 from specc.passes.shift_means import shift_means
@@ -17,7 +16,7 @@ from specc.passes.skip_unused_cells import skip_unused_cells
 from specc.passes.tabulate import tabulate
 
 FOR_SPEED = Passes(
-    on_parameters=(shift_means, rescale_spread),
+    on_parameters=(shift_means,),
     # The Gram matrix declines where collapsing would leave fewer rows, so it has the first choice.
     on_densities=(contrast_two_options, decorrelate, rotate_rows, collapse_rows, skip_unused_cells),
     on_arithmetic=(fuse_powers, tabulate),

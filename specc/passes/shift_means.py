@@ -22,6 +22,7 @@ from specc.passes.coordinates import deviation, deviation_in_source, is_unbounde
 from specc.passes.summands import Sum, Summand, location_of, sums_in
 
 _FEWEST_OBSERVATIONS = 10  # for each group of a non-centred effect
+_FEW_PARAMETERS = 400  # among so few, the warm-up's dense metric straightens such a ridge
 
 
 @dataclass(frozen=True)
@@ -192,15 +193,19 @@ class _Search:
         taken_in = set()
         for fine in parts:
             for coarse in parts:
-                if self._takes_in(fine, coarse) and self._add(self._shift(fine, coarse)):
+                if self._takes_in(fine, coarse) and self._is_possible(shift := self._shift(fine, coarse)):
+                    self._add(shift)
                     taken_in.add(coarse)
         for at, effect in enumerate(parts):
             if not self._is_effect(effect.ref):
                 continue
             for intercept in parts[:at]:
                 shift = self._shift(intercept, effect)
-                if intercept not in taken_in and shift.averaged and self._is_informed(shift) and self._add(shift):
-                    break
+                if intercept in taken_in or not (shift.averaged and self._is_possible(shift)):
+                    continue
+                if effect in taken_in or self._pays(shift):
+                    self._add(shift)
+                break
 
     def _takes_in(self, fine: Summand, coarse: Summand) -> bool:
         smaller = (self.draft.cells(coarse.ref.dims) or 0) < (self.draft.cells(fine.ref.dims) or 0)
@@ -210,12 +215,19 @@ class _Search:
         between_groups = any(index.dims and not isinstance(index, e.Position) for index in shift.places.values())
         return not shift.averaged and (between_groups or self._is_effect(coarse.ref))
 
-    def _is_informed(self, shift: _Shift) -> bool:
+    def _pays(self, shift: _Shift) -> bool:
         """Where the data say little about each group, the ridge is wide and the spec's coordinates are as good."""
-        name = shift.other.ref.name
-        if name not in self.draft.noncentred:
+        draft, name = self.draft, shift.other.ref.name
+        if name not in draft.noncentred:
             return True
-        return observations_for_each(self.draft, name, shift.averaged) >= _FEWEST_OBSERVATIONS
+        # The compiler non-centres an effect for its vaguest part, and another part may still make a thin ridge.
+        few = sum(draft.cells(prior.ref.dims) or 0 for prior in draft.model.parameters.values()) <= _FEW_PARAMETERS
+        vague = few and self.priors[name].coordinates is None
+        if vague or observations_for_each(draft, name, shift.averaged) < _FEWEST_OBSERVATIONS:
+            draft.span = self.priors[name].span
+            draft.note("shift means", False, f"{name}: the data say too little about each of its values")
+            return False
+        return True
 
     def _is_effect(self, ref: e.Ref) -> bool:
         return _is_effect(self.priors[ref.name])
@@ -234,12 +246,13 @@ class _Search:
                 averaged.append(dim)
         return _Shift(carrier, other, places, tuple(averaged), cells)
 
-    def _add(self, shift: _Shift) -> bool:
+    def _add(self, shift: _Shift) -> None:
+        self.found.setdefault((shift.carrier.ref, shift.other.ref, shift.sign, *shift.cells.items()), shift)
+
+    def _is_possible(self, shift: _Shift) -> bool:
         carrier, other = shift.carrier.ref, shift.other.ref
-        if carrier.name in self.draft.noncentred or not self._always_together(shift) or self._needs(other, carrier):
-            return False
-        self.found.setdefault((carrier, other, shift.sign, *shift.cells.items()), shift)
-        return True
+        centred = carrier.name not in self.draft.noncentred
+        return centred and self._always_together(shift) and not self._needs(other, carrier)
 
     def _always_together(self, shift: _Shift) -> bool:
         """If the model also read the carrier alone, the data would pin it down, and the shift would make a ridge."""

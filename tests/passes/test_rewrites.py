@@ -86,10 +86,9 @@ FIRES = {
     ),
     "correlated slopes": ("shift means", SLOPES),
     "a prior's location": (
-        "rescale spread",
+        "shift means",
         "v[pupil] ~ Normal(m, s) noncentered\nobserve y ~ Normal(exp(v[pupil]), 1)",
     ),
-    "several scales": ("rescale spread", SLOPES),
 }
 # Each spec has a gap. With the first filling the pass declines, and with the second it fires.
 DECLINES = {
@@ -145,17 +144,11 @@ DECLINES = {
         ("t", "t"),
         ("h", "h"),
     ),
-    "few groups": (
-        "rescale spread",
-        "v[%s] ~ Normal(0, s) noncentered\nobserve y ~ Normal(v[%s], 1)",
-        ("g", "g"),
-        ("pupil", "pupil"),
-    ),
-    "a shared scale": (
-        "rescale spread",
-        "v[pupil] ~ Normal(0, s) noncentered\nobserve y ~ Normal(v[pupil], %s)",
-        "s",
-        "1",
+    "non-centred for want of data": (
+        "shift means",
+        "v[pupil] ~ Normal(0, s) %s\nobserve y ~ Normal(m + v[pupil], 1)",
+        "",
+        "noncentered",
     ),
     "fixed by the spec": ("non-centre", "v[t] ~ Normal(m, s) %s\nobserve y ~ Normal(v, 1)", "centered", ""),
 }
