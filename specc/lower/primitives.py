@@ -8,6 +8,8 @@ from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.draft import Draft
 
+_OF_NOTHING = {"min": inf, "max": -inf, "logsumexp": -inf}
+
 
 def inline_literals(draft: Draft) -> None:
     """A definition that is only a number needs no variable."""
@@ -101,6 +103,9 @@ def _looks_up_by_drawn_label(draft: Draft, value: e.Expr, index: e.Expr) -> bool
 def _reduction(draft: Draft, expr: e.Reduce) -> e.Expr:
     """What is left for a backend: sums, also by group, and minima, maxima and logsumexp of a whole axis."""
     value, dim, group = expr.value, expr.dim, expr.group
+    if group is not None and expr.op in _OF_NOTHING and expr.levels == (dim,):  # rows grouped by other rows
+        row = draft.new_dim(f"{dim}_member", draft.lengths[e.base(dim)], e.Size(dim))
+        value, group, dim = m.renamed(value, dim, row), m.renamed(group, dim, row), row
 
     def summed(part: e.Expr) -> e.Expr:
         match group:
@@ -119,9 +124,11 @@ def _reduction(draft: Draft, expr: e.Reduce) -> e.Expr:
             return summed(value) / count
         case "sd":
             return m.sqrt(summed(m.square(value - by_row(summed(value) / count))) / m.maximum(count - 1, 1))
+        case "min" | "max" | "logsumexp" if isinstance(group, e.Ref) and draft.dialect.own_loops:
+            return e.Reduce(expr.op, value, dim, group)  # no group is missing, and its loops gather by group
         case "min" | "max" if group is not None:
             member = m.equal(group, e.Position(expr.levels[0]))
-            return e.Reduce(expr.op, m.where(member, value, inf if expr.op == "min" else -inf), dim)
+            return e.Reduce(expr.op, m.where(member, value, _OF_NOTHING[expr.op]), dim)
         case "logsumexp" if group is None and isinstance(value, e.Ref) and _has_two_labels(draft, dim):
             return m.logaddexp(*(e.take(value, {dim: e.Const(at, e.factor(dim))}) for at in (0, 1)))
         case "logsumexp" if group is not None:

@@ -164,3 +164,12 @@ def test_values_that_tie_share_one_gradient(backend):
 def test_a_product_with_a_branch_that_is_otherwise_zero_has_a_gradient(term, backend):
     problem = problem_of(PRELUDE + f"observe y ~ Normal(m * ({term}), 1)", t=TABLE)
     assert_same_model(compiled_for(problem, backend), problem)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_rows_that_are_grouped_by_other_rows(backend):
+    spec = """table p from "p.csv" key name { boss: factor of p, x: real }
+    a ~ Normal(0, 1)
+    observe x ~ Normal(max(a * x, p, group=boss)[boss] + logsumexp(a * x, p, group=boss)[boss], 1)"""
+    problem = problem_of(spec, p={"name": list("abcde"), "boss": list("aabba"), "x": [0.3, -1, 2, 0.5, 1]})
+    assert_same_model(compiled_for(problem, backend), problem)

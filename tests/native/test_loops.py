@@ -87,7 +87,7 @@ CASES = {
     ),
     "a long state whose cells are apart": (
         "a[wide] ~ Beta(2, 2)\nrecur row { s[wide] starts 0 then a * s + z }\nobserve y ~ Normal(s[kind], 3)",
-        "recurrence of s: 2 blocks",
+        "recurrence of s: 3 blocks, 180 steps, 4 lanes",
         60,
     ),
     "a long state whose cells mix": (
@@ -138,6 +138,18 @@ CASES = {
         "gradient of solve_lower of length 12, 20 times",
         20,
     ),
+    "a softmax within groups": (
+        "b ~ Normal(0, 1)\nv = b * x\n"
+        "observe y ~ Normal(v - logsumexp(v, row, group=who)[who] + min(v, row, group=item)[item], 1)",
+        r"logsumexp_over_row: \d blocks",
+        300,
+    ),
+    "dimensions of one label": (
+        "dim one = 1\nw[one] ~ Dirichlet(2)\nR[one, one'] ~ LKJ(2)\na ~ Normal(0, 1)\n"
+        "observe y ~ Normal(a * sum(w * sum(R, one'), one), 1)",
+        "y_likelihood",
+        20,
+    ),
     "no rows at all": (
         "a ~ Normal(0, 1)\nobserve y ~ Normal(exp(a) * x, 1) where x > 99\nobserve rt ~ Normal(a, 1)",
         "rt_likelihood",
@@ -180,6 +192,25 @@ def test_a_layout_is_taken_and_right(name):
 def test_two_lanes_without_fused_products(name):
     problem = case(name)
     assert_same_model(compile_model(problem.model, Narrow(), plan=plan_for(problem)), problem)
+
+
+@pytest.mark.parametrize(
+    "mean",
+    [
+        "(s * rt * (1 + flag) - s * rt) ^ 1.5",
+        "sign(rt / s - rt * (1 - flag) / s)",
+        "if s * rt / s == rt then 1 else 0",
+        "sqrt(s * rt * flag * x * x)",
+    ],
+)
+def test_terms_that_cancel_in_numpy_cancel_here(mean):
+    problem = problem_of(HEAD + f"s ~ LogNormal(0, 0.5)\nobserve y ~ Normal({mean}, 1)", row=simulated(500))
+    executable, points = on_native(problem), {"s": np.exp(np.linspace(-1, 1, 9))}
+    probe = executable.runner.probe(executable.positions(points))
+    points = executable.public(probe.values)
+    got = executable.without_adjustment(probe.log_density, points)
+    assert got == pytest.approx(problem.reference.log_density(points), rel=1e-12)
+    assert np.isfinite(probe.gradient).all()
 
 
 def test_a_sum_of_logs_takes_no_log_in_its_loop():

@@ -397,7 +397,7 @@ def test_special_arguments_agree_with_scipy(name, build):
 
 
 LIMITS = {
-    "sqrt": {(0,): [inf], (inf,): [0]},
+    "sqrt": {(0,): [0], (inf,): [0]},
     "pow": {(0, 0): [0, 0], (0, 0.5): [inf, 0], (0, 1): [1, 0], (0, 2): [0, 0], (inf, 1): [1, inf]},
     "exp": {(-inf,): [0], (inf,): [inf]},
     "log": {(0,): [inf], (inf,): [0]},

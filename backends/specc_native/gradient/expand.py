@@ -4,12 +4,17 @@ import sys
 from functools import reduce
 
 from specc_native.gradient.loop import Loop
-from specc_native.machine.graph import PRIMITIVES, Value, constant, greater, rewriter, with_args
+from specc_native.machine.graph import PRIMITIVES, Value, constant, greater, rewriter, rounded, with_args
 from specc_native.maths import SPECIALS
 
 
 def expand(loop: Loop) -> None:
     def rule(value: Value, args: list[Value]) -> Value:
+        result = written_out(value, args)
+        # Fused into a sum, a product would leave a remainder where the spec's terms cancel, as in `a * n - a * m`.
+        return rounded(result) if value in loop.own and (value.op == "mul" or value.op in SPECIALS) else result
+
+    def written_out(value: Value, args: list[Value]) -> Value:
         if value.op == "detached":
             return args[0]
         if value.op == "shift":

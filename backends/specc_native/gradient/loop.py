@@ -63,12 +63,15 @@ class Loop:
     writes: list[Write] = field(default_factory=list)
     total: Value = ZERO  # for the density
     phases: dict[Value, Phase] = field(default_factory=dict)
+    own: set[Value] = field(default_factory=set)  # the model's own arithmetic, as against that of its gradient
 
     @classmethod
     def of(cls, nest: Nest, lanes: Lanes, name: str) -> "Loop":
+        deepest = Level.STEP if lanes.steps[0] > 1 else Level.BLOCK if nest.points > 1 else Level.NEST
+        loop = cls(name, lanes, deepest, own=set(nest.nodes))
         if nest.recurrence:  # states change at each step, even if no group has a second
-            return cls(name, lanes, Level.STEP, phases={state.now: Phase.STEP for state in nest.recurrence.states})
-        return cls(name, lanes, Level.STEP if lanes.steps[0] > 1 else Level.BLOCK if nest.points > 1 else Level.NEST)
+            loop.deepest, loop.phases = Level.STEP, {state.now: Phase.STEP for state in nest.recurrence.states}
+        return loop
 
     @property
     def roots(self) -> list[Value]:
@@ -101,6 +104,7 @@ class Loop:
         return max((self.phases[arg] for arg in node.args), default=Phase.NEST)
 
     def level(self, value: Value) -> Level:
+        """How often it is computed: what follows a lane's steps comes once a block, like what precedes them."""
         phase = self.phase(value)
         return Level(min(phase, Phase.AFTER_BLOCKS - phase))
 

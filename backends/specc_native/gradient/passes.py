@@ -23,6 +23,7 @@ def forward(nest: Nest, lanes: Lanes) -> Loop:
     if nest.recurrence:
         carries = {state.now: loop.carry(Level.BLOCK, Level.STEP, state.start) for state in nest.recurrence.states}
         in_registers = rewriter(lambda value, args: carries[value].now if value in carries else with_args(value, args))
+        loop.own = set(map(in_registers, loop.own))
         for state in nest.recurrence.states:
             carry = carries[state.now]
             carry.next = in_registers(state.next)

@@ -76,16 +76,18 @@ class Reverse:
         return Flow(total, outer if is_used is TRUE else (*outer, is_used), level)
 
     def _merged(self, flows: list[Flow]) -> Flow:
+        """Each flow is masked by the conditions that are its own. The sum counts wherever any of them does."""
         common = tuple(test for test in flows[0].guard if all(test in flow.guard for flow in flows))
         sums: dict[Guard, Value] = defaultdict(lambda: ZERO)
         for flow in flows:
             sums[tuple(test for test in flow.guard if test not in common)] += flow.value
         level = flows[0].level
         match list(sums.items()):
-            case [((one,), then), ((other,), otherwise)] if other is ~one:
+            case [((one,), then), ((other,), otherwise)] if other is ~one:  # the two sides of a branch
                 return Flow(select(one, then, otherwise), common, level)
         total = sum((self.masked(value, rest) for rest, value in sums.items()), ZERO)
-        if () in sums or any(len(rest) == 1 and (~rest[0],) in sums for rest in sums):
+        one_always_counts = () in sums or any(len(rest) == 1 and (~rest[0],) in sums for rest in sums)
+        if one_always_counts:
             return Flow(total, common, level)
         return Flow(total, (*common, reduce(or_, map(self.holds, sums))), level)
 
@@ -104,8 +106,8 @@ def _partials(node: Value, adjoint: Value) -> list[tuple[Value, Value, Guard]]:
             return [(a, 2 * adjoint * a, ())]
         case "mul":
             shares = [adjoint * b, adjoint * a]
-        case "div":  # always a reciprocal
-            return [(b, -(adjoint * node * node), ())]
+        case "div":  # the reciprocal can often leave the loop
+            shares = [adjoint * (1 / b), -(adjoint * (1 / b) * node)]
         case "abs":
             shares = [select(a < 0, -adjoint, adjoint)]
         case _:

@@ -15,8 +15,8 @@ from specc_native.gradient.loop import Loop
 from specc_native.gradient.schedule import Clear, MatrixCall, Schedule, Task
 from specc_native.kernel.loop_code import LoopRecords, write_loop
 from specc_native.kernel.matrices import MATRIX_CODE, Numbers
-from specc_native.kernel.records import Tables
-from specc_native.kernel.running import CONTEXT, Extents
+from specc_native.kernel.records import Tables, rounded_up
+from specc_native.kernel.running import CACHE_LINE, CONTEXT, Extents
 from specc_native.kernel.team import write_team
 from specc_native.kernel.vectors import write_vector_functions
 from specc_native.loops.cells import beyond_limit
@@ -24,7 +24,7 @@ from specc_native.loops.nests import Buffer
 from specc_native.machine.assembly import Function, Module
 from specc_native.machine.graph import ONE, ZERO, Kind, Value, constant
 
-_LINE = 8  # words. As many follow the last value, for a vector that reaches past it.
+_LINE = CACHE_LINE // 8  # in words. As many follow the last value, for a vector that reaches past it.
 _MOST_VALUES = 2**31 - 1
 
 
@@ -78,11 +78,11 @@ class _Assembler:
         for buffer in self.staged.parameters:
             buffer.start, used = used, used + buffer.size
         for buffer in self.staged.buffers:
-            buffer.start = _whole_lines(used)
+            buffer.start = rounded_up(used, _LINE)
             used = buffer.start + buffer.size
         if used > _MOST_VALUES:
             raise beyond_limit("values", _MOST_VALUES)
-        return _whole_lines(used) + _LINE
+        return rounded_up(used, _LINE) + _LINE
 
     def assembled(self) -> Assembled:
         tasks = [*self.schedule.gradient, *self.schedule.outputs]
@@ -155,7 +155,7 @@ class _Assembler:
         changed = list(dict.fromkeys(write.buffer for write in loop.writes if write.to_adjoint))
         low = min((buffer.start for buffer in changed), default=0)
         high = max((buffer.start + buffer.size for buffer in changed), default=0)
-        stride = _whole_lines(high - low) + 2 * _LINE
+        stride = rounded_up(high - low, _LINE) + 2 * _LINE
         self.spare = max(self.spare, loop.parts * stride)
 
         def own_memory(frame: _Frame, part: Value) -> Value:
@@ -192,7 +192,3 @@ class _Assembler:
             memories = (frame.values, frame.adjoints) if call.backwards else (frame.values,)
             arrays = [Numbers(code, memory) + place for memory in memories for place in places]
             MATRIX_CODE[step.op, call.backwards](code, frame.number(step.length), *arrays)
-
-
-def _whole_lines(words: int) -> int:
-    return -(-words // _LINE) * _LINE

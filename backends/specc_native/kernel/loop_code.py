@@ -15,6 +15,7 @@ from specc_native.loops.nests import Buffer
 from specc_native.machine.assembly import Function, Module, Variable, in_lanes, type_text
 from specc_native.machine.graph import Kind, Value, in_order, select
 
+_BOUNDS = 16  # bytes with which a block's record begins: where its steps start and end
 _LONG = 2000  # points
 ARGUMENTS: list[Kind] = ["pointer"] * 7  # the nest's record; its first block's and the end; tables; three memories
 
@@ -51,9 +52,7 @@ class _LoopWriter:
         self.record = {Level.NEST: nest}  # where the current ones are
         self.variables: dict[Carry, Variable] = {}
         self.accesses: dict[tuple[Buffer, Value], _Access] = {}
-        # A block begins with where its steps are, which is known last.
-        self.bounds = np.full((len(self.lanes.steps), 2), -1)
-        self.records[Level.BLOCK].add(self.bounds)
+        self.records[Level.BLOCK].reserve(_BOUNDS)
 
     def body(self) -> None:
         self._begin(Level.NEST)
@@ -202,8 +201,10 @@ class _LoopWriter:
         if self.loop.backwards:
             last_first = np.repeat(2 * lanes.starts + lanes.steps - 1, lanes.steps) - np.arange(len(by_step))
             by_step = by_step[last_first]
-        self.bounds[:] = tables.add(by_step) + steps.stride * np.c_[lanes.starts, lanes.starts + lanes.steps]
-        first = tables.add(blocks.packed())
+        by_block = blocks.packed()
+        bounds = tables.add(by_step) + steps.stride * np.c_[lanes.starts, lanes.starts + lanes.steps]
+        by_block[:, :_BOUNDS] = bounds.astype(np.int64).view(np.uint8)
+        first = tables.add(by_block)
         return LoopRecords(tables.add(nest.packed()), [first + blocks.stride * at for at in self._cuts()])
 
     def _cuts(self) -> list[int]:

@@ -7,8 +7,7 @@ the code is the same for data of any length.
 import numpy as np
 
 from specc.arrays import Array
-
-_LINE = 64  # bytes
+from specc_native.kernel.running import CACHE_LINE
 
 
 class Records:
@@ -18,20 +17,24 @@ class Records:
         self.count, self.used = count, 0
         self._fields: list[tuple[int, Array]] = []
 
+    def reserve(self, size: int) -> None:
+        """So many bytes at the start, for the caller to write once they are packed."""
+        self.used = size
+
     def add(self, values: Array) -> int:
         """`values` is [record, item]. Returns the field's offset in bytes."""
         raw = np.ascontiguousarray(values).reshape(self.count, -1).view(np.uint8)
         for offset, other in self._fields:
             if np.array_equal(raw[0], other[0]) and np.array_equal(raw, other):
                 return offset
-        offset = _rounded_up(self.used, min(raw.shape[1], _LINE // 2))
+        offset = rounded_up(self.used, min(raw.shape[1], CACHE_LINE // 2))
         self._fields.append((offset, raw))
         self.used = offset + raw.shape[1]
         return offset
 
     @property
     def stride(self) -> int:
-        return _rounded_up(max(self.used, 1), _LINE // 2)
+        return rounded_up(max(self.used, 1), CACHE_LINE // 2)
 
     def packed(self) -> Array:
         records = np.zeros((self.count, self.stride), np.uint8)
@@ -50,7 +53,7 @@ class Tables:
     def add(self, values: Array) -> int:
         """Returns where they begin, in bytes."""
         raw, start = np.ascontiguousarray(values).ravel().view(np.uint8), self.size
-        self.size = _rounded_up(start + len(raw), _LINE)
+        self.size = rounded_up(start + len(raw), CACHE_LINE)
         self._pieces += [raw, np.zeros(self.size - start - len(raw), np.uint8)]
         return start
 
@@ -58,5 +61,5 @@ class Tables:
         return np.concatenate(self._pieces)
 
 
-def _rounded_up(count: int, multiple: int) -> int:
+def rounded_up(count: int, multiple: int) -> int:
     return -(-count // multiple) * multiple

@@ -16,7 +16,7 @@ Floats = NDArray[np.floating[Any]]
 
 # A chain's memory begins with these words. Its values and their adjoints follow.
 CONTEXT = ("tables", "give_way", "job", "left", "unfinished", "dismissed")
-_LINE = 64  # bytes
+CACHE_LINE = 64  # bytes
 _ADDRESS = ctypes.c_void_p
 
 
@@ -93,8 +93,8 @@ def _split(rows: Floats, batch: tuple[int, ...], shapes: dict[str, tuple[int, ..
 
 def _aligned(size: int) -> NDArray[np.uint8]:
     """Zeros that begin on a line of the processor's cache."""
-    memory = np.zeros(size + _LINE, np.uint8)
-    start = -memory.ctypes.data % _LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     return memory[start : start + size]
 
 

@@ -57,7 +57,7 @@ def call(op: str, *operands: Value) -> Value:
 
 
 def _extreme(op: str, a: Value, b: Value) -> Value:
-    """NaN in either gives NaN."""
+    """NaN in either gives NaN. Data hold none."""
     if number_of(b) == (inf if op == "minimum" else -inf):
         return a
     takes_b = node("lt", [b, a] if op == "minimum" else [a, b])
@@ -76,8 +76,6 @@ def node(op: str, args: Sequence[Value]) -> Value:
         return b if a is IMPOSSIBLE else a
     if op == "add" and b.op in _WHOLES and (whole := _WHOLES[b.op](a, b.args[0])) is not None:
         return whole
-    if op == "div" and a is not g.ONE:  # the gradient needs the reciprocal too, and often it can leave the loop
-        return node("mul", [a, node("div", [g.ONE, b])])
     return g.make(op, args) if op in SPECIALS else g.apply(op, *args)
 
 
@@ -90,7 +88,7 @@ def rebuilt(value: Value, args: list[Value]) -> Value:
 
 def detached(value: Value) -> Value:
     """The same number, through which no gradient goes."""
-    return value if is_known(value) else g.make("detached", [value])
+    return g.make("detached", [value])
 
 
 def summed(parts: Sequence[Value]) -> Value:
@@ -131,8 +129,9 @@ def _parts(total: Value) -> list[Value]:
 
 def _shifted_sum(top: Value, total: Value) -> Value | None:
     """`top + log(exp(a - top) + exp(b - top) + …)`, as lowering writes a mixture, and as it is once arms have gone."""
-    gaps = [part.args[0] if part.op == "exp" else part for part in _parts(total) if part.op == "exp"]
-    if len(gaps) != len(_parts(total)) or not all(gap.op == "sub" and gap.args[1] is top for gap in gaps):
+    parts = _parts(total)
+    gaps = [part.args[0] for part in parts if part.op == "exp"]
+    if len(gaps) != len(parts) or not all(gap.op == "sub" and gap.args[1] is top for gap in gaps):
         return None
     arms = [gap.args[0] for gap in gaps]
     return None if top.op == "shift" and list(top.args) == arms else log_sum_exp(arms)

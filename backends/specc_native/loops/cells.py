@@ -12,7 +12,7 @@ from specc.arrays import Array
 from specc.errors import BeyondEngine
 from specc.ir import expr as e
 from specc_native.loops import unrolled
-from specc_native.loops.algebra import as_flag, as_number, call, pick
+from specc_native.loops.algebra import as_flag, as_number, call, detached, pick
 from specc_native.loops.nests import Buffer
 from specc_native.loops.tables import index, positions, table
 from specc_native.machine import graph as g
@@ -122,7 +122,7 @@ class Cells:
             return table(cells, "flag" if ref.type == e.BOOL else "real")
         if self._writes_out(ref, where):
             return self.at(self.around.definitions[ref.name], where)
-        return self._read(self.around.hold(ref), where)
+        return self.read(self.around.hold(ref), where)
 
     def _writes_out(self, ref: e.Ref, where: Where) -> bool:
         """A definition is computed where it is used, unless many points would each compute the same cell."""
@@ -133,13 +133,16 @@ class Cells:
         readings.add(tuple(where[dim] for dim in varying))
         return 2 * prod(map(self.around.size, varying)) > self.points and len(readings) <= _MOST_READINGS
 
-    def _read(self, buffer: Buffer, where: Where) -> Value:
-        """A history's cells are loaded one by one, so that they can turn into states if this nest joins its loop."""
-        for dim in buffer.unrolled:
-            if where[dim].op != "constant" and (count := self.around.size(dim)) <= SHORT:
-                return pick(where[dim], lambda at: self._read(buffer, where | {dim: g.constant(at)}), count)  # noqa: B023
-        loaded = buffer.load(where)
-        return loaded if buffer.has_gradient else g.make("detached", [loaded])
+    def read(self, buffer: Buffer, where: Where, most: float = SHORT) -> Value:
+        """Up to `most` cells of a history are loaded one by one, so that they can be a recurrence's states."""
+        varying = [dim for dim in buffer.unrolled if where[dim].op != "constant" and self.around.size(dim) <= most]
+        if varying:
+            dim = varying[0]
+            count = self.around.size(dim)
+            return pick(where[dim], lambda at: self.read(buffer, where | {dim: g.constant(at)}, most), count)
+        if not buffer.size:  # a simplex of one value has no free ones, and lowering multiplies their look-up by 0
+            return g.ZERO
+        return buffer.load(where) if buffer.has_gradient else detached(buffer.load(where))
 
     @contextmanager
     def _unrolling(self, count: int) -> Iterator[None]:

@@ -36,13 +36,13 @@ class Lanes:
         self.live = grid >= 0
         # A lane that has run out repeats the first lane's point. Whatever it computes is dropped.
         self.grid = np.where(self.live, grid, grid[:, :1])
-        self._first = grid[self.vector - step, self.column]
+        self.first = grid[self.vector - step, self.column]  # point in each point's lane
         self.level_of = cache(self._level_of)
 
     def _level_of(self, table: Table) -> Level:
         if table.is_uniform:
             return Level.NEST
-        return Level.BLOCK if np.array_equal(table.raw, table.raw[self._first]) else Level.STEP
+        return Level.BLOCK if np.array_equal(table.raw, table.raw[self.first]) else Level.STEP
 
     def points(self, level: Level) -> tuple[Array, Array]:
         """As [vector, lane]: the points that a table of this level is read at, and which of them count."""

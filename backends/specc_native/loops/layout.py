@@ -34,7 +34,7 @@ def lay_out(nest: Nest, width: int) -> Lanes:
     if nest.points >= _FEWEST_POINTS:
         cell, step_cost, block_cost = _Search(nest, width).best()
     sizes = np.bincount(cell)
-    pieces = _pieces(sizes, width, step_cost, block_cost)[0]
+    pieces = _lanes_for(sizes, width, step_cost, block_cost)[0]
     by_cell = np.argsort(cell, kind="stable")
     rank = np.empty_like(cell)
     rank[by_cell] = np.arange(nest.points) - np.repeat(np.cumsum(sizes) - sizes, sizes)
@@ -43,7 +43,7 @@ def lay_out(nest: Nest, width: int) -> Lanes:
     return Lanes((np.cumsum(pieces) - pieces)[cell] + piece, step, width)
 
 
-def _pieces(sizes: Array, width: int, step_cost: int, block_cost: int) -> tuple[Array, float]:
+def _lanes_for(sizes: Array, width: int, step_cost: int, block_cost: int) -> tuple[Array, float]:
     """Among how many lanes each cell is shared, and the work then. Short lanes fill blocks well, but make many."""
     if len(sizes) == 1:
         pieces = np.minimum(sizes, width * -(-sizes // (width * _LONGEST)))
@@ -111,7 +111,7 @@ class _Search:
         return self.costs.total() - hoisted + 1, 2 * hoisted
 
     def _work(self, cell: Array, fixed: int) -> float:
-        return _pieces(np.bincount(cell), self.width, *self._costs(fixed))[1]
+        return _lanes_for(np.bincount(cell), self.width, *self._costs(fixed))[1]
 
 
 def _repeats(leaf: Value) -> bool:

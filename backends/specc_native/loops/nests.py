@@ -55,7 +55,7 @@ class Sink:
 
 
 @dataclass(frozen=True)
-class Summand:
+class DensityPart:
     """Adds `value` to the density at the points `where` a table says so."""
 
     value: Value
@@ -85,7 +85,7 @@ class Nest:
     name: str
     points: int
     sinks: tuple[Sink, ...] = ()
-    summands: tuple[Summand, ...] = ()
+    summands: tuple[DensityPart, ...] = ()
     recurrence: Recurrence | None = None
     writes: tuple[Buffer, ...] = ()
 

@@ -2,17 +2,17 @@
 
 from dataclasses import replace
 from itertools import product
-from math import prod
+from math import inf, prod
 
 import numpy as np
 
 from specc.arrays import Array
 from specc.ir import Scan, bare, refs, walk
 from specc.ir import expr as e
-from specc_native.loops.algebra import pick, rebuilt
+from specc_native.loops.algebra import rebuilt
 from specc_native.loops.cells import SHORT, Cells, Surroundings, Where, checked_points
 from specc_native.loops.lanes import Lanes
-from specc_native.loops.nests import Buffer, Nest, Recurrence, StateCell, Summand
+from specc_native.loops.nests import Buffer, DensityPart, Nest, Recurrence, StateCell
 from specc_native.loops.tables import at_points, index, table
 from specc_native.machine import graph as g
 from specc_native.machine.graph import Value
@@ -139,14 +139,8 @@ class _StepCells(Cells):
         if ref in self.body:
             return self.at(self.body[ref], where)
         if ref in self.histories:
-            return self._state(self.histories[ref], where | step)
+            return self.read(self.histories[ref], where | step, most=inf)
         return super().named(ref, where)
-
-    def _state(self, history: Buffer, where: Where) -> Value:
-        dim = next((dim for dim in history.unrolled if where[dim].op != "constant"), None)
-        if dim is None:
-            return history.load(where)
-        return pick(where[dim], lambda at: self._state(history, where | {dim: g.constant(at)}), self.around.size(dim))
 
 
 def joined(loop: Nest, terms: Nest) -> Nest | None:
@@ -167,11 +161,10 @@ def joined(loop: Nest, terms: Nest) -> Nest | None:
         states[load], step = own[cell[0]], at
     if step is None or np.bincount(step).max() > 1:
         return None
-    # A step without a term borrows another's data, from its own lane if it can, so that tables keep their level.
-    lane = lanes.grid[lanes.starts[np.searchsorted(lanes.starts, lanes.vector, "right") - 1], lanes.column]
-    borrowed = np.zeros(loop.points, int)
-    borrowed[lane[step]] = np.arange(terms.points)
-    point = borrowed[lane]
+    # A step without a term borrows the data of one in its own lane, so that what a lane shares stays shared.
+    in_lane = np.zeros(loop.points, int)
+    in_lane[lanes.first[step]] = np.arange(terms.points)
+    point = in_lane[lanes.first]
     point[step] = np.arange(terms.points)
     has_term = table(np.bincount(step, minlength=loop.points), "flag")
 
@@ -179,5 +172,5 @@ def joined(loop: Nest, terms: Nest) -> Nest | None:
         return states[value] if value in states else rebuilt(value, args) if args else at_points(value, point)
 
     moved = g.rewriter(rule)
-    summands = (Summand(moved(summand.value), has_term) for summand in terms.summands)
+    summands = (DensityPart(moved(summand.value), has_term) for summand in terms.summands)
     return replace(loop, name=f"{loop.name}, with {terms.name}", summands=(*loop.summands, *summands))

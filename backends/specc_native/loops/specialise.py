@@ -12,7 +12,7 @@ import numpy as np
 from specc.arrays import Array, row_kinds
 from specc_native.loops.algebra import rebuilt
 from specc_native.loops.costs import cost_of
-from specc_native.loops.nests import Nest, Summand
+from specc_native.loops.nests import DensityPart, Nest
 from specc_native.loops.tables import at_points
 from specc_native.machine.graph import FALSE, TRUE, Value, rewriter
 
@@ -44,7 +44,7 @@ def _work(nest: Nest) -> int:
 def _with_leaves(nest: Nest, leaf: Callable[[Value], Value]) -> Nest:
     new = rewriter(lambda value, args: rebuilt(value, args) if args else leaf(value))
     sinks = tuple(replace(sink, address=new(sink.address), value=new(sink.value)) for sink in nest.sinks)
-    return replace(nest, sinks=sinks, summands=tuple(Summand(new(each.value)) for each in nest.summands))
+    return replace(nest, sinks=sinks, summands=tuple(DensityPart(new(each.value)) for each in nest.summands))
 
 
 def _saving(nest: Nest, test: Value) -> float:

@@ -19,7 +19,7 @@ from specc.ir import Define, Program, Require, Scan, Term
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc_native.loops.cells import SHORT, Cells, Where, checked_points
-from specc_native.loops.nests import Buffer, MatrixStep, Nest, Sink, Stage, Summand, plain_buffer
+from specc_native.loops.nests import Buffer, DensityPart, MatrixStep, Nest, Sink, Stage, plain_buffer
 from specc_native.loops.recurrences import Steps, joined
 from specc_native.loops.tables import index
 from specc_native.machine.graph import constant
@@ -157,7 +157,7 @@ class _Builder:
             looped = self._looped(terms[0][1].dims)
             cells, where = self._points(looped)
             summands = [
-                Summand(cells.number(expr, cell))
+                DensityPart(cells.number(expr, cell))
                 for _, expr in (terms if cells.points else ())
                 for cell in self._unrolled(where, expr.dims)
             ]
@@ -249,19 +249,16 @@ class _Builder:
 
     def _matrix_step(self, expr: e.Along) -> None:
         vector, matrix = (expr.dim,), (expr.dim, e.twin(expr.dim))
-        *operands, own = {"cumsum": (vector, vector), "cholesky": (matrix, matrix)}.get(
-            expr.op, (matrix, vector, vector)
-        )
+        own = matrix if expr.op == "cholesky" else vector
+        operands = {"cumsum": [vector], "cholesky": [matrix], "solve_lower": [matrix, vector]}[expr.op]
         cases = e.without(expr.dims, own)
         buffers = [self._buffer(expr, expr.op, (*cases, *own))]
         for arg, last in zip(expr.args, operands, strict=True):
             dims = (*e.without(arg.dims, last), *last)
             buffers.append(plain_buffer(f"for_{expr.op}", dims, self._shape(dims)))
             self._filled(buffers[-1], "store", arg)
-        count, where = (
-            prod(self._shape(cases)),
-            self._points(cases)[1] | dict.fromkeys(matrix[: len(operands[0])], constant(0)),
-        )
+        cells, each_case = self._points(cases)
+        count, where = cells.points, dict.fromkeys(matrix, constant(0)) | each_case
         firsts = np.zeros((count, len(buffers)), int)
         for at, buffer in enumerate(buffers if count else ()):
             firsts[:, at] = buffer.address(where).detail.values

@@ -22,7 +22,6 @@ from specc_native.machine.graph import (
     from_bits,
     in_order,
     make,
-    rounded,
     select,
 )
 
@@ -32,7 +31,7 @@ _REAL |= {"lt": "fcmp olt", "le": "fcmp ole", "eq": "fcmp oeq", "ne": "fcmp une"
 _WHOLE = {"add": "add", "sub": "sub", "mul": "mul", "div": "sdiv", "shl": "shl", "shr": "lshr"}
 _WHOLE |= {"lt": "icmp slt", "le": "icmp sle", "eq": "icmp eq", "ne": "icmp ne", "and": "and", "or": "or", "xor": "xor"}
 _COMPARISONS = ("lt", "le", "eq", "ne")
-_CASTS = {"bits": "bitcast", "from_bits": "bitcast", "to_real": "sitofp", "truncate": "fptosi"}
+_CASTS = {"bits": "bitcast", "from_bits": "bitcast", "to_real": "sitofp"}
 _INTRINSICS = {"abs": "fabs", "sqrt": "sqrt", "rounded": "arithmetic.fence"}
 
 
@@ -178,7 +177,7 @@ class Function:
     def _mask(self, comparison: Value, lanes: int) -> str:
         """The fence hides that the mask came from single bits."""
         mask = self.instruction(f"sext {self._test(comparison, lanes)} to {type_text('int', lanes)}", "int", lanes)
-        return self.register(bits(rounded(from_bits(mask)))).text
+        return self.register(bits(make("rounded", [from_bits(mask)]))).text
 
     def _test(self, flag: Value, lanes: int) -> str:
         """As single bits, made just where they are used."""

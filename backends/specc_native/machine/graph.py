@@ -88,7 +88,7 @@ def as_value(operand: Operand, kind: Kind = "real") -> Value:
 
 _RESULTS: dict[str, Kind] = {
     **dict.fromkeys(["lt", "le", "eq", "ne"], "flag"),  # only `ne` holds for NaN
-    **dict.fromkeys(["bits", "truncate"], "int"),
+    "bits": "int",
     **dict.fromkeys(["from_bits", "to_real"], "real"),
 }
 _FOLDS: dict[str, Callable[..., Any]] = {
@@ -99,7 +99,7 @@ _FOLDS: dict[str, Callable[..., Any]] = {
     "from_bits": lambda n: struct.unpack("d", struct.pack("q", n))[0],
     **dict.fromkeys(["to_real", "rounded"], float),
 }
-PRIMITIVES = frozenset({*_FOLDS, "div", "sqrt", "truncate", "select"})
+PRIMITIVES = frozenset({*_FOLDS, "div", "sqrt", "select"})
 
 
 def apply(op: str, *operands: Operand) -> Value:
@@ -137,6 +137,8 @@ def _shorter(op: str, a: Value, b: Value) -> Value | None:
             return a * (1 / by)
         case "div", float(number), float(by) if by:
             return constant(number / by)
+        case "rounded", _, _ if a.op not in ("mul", "neg"):
+            return a
         case "neg" | "not", _, _ if a.op == op:
             return a.args[0]
         case "abs", _, _ if a.op in ("neg", "abs"):
@@ -202,12 +204,8 @@ def from_bits(n: Value) -> Value:
 
 
 def to_real(n: Value) -> Value:
-    """Of an integer. AVX2 has no such instruction for vectors, nor for `truncate`."""
+    """Of an integer. AVX2 has no such instruction for vectors."""
     return apply("to_real", n)
-
-
-def truncate(x: Value) -> Value:
-    return apply("truncate", x)
 
 
 def rounded(x: Value) -> Value:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from specc_native.machine.graph import ZERO, Value, sqrt
+from specc_native.machine.graph import ZERO, Value, equal, select, sqrt
 from specc_native.maths import log_odds, normal
 from specc_native.maths.arithmetic import floor, sign
 from specc_native.maths.bessel import log_i0, log_i0_slope
@@ -41,7 +41,8 @@ def _of_one(
 SPECIALS: dict[str, Special] = {
     "floor": _of_one(floor, lambda x: ZERO),
     "sign": _of_one(sign, lambda x: ZERO),
-    "sqrt": _of_one(sqrt, lambda x: 0.5 / sqrt(x)),
+    # As in Stan, the slope at 0 is 0: mostly data make the argument 0, and an infinite slope would then give NaN.
+    "sqrt": _of_one(sqrt, lambda x: select(equal(x, 0), 0, 0.5 / sqrt(x))),
     "pow": Special(power, power_slopes),
     "exp": _of_one(exp, exp),
     "expm1": _of_one(expm1, exp),

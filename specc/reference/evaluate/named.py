@@ -84,6 +84,13 @@ def look_up(value: Named, indices: dict[str, Named]) -> Named:
     indexed = tuple(dim for dim in value.dims if dim in indices or dim in frame)
     rest = without(value.dims, indexed)
     array = value.on(indexed + rest)
+    if 0 in array.shape[: len(indexed)]:  # a simplex of one value has no free ones, and their look-up counts for 0
+        array = np.zeros(
+            [
+                max(1, length) if dim in indices else length
+                for dim, length in zip(indexed + rest, array.shape, strict=True)
+            ]
+        )
     positions = []
     for dim, length in zip(indexed, array.shape, strict=False):
         index = indices.get(dim) or Named((dim,), np.arange(length))
