@@ -18,6 +18,7 @@ from support.commands import command_json, refusal
 from support.documented import ROOT
 from support.studies import MEAN, write_study
 
+BUILT_IN = ["stan", "native", "numpyro", "pymc"]
 EXAMPLE = ROOT / "examples" / "specc-jax"
 PAGE = (ROOT / "docs" / "writing-a-backend.md").read_text("utf-8")
 OPERATIONS = {
@@ -117,7 +118,7 @@ def test_a_broken_plugin_breaks_only_itself(install, tmp_path, source, reason):
     spec = write_study(tmp_path)
     listed = command_json("backends")["backends"]
     assert reason in listed.pop("broken")["error"]
-    assert {name: about["error"] for name, about in listed.items()} == dict.fromkeys(["stan", "pymc", "numpyro"])
+    assert {name: about["error"] for name, about in listed.items()} == dict.fromkeys(BUILT_IN)
     assert reason in refusal("compile", spec, "--backend", "broken")
     verdicts = command_json("verify", spec, "--backend", "broken", "--backend", "stan", code=1)["backends"]
     assert (verdicts["broken"]["check"], verdicts["stan"]["ok"]) == ("load", True)
