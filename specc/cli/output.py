@@ -105,9 +105,8 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: 
     if total > room or not all(cell.isascii() for line in lines for cell in line):
         _print_folded(lines, numeric)
         return
-    padders = [str.rjust if numeric and position else str.ljust for position in range(len(widths))]
-    padded = (_GAP.join(pad(*cell) for pad, *cell in zip(padders, line, widths, strict=True)) for line in lines)
-    header, *body = map(str.rstrip, padded)
+    forms = [f"{'>' if numeric and position else '<'}{width}" for position, width in enumerate(widths)]
+    header, *body = (_GAP.join(map(format, line, forms)).rstrip() for line in lines)
     print("\n".join([typer.style(header, bold=True) if on_terminal else header, "─" * total, *body]))
 
 

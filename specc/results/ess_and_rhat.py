@@ -109,7 +109,7 @@ def _ess(draws: Array) -> Array:
 def _correlation_time(correlations: Array) -> tuple[Array, Array]:
     """Geyer's rule: add up pairs of lags, made non-increasing, until one is not positive. Also says if one was."""
     pairs = correlations[:, ::2] + correlations[:, 1::2]
-    rows, ended = np.arange(len(pairs)), (pairs <= 0).any(axis=1)
+    rows, ended = np.arange(len(pairs)), np.asarray((pairs <= 0).any(axis=1))
     last = np.where(ended, (pairs <= 0).argmax(axis=1), pairs.shape[1] - 1)
     total = np.minimum.accumulate(pairs, axis=1).sum(axis=1, where=np.arange(pairs.shape[1]) < last[:, None])
     following = correlations[rows, 2 * last]

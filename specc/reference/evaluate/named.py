@@ -58,7 +58,8 @@ def _arrangement(dims: Dims, frame: Dims) -> tuple[tuple[int, ...], tuple[slice 
 
 @lru_cache(maxsize=4096)
 def _shared_frame(*all_dims: Dims) -> Dims:
-    return union(max(all_dims, key=len), *all_dims)
+    longest = max(all_dims, key=len)
+    return union(longest, *all_dims)
 
 
 def scalar(value: float) -> Named:
