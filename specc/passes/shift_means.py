@@ -43,7 +43,7 @@ class _Shift:
 def shift_means(draft: Draft) -> None:
     if not (draft.sizes and any(_is_effect(prior) for prior in draft.model.parameters.values())):
         return
-    shifts = _Search(draft).shifts()
+    shifts = _ShiftChoice(draft).shifts()
     means = {shift.other.ref: shift for shift in shifts if shift.averaged}
     values = {shift.other.ref: deviation(draft, shift.other.ref) for shift in shifts}
     in_source = {value: deviation_in_source(draft, ref) for ref, value in values.items()}
@@ -167,7 +167,7 @@ def _enclosing_levels(draft: Draft, places: dict[str, e.Expr], coarse: e.Expr) -
                 yield e.call("floor", summed / m.maximum(_rows_in(draft, dim, fine)[0], 1))
 
 
-class _Search:
+class _ShiftChoice:
     """Which shifts pay. Any would be valid, so long as no parameter is needed to compute itself."""
 
     def __init__(self, draft: Draft) -> None:

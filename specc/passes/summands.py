@@ -80,9 +80,9 @@ def _summands(model: Model, noncentred: Collection[str], expr: e.Expr, of: Calla
                 break
             weight = behind
         if isinstance(weight, e.Stack):  # a design matrix, whose columns may each go with other parameters
-            labels = ({weight.dim: e.Const(at, e.factor(weight.dim))} for at in range(len(weight.items)))
+            labels = [e.Const(at, e.factor(weight.dim)) for at in range(len(weight.items))]
             columns = zip(labels, weight.items, strict=True)
-            return tuple(part.taken(label).times(item) for label, item in columns for part in of(value))
+            return tuple(part.taken({weight.dim: label}).times(item) for label, item in columns for part in of(value))
         return tuple(part.times(weight) for part in of(value))
 
     def is_data(*parts: e.Expr) -> bool:
