@@ -14,7 +14,7 @@ from specc.arrays import Array
 from specc_native.gradient.loop import Loop
 from specc_native.gradient.schedule import Clear, MatrixCall, Schedule, Task
 from specc_native.kernel.loop_code import LoopRecords, write_loop
-from specc_native.kernel.matrices import MATRIX_CODE, Numbers
+from specc_native.kernel.matrices import MATRIX_CODE, Stretch
 from specc_native.kernel.records import Tables, rounded_up
 from specc_native.kernel.running import CACHE_LINE, CONTEXT, Extents
 from specc_native.kernel.team import write_team
@@ -190,5 +190,5 @@ class _Assembler:
         with code.loop(0, frame.number(len(step.firsts))) as case:
             places = [code.load(firsts, case * len(buffers) + at, "int") for at in range(len(buffers))]
             memories = (frame.values, frame.adjoints) if call.backwards else (frame.values,)
-            arrays = [Numbers(code, memory) + place for memory in memories for place in places]
+            arrays = [Stretch(code, memory) + place for memory in memories for place in places]
             MATRIX_CODE[step.op, call.backwards](code, frame.number(step.length), *arrays)

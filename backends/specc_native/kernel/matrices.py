@@ -12,7 +12,7 @@ from specc_native.machine.graph import Operand, Value, as_value, sqrt
 
 
 @dataclass(frozen=True)
-class Numbers:
+class Stretch:
     """An array in memory, from some place on."""
 
     code: Function
@@ -24,31 +24,31 @@ class Numbers:
     def __setitem__(self, at: Value, value: Value) -> None:
         self.code.store(self.pointer, at, value)
 
-    def __add__(self, at: Value) -> "Numbers":
-        return Numbers(self.code, self.code.address(self.pointer, at))
+    def __add__(self, at: Value) -> "Stretch":
+        return Stretch(self.code, self.code.address(self.pointer, at))
 
-    def dot(self, other: "Numbers", count: Value) -> Value:
+    def dot(self, other: "Stretch", count: Value) -> Value:
         return self.code.call("dot", count, self.pointer, other.pointer, returns="real")
 
-    def add_scaled(self, other: "Numbers", scale: Operand, count: Value) -> None:
+    def add_scaled(self, other: "Stretch", scale: Operand, count: Value) -> None:
         self.code.call("add_scaled", count, self.pointer, other.pointer, as_value(scale))
 
 
-def _cumsum(code: Function, n: Value, result: Numbers, items: Numbers) -> None:
+def _cumsum(code: Function, n: Value, result: Stretch, items: Stretch) -> None:
     total = code.variable(0.0)
     with code.loop(0, n) as i:
         total.set(total.get() + items[i])
         result[i] = total.get()
 
 
-def _cumsum_reverse(code: Function, n: Value, _: Numbers, __: Numbers, d_result: Numbers, d_items: Numbers) -> None:
+def _cumsum_reverse(code: Function, n: Value, _: Stretch, __: Stretch, d_result: Stretch, d_items: Stretch) -> None:
     total = code.variable(0.0)
     with code.loop(n - 1, -1, -1) as i:
         total.set(total.get() + d_result[i])
         d_items[i] += total.get()
 
 
-def _solve(code: Function, n: Value, x: Numbers, factor: Numbers, b: Numbers, count: Value | None = None) -> None:
+def _solve(code: Function, n: Value, x: Stretch, factor: Stretch, b: Stretch, count: Value | None = None) -> None:
     """The first `count` unknowns of `factor x = b`."""
     with code.loop(0, n if count is None else count) as i:
         row = factor + i * n
@@ -58,12 +58,12 @@ def _solve(code: Function, n: Value, x: Numbers, factor: Numbers, b: Numbers, co
 def _solve_reverse(
     code: Function,
     n: Value,
-    x: Numbers,
-    factor: Numbers,
-    _: Numbers,
-    d_x: Numbers,
-    d_factor: Numbers,
-    d_b: Numbers,
+    x: Stretch,
+    factor: Stretch,
+    _: Stretch,
+    d_x: Stretch,
+    d_factor: Stretch,
+    d_b: Stretch,
     count: Value | None = None,
 ) -> None:
     with code.loop((n if count is None else count) - 1, -1, -1) as i:
@@ -74,7 +74,7 @@ def _solve_reverse(
         d_x.add_scaled(row, -share, i)
 
 
-def _cholesky(code: Function, n: Value, factor: Numbers, matrix: Numbers) -> None:
+def _cholesky(code: Function, n: Value, factor: Stretch, matrix: Stretch) -> None:
     """Left of its diagonal, each row solves a system in the rows above."""
     with code.loop(0, n) as i:
         row, given = factor + i * n, matrix + i * n
@@ -83,7 +83,7 @@ def _cholesky(code: Function, n: Value, factor: Numbers, matrix: Numbers) -> Non
 
 
 def _cholesky_reverse(
-    code: Function, n: Value, factor: Numbers, matrix: Numbers, d_factor: Numbers, d_matrix: Numbers
+    code: Function, n: Value, factor: Stretch, matrix: Stretch, d_factor: Stretch, d_matrix: Stretch
 ) -> None:
     with code.loop(n - 1, -1, -1) as i:
         row, d_row, d_given = (each + i * n for each in (factor, d_factor, d_matrix))
