@@ -1,8 +1,9 @@
 """What the checks after a fit add to it: `python -m benchmarks.checks SPEC...`."""
 
 import sys
+import time
 import warnings
-from time import perf_counter
+from pathlib import Path
 
 import specc
 from specc.results import diagnose
@@ -13,15 +14,17 @@ def row(spec: str) -> str:
     with warnings.catch_warnings(action="ignore", category=specc.SpeccWarning):
         fit = specc.load(spec).fit(seed=1)
         summary = fit._plain_summary
-    began = perf_counter()
+    began = time.process_time()
     diagnose(fit._posterior, summary)
-    diagnosing, searching = perf_counter() - began, fit.seconds["check"]
+    diagnosing, searching = time.process_time() - began, fit.seconds["check"]
     fitting = fit.seconds["total"] - searching
     cells = [f"{seconds:.2f}" for seconds in (fitting, searching, diagnosing)]
-    return f"| {spec} | {' | '.join(cells)} | {(searching + diagnosing) / fitting:.1%} |"
+    return f"| `{Path(spec).stem}` | {' | '.join(cells)} | {(searching + diagnosing) / fitting:.0%} |"
 
 
 if __name__ == "__main__":
-    print("| Spec | Fit, s | Density and modes, s | Draws and data, s | Added |\n|---|--:|--:|--:|--:|")
+    time.perf_counter = time.process_time  # so that a fit times its own phases in CPU seconds
+    row(sys.argv[1])  # imports count for no spec
+    print("| Spec | Fit, s | Density, gradient and modes, s | Draws and data, s | Added |\n|---|--:|--:|--:|--:|")
     for name in sys.argv[1:]:
         print(row(name), flush=True)

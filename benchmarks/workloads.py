@@ -133,8 +133,8 @@ def _centring(name: str, title: str, **settings: Any) -> Workload:
 # Where a cap is low, a peer that reaches it has lost by more than the target, whatever its draws would have been.
 _WITH_BAMBI = (BASELINE, "bambi")
 SPEED = [
-    _against_peers("tallying", "Tallying, 77,815 pairs", GALLERY, cap=15),
-    _against_peers("every_each", "every/each, 1,000,000 rows", GALLERY, on_request=_WITH_BAMBI, cap=15),
+    _against_peers("tallying", "Tallying, 77,815 pairs", GALLERY, cap=25),
+    _against_peers("every_each", "every/each, 1,000,000 rows", GALLERY, on_request=_WITH_BAMBI, cap=25),
     _against_peers("bandit", "Bandit, 5,280 trials", source=_BANDIT, hierarchies={"raw": ("mu", "tau")}),
     # Stan's Wiener density underflows at nearly all of its default starting points.
     _against_peers("diffusion", "Diffusion, 3,988 trials", source=_CAVANAGH, start_radius=0.5, cap=45),
