@@ -154,7 +154,8 @@ class WarmUp:
                 pairs.append((position, gradient))
                 heights.append(density)
         if not pairs:
-            return _Reading(*np.zeros((2, 0, self.size)), np.zeros((0, 1 + self.size + self.is_angle.sum())))
+            nothing = np.zeros((0, self.size))
+            return _Reading(nothing, nothing, np.zeros((0, 1 + self.size + self.is_angle.sum())))
         draws, gradients = np.array(pairs).swapaxes(0, 1)
         draws[:, self.is_angle] = unwrapped(draws[:, self.is_angle])  # a full turn is no distance
         self.positions[chain] = draws[-1]
