@@ -35,7 +35,7 @@ class NativeRunner(Runner):
         self.kernel = Kernel(self._compiled(assembled.text).address, assembled.tables, assembled.extents)
         self.seconds = {"loops": translated - began, "machine code": process_time() - translated}
 
-    def _compiled(self, text: str) -> jit.Library:
+    def _compiled(self, text: str) -> jit.MachineCode:
         try:
             return jit.compiled(text, self.processor)
         except OSError as problem:

@@ -16,7 +16,7 @@ from specc_native.nuts import chains as chains_file
 from specc_native.nuts.chains import CHAIN, ChainError
 from specc_native.nuts.program import sampler_text
 from specc_native.nuts.random_numbers import fill_with_normals, uniform
-from specc_native.nuts.records import Record, SamplerModule
+from specc_native.nuts.records import SamplerModule, Struct
 from specc_stan.statistics import STATISTICS
 from support.hand_targets import chain_covariance, correlated_normal, flat, half_normal, independent_normal, spike
 
@@ -42,7 +42,7 @@ def z_score(values, truth):
 def generated(state, count, write):
     module = SamplerModule(4)
     with module.function("fill", None, ["pointer", "pointer"], public=True) as code:
-        write(code, Record(code, CHAIN, code.arguments[0]), code.arguments[1])
+        write(code, Struct(code, CHAIN, code.arguments[0]), code.arguments[1])
     chain, numbers = np.zeros((), CHAIN), np.full(count + 1, np.nan)
     chain["size"] = count
     for at, word in enumerate(state):

@@ -7,7 +7,6 @@ from specc_native.gradient.loop import Loop
 from specc_native.machine.graph import PRIMITIVES, Value, constant, greater, rewriter, rounded, with_args
 from specc_native.maths import SPECIALS
 
-
 _MOST_INLINED = 48  # functions in one loop. LLVM's time grows faster than the length of a loop's body.
 
 

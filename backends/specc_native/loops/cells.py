@@ -58,7 +58,7 @@ class Surroundings(Protocol):
         """The same, in terms of values that are held."""
 
 
-class Cells:
+class CellGraphs:
     def __init__(self, around: Surroundings, points: int) -> None:
         self.around, self.points = around, points
         self._done: dict[tuple[object, ...], Value] = {}
@@ -159,9 +159,10 @@ class Cells:
         if not (expr.op == "sum" and isinstance(expr.value, e.Call) and expr.value.op == "mul"):
             return False
         data, shared = sorted(expr.value.args, key=lambda arg: arg.stage)
-        is_shared = all(dim == expr.dim or where[dim].op == "constant" for dim in shared.dims)
-        pays = self.points >= self.around.size(expr.dim)
-        return pays and isinstance(data, e.Ref) and isinstance(shared, e.Ref) and is_shared
+        varying = {dim for dim in expr.dims if where[dim].op != "constant"}
+        is_plain = isinstance(data, e.Ref) and isinstance(shared, e.Ref) and varying.isdisjoint(shared.dims)
+        rows = prod(map(self.around.size, varying))
+        return is_plain and rows >= self.around.size(expr.dim) and 2 * rows > self.points
 
     def _reduce(self, expr: e.Reduce, where: Where) -> Value:
         if not self._is_short(expr, _SHORT_PRODUCT if self._is_product(expr, where) else SHORT):

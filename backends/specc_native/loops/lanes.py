@@ -11,7 +11,7 @@ from functools import cache
 import numpy as np
 
 from specc.arrays import Array
-from specc_native.loops.tables import Table
+from specc_native.loops.tables import PointTable
 
 
 class Level(IntEnum):
@@ -39,7 +39,7 @@ class Lanes:
         self.first = grid[self.vector - step, self.column]  # point in each point's lane
         self.level_of = cache(self._level_of)
 
-    def _level_of(self, table: Table) -> Level:
+    def _level_of(self, table: PointTable) -> Level:
         if table.is_uniform:
             return Level.NEST
         return Level.BLOCK if np.array_equal(table.raw, table.raw[self.first]) else Level.STEP

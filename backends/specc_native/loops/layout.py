@@ -13,7 +13,7 @@ from specc.arrays import Array, row_kinds
 from specc_native.loops.costs import cost_of
 from specc_native.loops.lanes import Lanes
 from specc_native.loops.nests import Nest
-from specc_native.loops.tables import Table
+from specc_native.loops.tables import PointTable
 from specc_native.machine.graph import Value
 
 _FEWEST_POINTS = 64
@@ -67,7 +67,7 @@ class _Search:
     def __init__(self, nest: Nest, width: int) -> None:
         self.points, self.width = nest.points, width
         leaves = [node for node in nest.nodes if node.op == "table" and not node.detail.is_uniform]
-        self.tables: list[Table] = [leaf.detail for leaf in leaves if _repeats(leaf)]
+        self.tables: list[PointTable] = [leaf.detail for leaf in leaves if _repeats(leaf)]
         # A set of tables is a number with one bit for each. The last bit stands for all that never repeat.
         self.varying = 1 << len(self.tables)
         bit = {table: 1 << at for at, table in enumerate(self.tables)}

@@ -30,7 +30,7 @@ class Buffer:
     has_gradient: bool = True
     has_spare_lanes: bool = False  # so a lane that has run out may store its number too
     unrolled: Dims = ()  # of a recurrence's history: the dimensions whose cells are separate states
-    source: "Stage | None" = None  # None for a parameter
+    source: "Producer | None" = None  # None for a parameter
 
     def address(self, where: dict[str, Value]) -> Value:
         return table(self.places[tuple(positions(where[dim]) for dim in self.dims)], "int")
@@ -121,7 +121,7 @@ class MatrixStep:
 
 
 @dataclass(eq=False)
-class Stage:
+class Producer:
     """A buffer's source, or terms of the density. Its work is put in later, so that long chains need no recursion."""
 
     work: Nest | MatrixStep

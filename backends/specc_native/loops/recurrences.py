@@ -10,7 +10,7 @@ from specc.arrays import Array
 from specc.ir import Scan, bare, refs, walk
 from specc.ir import expr as e
 from specc_native.loops.algebra import rebuilt
-from specc_native.loops.cells import SHORT, Cells, Surroundings, Where, checked_points
+from specc_native.loops.cells import SHORT, CellGraphs, Surroundings, Where, checked_points
 from specc_native.loops.lanes import Lanes
 from specc_native.loops.nests import Buffer, DensityPart, Nest, Recurrence, StateCell
 from specc_native.loops.tables import at_points, index, table
@@ -117,7 +117,7 @@ def _width_for(lengths: Array, widest: int) -> int:
     return min((2**power for power in range(widest.bit_length())), key=cost)
 
 
-class _StepCells(Cells):
+class _StepCells(CellGraphs):
     def __init__(self, steps: Steps) -> None:
         super().__init__(steps.around, steps.points)
         scan, self.steps = steps.scan, steps

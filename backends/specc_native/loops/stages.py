@@ -18,8 +18,8 @@ from specc.arrays import Array
 from specc.ir import Define, Program, Require, Scan, Term
 from specc.ir import expr as e
 from specc.ir import maths as m
-from specc_native.loops.cells import SHORT, Cells, Where, checked_points
-from specc_native.loops.nests import Buffer, DensityPart, MatrixStep, Nest, Sink, Stage, plain_buffer
+from specc_native.loops.cells import SHORT, CellGraphs, Where, checked_points
+from specc_native.loops.nests import Buffer, DensityPart, MatrixStep, Nest, Producer, Sink, plain_buffer
 from specc_native.loops.recurrences import Steps, joined
 from specc_native.loops.tables import index
 from specc_native.machine.graph import constant
@@ -62,11 +62,11 @@ def staged(program: Program, inputs: Mapping[str, Array], sizes: Mapping[str, in
     return Staged(parameters, outputs, _work_of(terms), _work_of(sources))
 
 
-def _sources(stage: Stage) -> list[Stage]:
+def _sources(stage: Producer) -> list[Producer]:
     return [buffer.source for buffer in stage.work.reads if buffer.source]
 
 
-def _in_order(roots: list[Stage]) -> list[Stage]:
+def _in_order(roots: list[Producer]) -> list[Producer]:
     """With all that they rest on."""
     needs, pending = {}, deque(roots)
     while pending:
@@ -76,11 +76,11 @@ def _in_order(roots: list[Stage]) -> list[Stage]:
     return list(TopologicalSorter(needs).static_order())
 
 
-def _work_of(roots: list[Stage]) -> list[Work]:
+def _work_of(roots: list[Producer]) -> list[Work]:
     return [stage.work for stage in _in_order(roots)]
 
 
-def _into_a_recurrence(terms: Stage) -> Stage:
+def _into_a_recurrence(terms: Producer) -> Producer:
     """The stage that has these terms from now on."""
     assert isinstance(terms.work, Nest)
     sources = list(dict.fromkeys(_sources(terms)))
@@ -114,7 +114,7 @@ class _Builder:
         self.definitions = {step.ref.name: step.value for step in program.steps if isinstance(step, Define)}
         self.buffers: dict[e.Expr, Buffer] = {}
         self.reductions: dict[e.Expr, e.Expr] = {}
-        self.waiting: deque[tuple[Stage, Callable[[], Work]]] = deque()
+        self.waiting: deque[tuple[Producer, Callable[[], Work]]] = deque()
         for parameter in program.parameters:
             self._buffer(parameter.ref, parameter.ref.name, parameter.ref.dims)
         for scan in (step for step in program.steps if isinstance(step, Scan)):
@@ -146,7 +146,7 @@ class _Builder:
             stage, work_out = self.waiting.popleft()
             stage.work = work_out()
 
-    def terms(self, program: Program) -> list[Stage]:
+    def terms(self, program: Program) -> list[Producer]:
         shared: dict[e.Dims, list[tuple[str, e.Expr]]] = {}
         for step in program.steps:
             for expr in _summands(step) if isinstance(step, Term | Require) else ():
@@ -162,7 +162,7 @@ class _Builder:
                 for cell in self._unrolled(where, expr.dims)
             ]
             name = ", ".join(dict.fromkeys(name for name, _ in terms))
-            stages.append(Stage(Nest(name, cells.points, summands=tuple(summands))))
+            stages.append(Producer(Nest(name, cells.points, summands=tuple(summands))))
         return stages
 
     def reduction(self, expr: e.Reduce) -> e.Expr:
@@ -205,7 +205,7 @@ class _Builder:
         return self.buffers[expr]
 
     def _later(self, work_out: Callable[[], Work], *buffers: Buffer) -> None:
-        stage = Stage(Nest("", 0))
+        stage = Producer(Nest("", 0))
         self.waiting.append((stage, work_out))
         for buffer in buffers:
             buffer.source = stage
@@ -218,11 +218,11 @@ class _Builder:
         rest = e.without(dims, short)
         return rest if prod(self._shape(rest)) >= _BUSY else dims
 
-    def _points(self, dims: e.Dims) -> tuple[Cells, Where]:
+    def _points(self, dims: e.Dims) -> tuple[CellGraphs, Where]:
         shape = self._shape(dims)
         count = checked_points(prod(shape))
         places = np.indices(shape).reshape(len(shape), count) if count else ()
-        return Cells(self, count), dict(zip(dims, map(index, places), strict=False))
+        return CellGraphs(self, count), dict(zip(dims, map(index, places), strict=False))
 
     def _unrolled(self, where: Where, dims: e.Dims) -> Iterator[Where]:
         rest = e.without(dims, where)

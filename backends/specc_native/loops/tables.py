@@ -14,7 +14,7 @@ _TYPES = {"real": np.float64, "int": np.int64, "flag": np.bool_}
 _WORTH_KNOWING = (0.0, 1.0, -1.0, inf, -inf)
 
 
-class Table:
+class PointTable:
     """Tables with the same numbers are equal. If all points have one number, it is held once."""
 
     def __init__(self, values: Array) -> None:
@@ -26,7 +26,7 @@ class Table:
         return self._hash
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Table) and self._hash == other._hash and np.array_equal(self.raw, other.raw)
+        return isinstance(other, PointTable) and self._hash == other._hash and np.array_equal(self.raw, other.raw)
 
     @property
     def is_uniform(self) -> bool:
@@ -46,7 +46,7 @@ def table(values: Array | float, kind: Kind = "real") -> Value:
         flat = flat[:1]
         if kind == "flag" or (kind == "real" and flat[0] in _WORTH_KNOWING):
             return constant(flat[0], kind)
-    return make("table", (), kind, Table(flat))
+    return make("table", (), kind, PointTable(flat))
 
 
 def index(values: Array) -> Value:

@@ -70,9 +70,9 @@ class Module:
     @contextmanager
     def function(
         self, name: str, returns: Kind | None, arguments: Sequence[Kind], *, lanes: int = 1, public: bool = False
-    ) -> Iterator["Function"]:
+    ) -> Iterator["Code"]:
         """One that returns a value ends with `give`. `lanes` is the width of its reals."""
-        function = Function(self, returns, arguments, lanes)
+        function = Code(self, returns, arguments, lanes)
         self._names.add(name)
         yield function
         listed = ", ".join(map(function.typed, function.arguments))
@@ -90,8 +90,8 @@ class Module:
 
 
 @dataclass(frozen=True)
-class Variable:
-    function: "Function"
+class Local:
+    function: "Code"
     slot: str
     kind: Kind
     lanes: int
@@ -105,7 +105,7 @@ class Variable:
         self.function.statement(f"store {self.function.typed(value, self.lanes, self.kind)}, ptr {self.slot}")
 
 
-class Function:
+class Code:
     def __init__(self, module: Module, returns: Kind | None, arguments: Sequence[Kind], lanes: int) -> None:
         self.module, self.returns, self.lanes = module, returns, lanes
         self.slots: list[str] = []
@@ -247,8 +247,8 @@ class Function:
         stored = self.typed(value, lanes, kind)
         self.statement(f"store {stored}, {self.typed(self.address(pointer, index))}, align 8")
 
-    def variable(self, start: Operand, kind: Kind = "real", lanes: int = 1) -> Variable:
-        variable = Variable(self, f"%v{next(self._numbers)}", as_value(start, kind).kind, lanes)
+    def variable(self, start: Operand, kind: Kind = "real", lanes: int = 1) -> Local:
+        variable = Local(self, f"%v{next(self._numbers)}", as_value(start, kind).kind, lanes)
         self.slots.append(f"  {variable.slot} = alloca {type_text(variable.kind, lanes)}")
         variable.set(start)
         return variable

@@ -21,7 +21,7 @@ def this_processor() -> Processor:
 def optimised(text: str, processor: Processor) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     """The text already has its vectors and no repeated work, so the usual passes would only cost time."""
     # Position-independent code in one block of memory reads its constants without a register for each address.
-    target = llvm.Target.from_triple(processor.triple)
+    target = llvm.CompiledDensity.from_triple(processor.triple)
     machine = target.create_target_machine(processor.name, processor.features, 2, "pic", "small", jit=True)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
@@ -34,7 +34,7 @@ def optimised(text: str, processor: Processor) -> tuple[llvm.ModuleRef, llvm.Tar
     return module, machine
 
 
-class Library:
+class MachineCode:
     """Its addresses are good for as long as it is kept."""
 
     def __init__(self, text: str, processor: Processor) -> None:
@@ -51,5 +51,5 @@ class Library:
 
 
 @lru_cache(maxsize=32)
-def compiled(text: str, processor: Processor | None = None) -> Library:
-    return Library(text, processor or this_processor())
+def compiled(text: str, processor: Processor | None = None) -> MachineCode:
+    return MachineCode(text, processor or this_processor())

@@ -47,7 +47,7 @@ class ChainError(ValueError):
     """A chain cannot run, for a reason that lies in the model or its start."""
 
 
-class Target(Protocol):
+class CompiledDensity(Protocol):
     size: int
     function: int  # the address of `double density(ptr context, ptr position, ptr gradient)`
 
@@ -77,7 +77,7 @@ class _Stage:
 class Chains:
     """A seed gives the same draws for any number of `cores`."""
 
-    def __init__(self, address: Callable[[str], int], target: Target) -> None:
+    def __init__(self, address: Callable[[str], int], target: CompiledDensity) -> None:
         self.target = target
         self._address = address  # and with it the library, for as long as a thread runs its code
         self._run_chain = ctypes.CFUNCTYPE(ctypes.c_int64, ctypes.c_void_p)(address("run_chain"))

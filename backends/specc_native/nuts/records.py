@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from specc_native.machine.assembly import Function, Module
+from specc_native.machine.assembly import Code, Module
 from specc_native.machine.graph import Kind, Operand, Value, as_value
 from specc_native.maths import SPECIALS
 from specc_native.nuts.chains import POINT, STATISTICS, TREE
@@ -27,24 +27,24 @@ class SamplerModule(Module):
         self.defined: set[str] = set()
 
 
-class Record:
+class Struct:
     """One of the layouts in `chains.py`, at an address. An index gives a later record of the same array."""
 
-    code: Function
+    code: Code
     layout: np.dtype
     address: Value
 
-    def __init__(self, code: Function, layout: np.dtype, address: Value) -> None:
+    def __init__(self, code: Code, layout: np.dtype, address: Value) -> None:
         vars(self).update(code=code, layout=layout, address=address)
 
-    def __getitem__(self, index: Value | int) -> "Record":
-        return Record(self.code, self.layout, self.code.address(self.address, index * len(self._names())))
+    def __getitem__(self, index: Value | int) -> "Struct":
+        return Struct(self.code, self.layout, self.code.address(self.address, index * len(self._names())))
 
     def __getattr__(self, name: str) -> Any:
         value = self.code.load(self.address, *self._field(name))
-        return Record(self.code, _POINTS_AT[name], value) if name in _POINTS_AT else value
+        return Struct(self.code, _POINTS_AT[name], value) if name in _POINTS_AT else value
 
-    def __setattr__(self, name: str, value: "Operand | Record") -> None:
+    def __setattr__(self, name: str, value: "Operand | Struct") -> None:
         word, kind = self._field(name)
         stored = _plain(value, kind)
         if stored.kind != kind:
@@ -62,8 +62,8 @@ class Record:
         return self.layout.names or ()
 
 
-def _plain(value: Operand | Record, kind: Kind = "real") -> Value:
-    return value.address if isinstance(value, Record) else as_value(value, kind)
+def _plain(value: Operand | Struct, kind: Kind = "real") -> Value:
+    return value.address if isinstance(value, Struct) else as_value(value, kind)
 
 
 def procedure(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Callable[..., Value]]:
@@ -76,13 +76,13 @@ def procedure(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Cal
             module.defined.add(name)
             with module.function(name, returns, [_plain(each).kind for each in examples]) as code:
                 arguments = [
-                    Record(code, example.layout, argument) if isinstance(example, Record) else argument
+                    Struct(code, example.layout, argument) if isinstance(example, Struct) else argument
                     for example, argument in zip(examples, code.arguments, strict=True)
                 ]
                 code.give(write(code, *arguments))
 
         @wraps(write)
-        def call(code: Function, *arguments: Operand | Record) -> Value:
+        def call(code: Code, *arguments: Operand | Struct) -> Value:
             if name not in _module_of(code).defined:
                 define(_module_of(code), arguments)
             return code.call(name, *map(_plain, arguments), returns=returns)
@@ -92,7 +92,7 @@ def procedure(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Cal
     return decorate
 
 
-def _module_of(code: Function) -> SamplerModule:
+def _module_of(code: Code) -> SamplerModule:
     assert isinstance(code.module, SamplerModule)
     return code.module
 
@@ -100,7 +100,7 @@ def _module_of(code: Function) -> SamplerModule:
 class Vectors:
     """Passes over a chain's padded vectors, some lanes at a time."""
 
-    def __init__(self, code: Function, chain: Record, lanes: int | None = None) -> None:
+    def __init__(self, code: Code, chain: Struct, lanes: int | None = None) -> None:
         self.code, self.length = code, chain.padded
         self.lanes = lanes or _module_of(code).lanes
 
@@ -115,7 +115,7 @@ class Vectors:
 
 
 class LaneSum:
-    def __init__(self, code: Function, lanes: int) -> None:
+    def __init__(self, code: Code, lanes: int) -> None:
         self.code, self.lanes = code, code.variable(0.0, lanes=lanes)
 
     def add(self, term: Value) -> None:
