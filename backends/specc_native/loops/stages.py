@@ -250,7 +250,7 @@ class _Builder:
     def _matrix_step(self, expr: e.Along) -> None:
         vector, matrix = (expr.dim,), (expr.dim, e.twin(expr.dim))
         own = matrix if expr.op == "cholesky" else vector
-        operands = {"cumsum": [vector], "cholesky": [matrix], "solve_lower": [matrix, vector]}[expr.op]
+        operands: list[e.Dims] = [matrix, vector] if expr.op == "solve_lower" else [own]
         cases = e.without(expr.dims, own)
         buffers = [self._buffer(expr, expr.op, (*cases, *own))]
         for arg, last in zip(expr.args, operands, strict=True):

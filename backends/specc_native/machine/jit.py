@@ -21,7 +21,7 @@ def this_processor() -> Processor:
 def optimised(text: str, processor: Processor) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     """The text already has its vectors and no repeated work, so the usual passes would only cost time."""
     # Position-independent code in one block of memory reads its constants without a register for each address.
-    target = llvm.CompiledDensity.from_triple(processor.triple)
+    target = llvm.Target.from_triple(processor.triple)
     machine = target.create_target_machine(processor.name, processor.features, 2, "pic", "small", jit=True)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
