@@ -21,7 +21,7 @@ from specc_native.kernel.team import write_team
 from specc_native.kernel.vectors import write_vector_functions
 from specc_native.loops.cells import beyond_limit
 from specc_native.loops.nests import Buffer
-from specc_native.machine.assembly import Code, Module
+from specc_native.machine.assembly import FunctionText, Module
 from specc_native.machine.graph import ONE, ZERO, Kind, Value, constant
 
 _LINE = CACHE_LINE // 8  # in words. As many follow the last value, for a vector that reaches past it.
@@ -42,7 +42,7 @@ def assemble(schedule: Schedule, width: int) -> Assembled:
 class _Frame:
     """A function that is given a chain's memory. It reads the numbers that rest on the data from the tables."""
 
-    def __init__(self, code: Code, numbers: list[int], values: int) -> None:
+    def __init__(self, code: FunctionText, numbers: list[int], values: int) -> None:
         self.code, self.numbers, self.context = code, numbers, code.arguments[0]
         self.tables = code.load(self.context, CONTEXT.index("tables"), "pointer")
         self.values = code.address(self.context, _LINE)

@@ -1,17 +1,17 @@
 """Reading and writing one number for each lane, at places that are listed as 32-bit integers."""
 
 from specc_native.gradient.loop import JOIN
-from specc_native.machine.assembly import Code, type_text
+from specc_native.machine.assembly import FunctionText, type_text
 from specc_native.machine.graph import Value
 
 
-def place(code: Code, places: Value, lane: int = 0) -> Value:
+def place(code: FunctionText, places: Value, lane: int = 0) -> Value:
     source = code.typed(code.address(places, lane, "i32"))
     narrow = code.operand(code.instruction(f"load i32, {source}, align 4", "int"))
     return code.instruction(f"zext i32 {narrow} to i64", "int")
 
 
-def gather(code: Code, memory: Value, places: Value, width: int, inline: bool) -> Value:
+def gather(code: FunctionText, memory: Value, places: Value, width: int, inline: bool) -> Value:
     """Lane by lane, which is no slower than the processors' own gathers. Written out, it is slow to compile."""
     if inline:
         return code.vector([code.load(memory, place(code, places, lane)) for lane in range(width)])
@@ -23,7 +23,7 @@ def gather(code: Code, memory: Value, places: Value, width: int, inline: bool) -
     return code.instruction(call, "real", width)
 
 
-def scatter(code: Code, how: str, memory: Value, places: Value, items: Value, width: int, inline: bool) -> None:
+def scatter(code: FunctionText, how: str, memory: Value, places: Value, items: Value, width: int, inline: bool) -> None:
     if inline:
         for lane in reversed(range(width)):  # a lane that has run out has the first one's place, so that goes last
             at, item = place(code, places, lane), code.lane(items, lane)

@@ -12,7 +12,7 @@ from specc_native.kernel.lookups import gather, place, scatter
 from specc_native.kernel.records import Records, Tables
 from specc_native.loops.lanes import Level
 from specc_native.loops.nests import Buffer
-from specc_native.machine.assembly import Code, Local, Module, in_lanes, type_text
+from specc_native.machine.assembly import FunctionText, Local, Module, in_lanes, type_text
 from specc_native.machine.graph import Kind, Value, in_order, select
 
 _BOUNDS = 16  # bytes with which a block's record begins: where its steps start and end
@@ -45,7 +45,7 @@ class _Access(NamedTuple):
 
 
 class _LoopWriter:
-    def __init__(self, code: Code, loop: Loop) -> None:
+    def __init__(self, code: FunctionText, loop: Loop) -> None:
         self.code, self.loop, self.lanes, self.width = code, loop, loop.lanes, loop.lanes.width
         nest, self.first, self.end, self.tables, self.values, self.adjoints, self.targets = code.arguments
         self.records = {level: Records(len(self.lanes.points(level)[0])) for level in Level}

@@ -7,7 +7,7 @@ uses up the result's adjoint and adds to the operands'.
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from specc_native.machine.assembly import Code
+from specc_native.machine.assembly import FunctionText
 from specc_native.machine.graph import Operand, Value, as_value, sqrt
 
 
@@ -15,7 +15,7 @@ from specc_native.machine.graph import Operand, Value, as_value, sqrt
 class Stretch:
     """An array in memory, from some place on."""
 
-    code: Code
+    code: FunctionText
     pointer: Value
 
     def __getitem__(self, at: Value) -> Value:
@@ -34,21 +34,21 @@ class Stretch:
         self.code.call("add_scaled", count, self.pointer, other.pointer, as_value(scale))
 
 
-def _cumsum(code: Code, n: Value, result: Stretch, items: Stretch) -> None:
+def _cumsum(code: FunctionText, n: Value, result: Stretch, items: Stretch) -> None:
     total = code.variable(0.0)
     with code.loop(0, n) as i:
         total.set(total.get() + items[i])
         result[i] = total.get()
 
 
-def _cumsum_reverse(code: Code, n: Value, _: Stretch, __: Stretch, d_result: Stretch, d_items: Stretch) -> None:
+def _cumsum_reverse(code: FunctionText, n: Value, _: Stretch, __: Stretch, d_result: Stretch, d_items: Stretch) -> None:
     total = code.variable(0.0)
     with code.loop(n - 1, -1, -1) as i:
         total.set(total.get() + d_result[i])
         d_items[i] += total.get()
 
 
-def _solve(code: Code, n: Value, x: Stretch, factor: Stretch, b: Stretch, count: Value | None = None) -> None:
+def _solve(code: FunctionText, n: Value, x: Stretch, factor: Stretch, b: Stretch, count: Value | None = None) -> None:
     """The first `count` unknowns of `factor x = b`."""
     with code.loop(0, n if count is None else count) as i:
         row = factor + i * n
@@ -56,7 +56,7 @@ def _solve(code: Code, n: Value, x: Stretch, factor: Stretch, b: Stretch, count:
 
 
 def _solve_reverse(
-    code: Code,
+    code: FunctionText,
     n: Value,
     x: Stretch,
     factor: Stretch,
@@ -74,7 +74,7 @@ def _solve_reverse(
         d_x.add_scaled(row, -share, i)
 
 
-def _cholesky(code: Code, n: Value, factor: Stretch, matrix: Stretch) -> None:
+def _cholesky(code: FunctionText, n: Value, factor: Stretch, matrix: Stretch) -> None:
     """Left of its diagonal, each row solves a system in the rows above."""
     with code.loop(0, n) as i:
         row, given = factor + i * n, matrix + i * n
@@ -83,7 +83,7 @@ def _cholesky(code: Code, n: Value, factor: Stretch, matrix: Stretch) -> None:
 
 
 def _cholesky_reverse(
-    code: Code, n: Value, factor: Stretch, matrix: Stretch, d_factor: Stretch, d_matrix: Stretch
+    code: FunctionText, n: Value, factor: Stretch, matrix: Stretch, d_factor: Stretch, d_matrix: Stretch
 ) -> None:
     with code.loop(n - 1, -1, -1) as i:
         row, d_row, d_given = (each + i * n for each in (factor, d_factor, d_matrix))

@@ -5,19 +5,19 @@ its own results, which are added up in a fixed order afterwards.
 """
 
 from specc_native.kernel.running import CONTEXT
-from specc_native.machine.assembly import Code, Module
+from specc_native.machine.assembly import FunctionText, Module
 from specc_native.machine.graph import Value, equal, unequal
 
 
-def _word(code: Code, context: Value, name: str) -> str:
+def _word(code: FunctionText, context: Value, name: str) -> str:
     return code.typed(code.address(context, CONTEXT.index(name)))
 
 
-def _seen(code: Code, context: Value, name: str) -> Value:
+def _seen(code: FunctionText, context: Value, name: str) -> Value:
     return code.instruction(f"load atomic i64, {_word(code, context, name)} acquire, align 8", "int")
 
 
-def _give_way(code: Code, context: Value) -> None:
+def _give_way(code: FunctionText, context: Value) -> None:
     code.call(code.load(context, CONTEXT.index("give_way"), "pointer"))
 
 

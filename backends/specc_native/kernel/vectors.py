@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from specc_native.machine.assembly import Code, Module
+from specc_native.machine.assembly import FunctionText, Module
 from specc_native.machine.graph import Kind, Value
 
 _P: Kind = "pointer"
@@ -11,7 +11,7 @@ _P: Kind = "pointer"
 def write_vector_functions(module: Module, width: int, with_products: bool) -> None:
     """Each takes the length first, and then the array that it changes."""
 
-    def each(code: Code, do: Callable[[Value, int], None]) -> None:
+    def each(code: FunctionText, do: Callable[[Value, int], None]) -> None:
         count = code.arguments[0]
         whole = count & -width
         with code.loop(0, whole, width) as at:

@@ -70,9 +70,9 @@ class Module:
     @contextmanager
     def function(
         self, name: str, returns: Kind | None, arguments: Sequence[Kind], *, lanes: int = 1, public: bool = False
-    ) -> Iterator["Code"]:
+    ) -> Iterator["FunctionText"]:
         """One that returns a value ends with `give`. `lanes` is the width of its reals."""
-        function = Code(self, returns, arguments, lanes)
+        function = FunctionText(self, returns, arguments, lanes)
         self._names.add(name)
         yield function
         listed = ", ".join(map(function.typed, function.arguments))
@@ -91,7 +91,7 @@ class Module:
 
 @dataclass(frozen=True)
 class Local:
-    function: "Code"
+    function: "FunctionText"
     slot: str
     kind: Kind
     lanes: int
@@ -105,7 +105,7 @@ class Local:
         self.function.statement(f"store {self.function.typed(value, self.lanes, self.kind)}, ptr {self.slot}")
 
 
-class Code:
+class FunctionText:
     def __init__(self, module: Module, returns: Kind | None, arguments: Sequence[Kind], lanes: int) -> None:
         self.module, self.returns, self.lanes = module, returns, lanes
         self.slots: list[str] = []

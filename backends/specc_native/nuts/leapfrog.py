@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from math import inf
 
-from specc_native.machine.assembly import Code
+from specc_native.machine.assembly import FunctionText
 from specc_native.machine.graph import Value, equal, select
 from specc_native.nuts.chains import BLOCK
 from specc_native.nuts.random_numbers import fill_with_normals
@@ -20,7 +20,7 @@ _SUMS = 4  # kept apart in a product, so that no addition waits for the one befo
 
 
 @procedure()
-def leapfrog(code: Code, chain: Struct, start: Struct, end: Struct, step: Value) -> None:
+def leapfrog(code: FunctionText, chain: Struct, start: Struct, end: Struct, step: Value) -> None:
     """Writes the point one step on to `end`. If anything there is not finite, its energy is infinite."""
     with code.when(equal(chain.dense, 0)):
         _diagonal_step(code, chain, start, end, step)
@@ -30,11 +30,11 @@ def leapfrog(code: Code, chain: Struct, start: Struct, end: Struct, step: Value)
     end.energy = select(abs(energy) < inf, energy, inf)
 
 
-def draw_momentum(code: Code, chain: Struct, point: Struct) -> None:
+def draw_momentum(code: FunctionText, chain: Struct, point: Struct) -> None:
     point.energy = 0.5 * fill_with_normals(code, chain, point.momentum) - point.log_density
 
 
-def _diagonal_step(code: Code, chain: Struct, start: Struct, end: Struct, step: Value) -> None:
+def _diagonal_step(code: FunctionText, chain: Struct, start: Struct, end: Struct, step: Value) -> None:
     vectors, scales = Vectors(code, chain), chain.scales
     old_position, old_momentum, old_force = start.position, start.momentum, start.force
     position, momentum = end.position, end.momentum
@@ -45,7 +45,7 @@ def _diagonal_step(code: Code, chain: Struct, start: Struct, end: Struct, step: 
     _arrive(vectors, chain, end, step, _diagonal_product(vectors, scales, chain.gradient))
 
 
-def _dense_step(code: Code, chain: Struct, start: Struct, end: Struct, step: Value) -> None:
+def _dense_step(code: FunctionText, chain: Struct, start: Struct, end: Struct, step: Value) -> None:
     vectors = Vectors(code, chain, BLOCK)
     old_position, old_momentum, old_force = start.position, start.momentum, start.force
     position, momentum = end.position, end.momentum

@@ -3,7 +3,7 @@
 from functools import cache
 from math import inf
 
-from specc_native.machine.assembly import Code
+from specc_native.machine.assembly import FunctionText
 from specc_native.machine.graph import Value, unequal
 from specc_native.nuts.chains import BAD_START, BLOCK, CHAIN
 from specc_native.nuts.leapfrog import leapfrog
@@ -26,7 +26,7 @@ def sampler_text(lanes: int) -> str:
     return module.text()
 
 
-def _evaluate_start(code: Code, chain: Struct) -> None:
+def _evaluate_start(code: FunctionText, chain: Struct) -> None:
     """The first point comes with a position only. A step of no length gives the second all the rest."""
     given, start = chain.points[0], chain.points[1]
     leapfrog(code, chain, given, start, 0.0)
@@ -35,7 +35,7 @@ def _evaluate_start(code: Code, chain: Struct) -> None:
         code.give(BAD_START)
 
 
-def _iterate(code: Code, chain: Struct) -> None:
+def _iterate(code: FunctionText, chain: Struct) -> None:
     tuning = DualAveraging(code, chain)
     with code.loop(0, chain.iterations) as iteration:
         statistics = chain.statistics[iteration]
@@ -49,7 +49,7 @@ def _iterate(code: Code, chain: Struct) -> None:
         code.statement(f"store atomic {code.typed(iteration + 1)}, {finished} monotonic, align 8")
 
 
-def _keep_position(code: Code, chain: Struct, iteration: Value) -> None:
+def _keep_position(code: FunctionText, chain: Struct, iteration: Value) -> None:
     size, position = chain.size, chain.current.position
     row = code.address(chain.positions, iteration * size)
     with code.loop(0, size) as at:

@@ -1,6 +1,6 @@
 """Uniform and Normal numbers from xoshiro256++ (Blackman & Vigna 2021), whose state is four words of the chain."""
 
-from specc_native.machine.assembly import Code
+from specc_native.machine.assembly import FunctionText
 from specc_native.machine.graph import Value, select, sqrt, to_real
 from specc_native.nuts.records import Struct, log, procedure
 
@@ -10,7 +10,7 @@ def _rotated(word: Value, by: int) -> Value:
 
 
 @procedure("real")
-def uniform(code: Code, chain: Struct) -> Value:
+def uniform(code: FunctionText, chain: Struct) -> Value:
     """A multiple of 2 ** -53, from 0 up to but not including 1."""
     a, b, c, d = chain.random0, chain.random1, chain.random2, chain.random3
     chain.random0 = a ^ b ^ d
@@ -22,7 +22,7 @@ def uniform(code: Code, chain: Struct) -> Value:
 
 
 @procedure("real")
-def fill_with_normals(code: Code, chain: Struct, vector: Value) -> Value:
+def fill_with_normals(code: FunctionText, chain: Struct, vector: Value) -> Value:
     """By Marsaglia's polar method, two at a time. The padding stays zero. Gives the sum of their squares."""
     size, squares = chain.size, code.variable(0.0)
     with code.loop(0, size, 2) as at:
@@ -36,7 +36,7 @@ def fill_with_normals(code: Code, chain: Struct, vector: Value) -> Value:
     return squares.get()
 
 
-def _in_unit_disc(code: Code, chain: Struct) -> tuple[Value, Value]:
+def _in_unit_disc(code: FunctionText, chain: Struct) -> tuple[Value, Value]:
     with code.forever() as leave_if:
         x, y = 2 * uniform(code, chain) - 1, 2 * uniform(code, chain) - 1
         radius_squared = x * x + y * y

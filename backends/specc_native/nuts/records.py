@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from specc_native.machine.assembly import Code, Module
+from specc_native.machine.assembly import FunctionText, Module
 from specc_native.machine.graph import Kind, Operand, Value, as_value
 from specc_native.maths import SPECIALS
 from specc_native.nuts.chains import POINT, STATISTICS, TREE
@@ -30,11 +30,11 @@ class SamplerModule(Module):
 class Struct:
     """One of the layouts in `chains.py`, at an address. An index gives a later record of the same array."""
 
-    code: Code
+    code: FunctionText
     layout: np.dtype
     address: Value
 
-    def __init__(self, code: Code, layout: np.dtype, address: Value) -> None:
+    def __init__(self, code: FunctionText, layout: np.dtype, address: Value) -> None:
         vars(self).update(code=code, layout=layout, address=address)
 
     def __getitem__(self, index: Value | int) -> "Struct":
@@ -82,7 +82,7 @@ def procedure(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Cal
                 code.give(write(code, *arguments))
 
         @wraps(write)
-        def call(code: Code, *arguments: Operand | Struct) -> Value:
+        def call(code: FunctionText, *arguments: Operand | Struct) -> Value:
             if name not in _module_of(code).defined:
                 define(_module_of(code), arguments)
             return code.call(name, *map(_plain, arguments), returns=returns)
@@ -92,7 +92,7 @@ def procedure(returns: Kind | None = None) -> Callable[[Callable[..., Any]], Cal
     return decorate
 
 
-def _module_of(code: Code) -> SamplerModule:
+def _module_of(code: FunctionText) -> SamplerModule:
     assert isinstance(code.module, SamplerModule)
     return code.module
 
@@ -100,7 +100,7 @@ def _module_of(code: Code) -> SamplerModule:
 class Vectors:
     """Passes over a chain's padded vectors, some lanes at a time."""
 
-    def __init__(self, code: Code, chain: Struct, lanes: int | None = None) -> None:
+    def __init__(self, code: FunctionText, chain: Struct, lanes: int | None = None) -> None:
         self.code, self.length = code, chain.padded
         self.lanes = lanes or _module_of(code).lanes
 
@@ -115,7 +115,7 @@ class Vectors:
 
 
 class LaneSum:
-    def __init__(self, code: Code, lanes: int) -> None:
+    def __init__(self, code: FunctionText, lanes: int) -> None:
         self.code, self.lanes = code, code.variable(0.0, lanes=lanes)
 
     def add(self, term: Value) -> None:

@@ -2,7 +2,7 @@
 
 import math
 
-from specc_native.machine.assembly import Code
+from specc_native.machine.assembly import FunctionText
 from specc_native.machine.graph import Value, equal, select, sqrt, to_real
 from specc_native.nuts.chains import STEP_TOO_LONG, STEP_TOO_SHORT
 from specc_native.nuts.leapfrog import draw_momentum, leapfrog
@@ -14,7 +14,7 @@ _GOOD_STEP = 0.8  # the chance of acceptance that the search aims at
 _SHRINKAGE, _DELAY, _FORGETTING = 0.05, 10, 0.75  # the paper's gamma, t0 and kappa
 
 
-def search_step_size(code: Code, chain: Struct) -> None:
+def search_step_size(code: FunctionText, chain: Struct) -> None:
     """Doubles it until one step is bad, or halves it until one is good. If that never happens, `code` gives why."""
     began_good = _one_step_is_good(code, chain)
     with code.forever() as leave_if:
@@ -27,7 +27,7 @@ def search_step_size(code: Code, chain: Struct) -> None:
 
 
 @procedure("flag")
-def _one_step_is_good(code: Code, chain: Struct) -> Value:
+def _one_step_is_good(code: FunctionText, chain: Struct) -> Value:
     start, end = chain.current, chain.points[0]  # which is spare before the first iteration
     draw_momentum(code, chain, start)
     leapfrog(code, chain, start, end, chain.step_size)
@@ -37,7 +37,7 @@ def _one_step_is_good(code: Code, chain: Struct) -> Value:
 class DualAveraging:
     """It tries longer steps first, since they cost less. The step size to keep is a late average of those tried."""
 
-    def __init__(self, code: Code, chain: Struct) -> None:
+    def __init__(self, code: FunctionText, chain: Struct) -> None:
         self.chain = chain
         self.centre = code.variable(log(10 * chain.step_size))
         self.mean_shortfall, self.mean_log_step = code.variable(0.0), code.variable(0.0)

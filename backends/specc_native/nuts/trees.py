@@ -7,7 +7,7 @@ A tree is known by three points: its `first`, the `last`, where it grows, and th
 copied. Each counts its `holders`, and is used again when it has none.
 """
 
-from specc_native.machine.assembly import Code
+from specc_native.machine.assembly import FunctionText
 from specc_native.machine.graph import FALSE, TRUE, Value, constant, equal, greater, lesser, select, to_real, unequal
 from specc_native.nuts.leapfrog import draw_momentum, leapfrog
 from specc_native.nuts.random_numbers import uniform
@@ -17,7 +17,7 @@ _DIVERGENT = 1000  # the error in energy beyond which a trajectory is given up
 
 
 @procedure()
-def transition(code: Code, chain: Struct, statistics: Struct) -> None:
+def transition(code: FunctionText, chain: Struct, statistics: Struct) -> None:
     """Moves `chain.current` on."""
     trajectory = _begin_trajectory(code, chain)
     depth, step = code.variable(0, "int"), code.variable(chain.step_size)
@@ -37,13 +37,13 @@ def transition(code: Code, chain: Struct, statistics: Struct) -> None:
     statistics.tree_depth, statistics.n_steps = depth.get(), chain.steps
 
 
-def is_stopped(code: Code, chain: Struct) -> Value:
+def is_stopped(code: FunctionText, chain: Struct) -> Value:
     """Another thread sets it."""
     word = code.typed(chain.address_of("stop"))
     return unequal(code.instruction(f"load atomic i64, {word} monotonic, align 8", "int"), 0)
 
 
-def _begin_trajectory(code: Code, chain: Struct) -> Struct:
+def _begin_trajectory(code: FunctionText, chain: Struct) -> Struct:
     with code.loop(0, chain.point_count) as at:
         chain.points[at].holders = 0
     start, trajectory = chain.current, chain.trees[0]
@@ -60,7 +60,7 @@ def _make_leaf(tree: Struct, point: Struct, log_weight: Value) -> None:
     point.holders = 3
 
 
-def _unheld_point(code: Code, chain: Struct) -> Struct:
+def _unheld_point(code: FunctionText, chain: Struct) -> Struct:
     """The first, which is the likeliest to be in the processor's cache."""
     at = code.variable(0, "int")
     with code.forever() as leave_if:
@@ -70,7 +70,7 @@ def _unheld_point(code: Code, chain: Struct) -> Struct:
 
 
 @procedure("flag")
-def _grow_subtree(code: Code, chain: Struct, depth: Value, step: Value) -> Value:
+def _grow_subtree(code: FunctionText, chain: Struct, depth: Value, step: Value) -> Value:
     """Puts a tree of 2 ** depth points above the trajectory. False if it diverges, or a part of it turns back."""
     top = code.variable(0, "int")
     with code.loop(0, constant(1, "int") << depth) as earlier_leaves:
@@ -89,7 +89,7 @@ def _grow_subtree(code: Code, chain: Struct, depth: Value, step: Value) -> Value
     return TRUE
 
 
-def _add_leaf(code: Code, chain: Struct, top: Struct, step: Value) -> None:
+def _add_leaf(code: FunctionText, chain: Struct, top: Struct, step: Value) -> None:
     point = _unheld_point(code, chain)
     leapfrog(code, chain, top.last, point, step)
     log_weight = chain.start_energy - point.energy
@@ -101,7 +101,7 @@ def _add_leaf(code: Code, chain: Struct, top: Struct, step: Value) -> None:
 
 
 @procedure("flag")
-def _merge(code: Code, chain: Struct, older: Struct, favour_newer: Value) -> Value:
+def _merge(code: FunctionText, chain: Struct, older: Struct, favour_newer: Value) -> Value:
     """Takes the tree above it into `older`, and says whether together they turn back."""
     newer = older[1]
     turned = _sum_momenta_and_test(code, chain, older, newer)
@@ -112,7 +112,7 @@ def _merge(code: Code, chain: Struct, older: Struct, favour_newer: Value) -> Val
     return turned
 
 
-def _choose(code: Code, chain: Struct, older: Struct, newer: Struct, favour_newer: Value) -> None:
+def _choose(code: FunctionText, chain: Struct, older: Struct, newer: Struct, favour_newer: Value) -> None:
     """Within a subtree, a point's chance is its share of the weight. The trajectory leans away from its start."""
     old, new = older.log_weight, newer.log_weight
     both = greater(old, new) + log(1 + exp(-abs(old - new)))
@@ -122,7 +122,7 @@ def _choose(code: Code, chain: Struct, older: Struct, newer: Struct, favour_newe
     newer.chosen.holders -= 1
 
 
-def _sum_momenta_and_test(code: Code, chain: Struct, older: Struct, newer: Struct) -> Value:
+def _sum_momenta_and_test(code: FunctionText, chain: Struct, older: Struct, newer: Struct) -> Value:
     """A stretch has turned back if the momentum at either end points against the sum of all its momenta.
 
     Three stretches are tested, as in Stan: both trees together, and each with the nearest point of the other. The last
