@@ -35,6 +35,7 @@ _PIECES = 8  # at least, into which the chains are cut to see whether they mix
 _MOST_DRIFT = 0.5  # the variance between those pieces, over that within them: an R-hat of about 1.2
 _MOST_CHANGE = 10  # in a variance of the metric; with more, the chains were still arriving
 _BELL, _FUNNEL = 0.07, 1.2  # a `misfit` below which the posterior is nearly Normal, and above which it is hard
+_STEEP, _MOST_LEFT = 3.5, 0.65  # an elongation, and the share of the misfit that a dense metric may leave
 _MANY = 32  # coordinates
 _BOLDER = 1.6  # a short tuning that aims at an acceptance to this power arrives at about that acceptance
 
@@ -181,7 +182,9 @@ class WarmUp:
         if not 1 < size <= min(LARGEST_DENSE, 2 * count):
             return diagonal
         dense, elongation = dense_metric(draws, gradients, diagonal)
-        if elongation > 1.5 * self._dense_slowdown():
+        # Where skew is most of the trouble, a mild slant is not worth taking out: the trajectories get too short.
+        helps = elongation > _STEEP or misfit(draws, gradients, dense) < _MOST_LEFT * misfit(draws, gradients, diagonal)
+        if helps and elongation > 1.5 * self._dense_slowdown():
             self.dense = dense
         return dense
 
