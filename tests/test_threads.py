@@ -20,6 +20,7 @@ from support.studies import write_study
 pytestmark = pytest.mark.filterwarnings("ignore::specc.SpeccWarning")
 ENGINES = [
     ("stan", "stanli"),
+    ("native", "llvm"),
     pytest.param("stan", "cmdstan", marks=pytest.mark.cmdstan),
     pytest.param("numpyro", "numpyro", marks=pytest.mark.slow),
     pytest.param("pymc", "pymc", marks=pytest.mark.slow),

@@ -7,6 +7,8 @@ import textwrap
 import tokenize
 from io import StringIO
 
+from specc.codegen.writer import parsed
+
 _COLUMNS = 88
 # Unused imports and names, the order of imports, and `0 < x`. A call whose result goes unused is still made.
 _TIDYING = ("--fix-only", "--unsafe-fixes", "--select", "F401,F841,RUF059,I001,SIM300")
@@ -53,7 +55,7 @@ def _wrap_comments(source: str, trailing: bool = True) -> str:
 
 def _wrap_docstrings(source: str) -> str:
     lines = source.split("\n")
-    owners = (n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.Module | ast.ClassDef | ast.FunctionDef))
+    owners = (n for n in ast.walk(parsed(source)) if isinstance(n, ast.Module | ast.ClassDef | ast.FunctionDef))
     docstrings = [owner.body[0] for owner in owners if ast.get_docstring(owner)]
     for docstring in sorted(docstrings, key=lambda node: -node.lineno):
         rows, indent = slice(docstring.lineno - 1, docstring.end_lineno), " " * docstring.col_offset

@@ -6,7 +6,7 @@ import textwrap
 from collections.abc import Sequence
 
 from specc.codegen.arrays import ArrayPrinter, Library, assign
-from specc.codegen.writer import Writer
+from specc.codegen.writer import Writer, parsed
 from specc.ir import Define, Derive, Dim, Scan
 from specc.ir import expr as e
 
@@ -72,5 +72,5 @@ def without_unused(steps: Sequence[str], result: str) -> str:
 
 
 def _names(code: str, use: type[ast.expr_context]) -> set[str]:
-    parts = ast.walk(ast.parse(textwrap.dedent(code)))
+    parts = ast.walk(parsed(textwrap.dedent(code)))
     return {part.id for part in parts if isinstance(part, ast.Name) and isinstance(part.ctx, use)}

@@ -7,11 +7,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
+from threading import Lock
 from typing import NamedTuple
 
 from specc.words import printable
 
 WIDTH = 110
+_parsing = Lock()  # early versions of Python 3.11 can fail if two threads parse at once
 ATOM = 100
 TUNED = "This is the tuned program, which a fit runs. It is not for LOO or prediction."
 
@@ -84,15 +86,20 @@ def _functions(path: Path) -> dict[str, tuple[str, set[str]]]:
             "\n".join(lines[node.lineno - 1 : node.end_lineno]),
             {part.id for part in ast.walk(node) if isinstance(part, ast.Name)},
         )
-        for node in ast.parse(source).body
+        for node in parsed(source).body
         if isinstance(node, ast.FunctionDef)
     }
+
+
+def parsed(source: str) -> ast.Module:
+    with _parsing:
+        return ast.parse(source)
 
 
 def copied_functions(path: Path, used_by: str) -> list[str]:
     """The source of those functions of a file that some code calls, directly or not. The file is not imported."""
     functions = _functions(path)
-    wanted = {part.id for part in ast.walk(ast.parse(used_by)) if isinstance(part, ast.Name)}
+    wanted = {part.id for part in ast.walk(parsed(used_by)) if isinstance(part, ast.Name)}
     for name in reversed(functions):  # a function comes after those it calls
         if name in wanted:
             wanted |= functions[name][1]
