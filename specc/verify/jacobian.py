@@ -16,7 +16,7 @@ from specc.ir import Parameter
 from specc.ir.expr import without
 from specc.reference import DRAW, FEW_STEPS, ParameterSlice, Unconstrained, rough_slopes
 
-_SAFETY = 10.0
+SAFETY = 10.0
 
 
 class NumericalJacobian:
@@ -41,12 +41,12 @@ class NumericalJacobian:
             sampled = self._stepped(centre, self.directions[chunk])
             for number, (parameter, _) in enumerate(self.directions[chunk]):
                 values = sampled[parameter.ref.name][number]
-                columns[parameter].append(rough_slopes(_free_values(values, parameter, self.mapped[parameter])))
+                columns[parameter].append(rough_slopes(free_values(values, parameter, self.mapped[parameter])))
         value, error = self._of_the_reference(centre), 0.0
         for own in filter(None, columns.values()):
             estimates = np.linalg.slogdet(np.stack(own, axis=-1)).logabsdet  # [estimate, *cells]
             value -= float(np.median(estimates, axis=0).sum())
-            error += _SAFETY * float(np.ptp(estimates, axis=0).sum())
+            error += SAFETY * float(np.ptp(estimates, axis=0).sum())
         return value, error
 
     def _stepped(self, centre: Array, directions: list[tuple[Parameter, int]]) -> Points:
@@ -67,7 +67,7 @@ class NumericalJacobian:
         return total
 
 
-def _free_values(values: Array, parameter: Parameter, part: ParameterSlice) -> Array:
+def free_values(values: Array, parameter: Parameter, part: ParameterSlice) -> Array:
     """As [step, *cells, free values of one event], without those that a constraint fixes."""
     dims = parameter.ref.dims
     values = values.transpose(0, *(1 + dims.index(dim) for dim in (*part.cells, *without(dims, part.cells))))

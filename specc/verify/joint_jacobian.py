@@ -13,7 +13,7 @@ from specc.inference import Executable
 from specc.ir import refs, support, walk
 from specc.problem import Problem
 from specc.reference import FEW_STEPS, Unconstrained, rough_slopes
-from specc.verify.jacobian import _SAFETY, NumericalJacobian, _free_values
+from specc.verify.jacobian import SAFETY, NumericalJacobian, free_values
 
 _MOST_GROUPS = 60
 
@@ -49,7 +49,7 @@ class JointJacobian(NumericalJacobian):
         # What is left to compare with the whole adjustment is that of the kept groups.
         left_out = self.whole.adjustment(self.whole_space.constrain(centre[None])[0])[0]
         left_out -= self.executable.adjustment(self.space.constrain(kept[None])[0])[0]
-        return value - float(np.median(estimates)) + left_out, error + _SAFETY * float(np.ptp(estimates))
+        return value - float(np.median(estimates)) + left_out, error + SAFETY * float(np.ptp(estimates))
 
     def _matrix(self, centre: Array) -> Array:
         """The slopes of the joint parameters' sampled values, as [estimate, value, coordinate]."""
@@ -59,7 +59,7 @@ class JointJacobian(NumericalJacobian):
             moved = np.tile(centre, (len(coordinates[chunk]), len(FEW_STEPS), 1))
             moved[np.arange(len(moved)), :, coordinates[chunk]] += FEW_STEPS
             sampled = self.executable.sampled(self.space.constrain(moved.reshape(-1, len(centre)))[0])
-            free = [_free_values(sampled[each.ref.name], each, part) for each, part in self.joint.items()]
+            free = [free_values(sampled[each.ref.name], each, part) for each, part in self.joint.items()]
             values = np.concatenate([each.reshape(*moved.shape[:2], -1) for each in free], axis=-1)
             columns.append(rough_slopes(values.transpose(1, 2, 0)))
         return np.concatenate(columns, axis=-1)
