@@ -63,7 +63,8 @@ class Reverse:
     def _arrived(self, node: Value) -> Flow:
         own, flows = self.loop.level(node), self.flows.pop(node)
         by_level = ([flow for flow in flows if flow.level is level] for level in Level)
-        return self._merged([self._summed(self._merged(alike), own) for alike in by_level if alike])
+        ends = node.op == "load"
+        return self._merged([self._summed(self._merged(alike, ends), own) for alike in by_level if alike], ends)
 
     def _summed(self, flow: Flow, level: Level) -> Flow:
         if flow.level <= level:
@@ -75,8 +76,11 @@ class Reverse:
         is_used = self.loop.live(level) if all(test.op == "live" for test in inner) else unequal(total, 0)
         return Flow(total, outer if is_used is TRUE else (*outer, is_used), level)
 
-    def _merged(self, flows: list[Flow]) -> Flow:
-        """Each flow is masked by the conditions that are its own. The sum counts wherever any of them does."""
+    def _merged(self, flows: list[Flow], ends: bool) -> Flow:
+        """Each flow is masked by the conditions that are its own. The sum counts wherever any of them does.
+
+        Elsewhere it is 0, so one that `ends` here, and meets no further derivative, needs no guard for that.
+        """
         common = tuple(test for test in flows[0].guard if all(test in flow.guard for flow in flows))
         sums: dict[Guard, Value] = defaultdict(lambda: ZERO)
         for flow in flows:
@@ -87,9 +91,10 @@ class Reverse:
                 return Flow(select(one, then, otherwise), common, level)
         total = sum((self.masked(value, rest) for rest, value in sums.items()), ZERO)
         one_always_counts = () in sums or any(len(rest) == 1 and (~rest[0],) in sums for rest in sums)
-        if one_always_counts:
+        if ends or one_always_counts:
             return Flow(total, common, level)
-        return Flow(total, (*common, reduce(or_, map(self.holds, sums))), level)
+        widest = [rest for rest in sums if not any(set(other) < set(rest) for other in sums)]
+        return Flow(total, (*common, reduce(or_, map(self.holds, widest))), level)
 
 
 def _partials(node: Value, adjoint: Value) -> list[tuple[Value, Value, Guard]]:

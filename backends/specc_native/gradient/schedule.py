@@ -14,7 +14,7 @@ from specc_native.loops.stages import Staged, Work
 
 _MOST_PARTS = 8
 _SMALLEST_PART = 250_000  # in instructions, beside which handing it to a thread costs little
-_WORK_FOR_A_COPY = 10  # instructions that a part must have for each adjoint of which it needs its own copy
+_WORK_FOR_A_COPY = 80  # instructions that a part must have for each adjoint of which it needs its own copy
 
 
 @dataclass(frozen=True)

@@ -189,8 +189,9 @@ class FunctionText:
 
     def _select(self, value: Value, lanes: int) -> str:
         flag, then, otherwise = value.args
-        if otherwise is ZERO and flag.op not in _COMPARISONS and self._written[flag].lanes > 1:
-            kept = self._assign(f"and {self.typed(bits(then), lanes)}, {self.operand(flag, lanes)}")
+        if ZERO in (then, otherwise) and flag.op not in _COMPARISONS and self._written[flag].lanes > 1:
+            mask, side = (flag, then) if otherwise is ZERO else (~flag, otherwise)
+            kept = self._assign(f"and {self.typed(bits(side), lanes)}, {self.operand(mask, lanes)}")
             return f"bitcast {type_text('int', lanes)} {kept} to {type_text('real', lanes)}"
         return f"select {self._test(flag, lanes)}, {self.typed(then, lanes)}, {self.typed(otherwise, lanes)}"
 

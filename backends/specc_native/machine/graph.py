@@ -168,6 +168,8 @@ def select(flag: Operand, then: Operand, otherwise: Operand) -> Value:
     b = b.args[2] if b.op == "select" and b.args[0] is test else b
     if a.op == "neg" and b is ZERO and test.op != "constant":
         return -select(test, a.args[0], b)
+    if b.op == "neg" and a is ZERO and test.op != "constant":
+        return -select(test, a, b.args[0])
     if test is TRUE or a is b:
         return a
     return b if test is FALSE else make("select", (test, a, b), a.kind)
