@@ -63,7 +63,7 @@ class NativeRunner(Runner):
         return self
 
     def positions(self, starts: Points) -> Array:
-        return positions_of(self.program, starts)
+        return self.unconstrain(starts)
 
     def density_and_gradient(self, position: Array) -> tuple[float, Array]:
         density, gradient = self.kernel.density_and_gradient(position)

@@ -112,7 +112,6 @@ class Nest:
 class MatrixStep:
     """An operation on whole vectors or matrices that are too long to unroll."""
 
-    name: str
     op: str
     length: int
     writes: tuple[Buffer, ...]

@@ -262,5 +262,5 @@ class _Builder:
         firsts = np.zeros((count, len(buffers)), int)
         for at, buffer in enumerate(buffers if count else ()):
             firsts[:, at] = buffer.address(where).detail.values
-        step = MatrixStep(expr.op, expr.op, self.size(expr.dim), (buffers[0],), buffers[1:], firsts)
+        step = MatrixStep(expr.op, self.size(expr.dim), (buffers[0],), buffers[1:], firsts)
         self._later(lambda: step, buffers[0])
