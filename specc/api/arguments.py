@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypedDict
 
 from specc.errors import SpeccError, SpeccWarning
 from specc.files import PathLike
@@ -16,6 +16,17 @@ if TYPE_CHECKING:
 Tables: TypeAlias = "Sources | Source | None"
 Constants = Mapping[str, float] | None
 OneOrMore = str | Sequence[str]
+
+
+class Look(TypedDict, total=False):
+    """What a paper's figure needs. Every method that draws one takes these keywords."""
+
+    title: str | None
+    xlabel: str | None
+    ylabel: str | None
+    log: bool  # of the axis that holds the values
+    caption: bool
+    size: tuple[float, float] | None  # width and height, in inches
 
 
 def several(names: OneOrMore) -> list[str]:
@@ -41,6 +52,15 @@ def by_table(data: Tables, *specs: "Spec") -> "Sources":
                 f"Say which one the rows belong to, as in data={{'{names[-1]}': rows}}."
             )
     return {name: data for spec in specs for name in spec.model.tables}
+
+
+def fixed(spec: "Spec", fix: Constants, data: Tables, constants: Constants) -> "Spec":
+    """The spec with these parameters or elements made numbers. The data are read only if they hold the labels."""
+    if not fix:
+        return spec
+    from specc.problem import fix_parameters, labels_to_fix
+
+    return fix_parameters(spec, fix, labels_to_fix(spec, fix, by_table(data, spec), constants or {}))
 
 
 def sampling(defaults: Sampling, chains: int, draws: int, warmup: int | None, target_accept: float) -> Sampling:

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from specc.api.arguments import Constants, OneOrMore, Tables, by_table, several, warn
+from specc.api.arguments import Constants, Look, OneOrMore, Tables, by_table, several, warn
 from specc.files import PathLike
 
 if TYPE_CHECKING:
@@ -62,6 +62,7 @@ class Fit:
         data: Tables = None,
         *,
         constants: Constants = None,
+        fix: Constants = None,
         interval: float = 0.95,
         seed: int | None = None,
         output: PathLike | None = None,
@@ -78,6 +79,29 @@ class Fit:
         warn(warnings)
         return prediction
 
+    def means(
+        self,
+        by: OneOrMore = (),
+        *,
+        of: str | None = None,
+        pairs: OneOrMore = (),
+        typical: OneOrMore = (),
+        new: OneOrMore = (),
+        interval: float = 0.95,
+        seed: int | None = None,
+        output: PathLike | None = None,
+        **look: Unpack[Look],
+    ) -> dict[str, Any]:
+        """The expected outcome, averaged over the fitted rows with the columns `by` set to each combination of values.
+
+        A number gives a curve, over a grid or as in "x=1,2,3". The result has `means`, and the differences in `pairs`.
+        """
+        from specc.means import marginal_means
+
+        return marginal_means(
+            self._posterior, several(by), of, several(pairs), several(typical), several(new), interval, seed
+        )
+
     def plot(
         self,
         kind: str = "posterior",
@@ -86,6 +110,7 @@ class Fit:
         by: OneOrMore = (),
         output: PathLike | None = None,
         seed: int | None = None,
+        **look: Unpack[Look],
     ) -> Figure:
         """A Matplotlib figure of the kind `posterior`, `prior`, `trace`, `forest`, `ppc` or `data`.
 

@@ -4,11 +4,22 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
-from specc.api.arguments import Constants, OneOrMore, Tables, by_table, check_figure, sampling, several, warn
+from specc.api.arguments import (
+    Constants,
+    Look,
+    OneOrMore,
+    Tables,
+    by_table,
+    check_figure,
+    fixed,
+    sampling,
+    several,
+    warn,
+)
 from specc.api.fit import Fit
 from specc.compiler import compile_model, compile_readable
 from specc.files import PathLike, check_fit_destination, expanded
@@ -38,8 +49,8 @@ class Model:
     """A checked spec, from `specc.load` or `specc.parse`.
 
     In every method, `data` maps a table's name to a path or DataFrame that replaces its file; if the spec has one
-    table, the path or DataFrame alone will do. `constants` replaces the values of `const`s, and `optimize=False` turns
-    off every optional rewrite. Bad input raises `SpeccError`.
+    table, the path or DataFrame alone will do. `constants` replaces the values of `const`s, `fix` makes parameters or
+    their elements numbers, and `optimize=False` turns off every optional rewrite. Bad input raises `SpeccError`.
     """
 
     def __init__(self, spec: Spec) -> None:
@@ -48,11 +59,17 @@ class Model:
     def __repr__(self) -> str:
         return f"<specc.Model {self._spec.model.name}: {', '.join(self._spec.model.priors) or 'no parameters'}>"
 
-    def check(self, *, data: Tables = None, constants: Constants = None) -> dict[str, Any]:
+    def check(self, *, data: Tables = None, constants: Constants = None, fix: Constants = None) -> dict[str, Any]:
         """Validate the data, and describe the tables, dimensions, names, observations and warnings."""
         from specc.problem import describe
 
-        return describe(self._bind(data, constants))
+        return describe(self._bind(data, constants, fix))
+
+    def expand(self) -> str:
+        """The text of the same model without shorthand such as `regression`."""
+        from specc.frontend import expand_spec
+
+        return expand_spec(self._spec)
 
     def compile(
         self,
@@ -63,6 +80,7 @@ class Model:
         optimize: bool = True,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         seed: int | None = None,
     ) -> str:
         """The model's source code as a person would write it, which needs no data.
@@ -75,10 +93,12 @@ class Model:
             if data or constants:
                 warn(["the printed model takes its tables and constants as inputs, so --data and --set need -o."])
             compiler = compile_model if tuned else compile_readable
-            return compiler(self._spec.model, find_backend(backend), optimize=optimize).source
+            return compiler(
+                fixed(self._spec, fix, data, constants).model, find_backend(backend), optimize=optimize
+            ).source
         from specc.inference import executable_to_export, export_folder
 
-        problem = self._bind(data, constants)
+        problem = self._bind(data, constants, fix)
         seed = seed or 0
         executable = executable_to_export(problem, find_backend(backend), tuned=tuned, optimize=optimize, seed=seed)
         export_folder(executable, output, seed, constants or ())
@@ -91,6 +111,7 @@ class Model:
         optimize: bool = True,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         seed: int | None = None,
     ) -> dict[str, Any]:
         """What a fit with this seed would run.
@@ -100,7 +121,7 @@ class Model:
         """
         from specc.inference import explain
 
-        return explain(self._bind(data, constants), backend, optimize, seed or 0, _warn_of)
+        return explain(self._bind(data, constants, fix), backend, optimize, seed or 0, _warn_of)
 
     def logp(
         self,
@@ -111,12 +132,13 @@ class Model:
         optimize: bool = True,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
     ) -> float:
         """The joint log density at a dictionary or JSON file of values: constants in, discrete latents summed out."""
         from specc.problem import read_point
         from specc.verify import log_density
 
-        problem = self._bind(data, constants)
+        problem = self._bind(data, constants, fix)
         return log_density(problem, read_point(problem, at), backend, engine, optimize)
 
     def verify(
@@ -128,12 +150,13 @@ class Model:
         optimize: bool = True,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         seed: int | None = None,
     ) -> dict[str, Any]:
         """Compare backends, by default all, with the reference. The result has `ok`, and a verdict in `backends`."""
         from specc.verify import verify_installed
 
-        problem = self._bind(data, constants)
+        problem = self._bind(data, constants, fix)
         return verify_installed(problem, several(backends or ()), engine, posterior, optimize, seed)
 
     def fit(
@@ -141,6 +164,7 @@ class Model:
         *,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         backend: str | None = None,
         engine: str | None = None,
         chains: int = ONE_FIT.chains,
@@ -167,7 +191,7 @@ class Model:
         warn(self._spec.warnings)
         with same_warning_filters:
             announce("reading the data")
-            problem = self._bind(data, constants)
+            problem = self._bind(data, constants, fix)
             if output is not None:
                 init_file = [expanded(init)] if isinstance(init, str | os.PathLike) else []
                 check_fit_destination(output, [*problem.inputs, *init_file])
@@ -184,6 +208,40 @@ class Model:
             ADVICE.warning("Advice: %s", text)
         return fitted
 
+    def evidence(
+        self,
+        null: Mapping[str, float],
+        *,
+        sweep: Mapping[str, Sequence[float]] | None = None,
+        data: Tables = None,
+        constants: Constants = None,
+        fix: Constants = None,
+        backend: str | None = None,
+        engine: str | None = None,
+        chains: int = ONE_FIT.chains,
+        draws: int = ONE_FIT.draws,
+        warmup: int | None = None,
+        target_accept: float = ONE_FIT.target_accept,
+        optimize: bool = True,
+        seed: int | None = None,
+        output: PathLike | None = None,
+        **look: Unpack[Look],
+    ) -> dict[str, Any]:
+        """The Bayes factor of this spec over the same spec with `null`, such as {"slope": 0}, fixed.
+
+        The result's `results` has a record for each value of `sweep`, which is like `{"width": [0.1, 1, 10]}`.
+        `output` names a figure of the curve.
+        """
+        from specc.evidence import weigh_evidence
+        from specc.inference import Method
+
+        warn(self._spec.warnings)
+        spec = fixed(self._spec, fix, data, constants)
+        method = Method(backend, engine, sampling(ONE_FIT, chains, draws, warmup, target_accept), optimize)
+        result = weigh_evidence(spec, by_table(data, spec), constants or {}, null, sweep or {}, method, seed)
+        warn(result["warnings"])
+        return result
+
     def simulate(
         self,
         at: Mapping[str, Any] | PathLike | None = None,
@@ -191,6 +249,7 @@ class Model:
         prior: bool = False,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         seed: int | None = None,
         output: PathLike | None = None,
     ) -> Simulation:
@@ -201,7 +260,8 @@ class Model:
         from specc.simulate import simulate
 
         tables = by_table(data, self._spec)
-        simulation, warnings = simulate(self._spec, tables, constants or {}, at, prior, seed, output)
+        spec = fixed(self._spec, fix, data, constants)
+        simulation, warnings = simulate(spec, tables, constants or {}, at, prior, seed, output)
         warn(warnings)
         return simulation
 
@@ -209,10 +269,14 @@ class Model:
         self,
         n: int = 200,
         *,
+        at: Mapping[str, Any] | PathLike | Fit | None = None,
+        size: Mapping[str, Sequence[int]] | None = None,
+        expr: OneOrMore = (),
         simulate_from: Model | PathLike | None = None,
         simulate_constants: Constants = None,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         backend: str | None = None,
         engine: str | None = None,
         chains: int = MANY_FITS.chains,
@@ -235,9 +299,10 @@ class Model:
         from specc.inference import Method
 
         warn(self._spec.warnings)
+        spec = fixed(self._spec, fix, data, constants)
         other = None if simulate_from is None else spec_of(simulate_from)
         tables = by_table(data, self._spec)
-        replicator = plan_replicates(self._spec, other, tables, constants or {}, simulate_constants or {})
+        replicator = plan_replicates(spec, other, tables, constants or {}, simulate_constants or {})
         check_figure(output, [*replicator.fitted.inputs, *replicator.source.inputs])
         method = Method(backend, engine, sampling(MANY_FITS, chains, draws, warmup, target_accept), optimize)
         result, variables = recover(replicator, n, method, Execution(seed, jobs, scheduler, progress))
@@ -257,23 +322,25 @@ class Model:
         output: PathLike | None = None,
         data: Tables = None,
         constants: Constants = None,
+        fix: Constants = None,
         seed: int | None = None,
+        **look: Unpack[Look],
     ) -> Figure:
         """Before any fit: the `prior`, the `data`, or as `ppc` a prior predictive check. Otherwise like `Fit.plot`."""
 
         from specc.plots import plot
 
-        return plot(self._bind(data, constants), None, kind, several(var), several(by), seed, output)
+        return plot(self._bind(data, constants, fix), None, kind, several(var), several(by), seed, output)
 
     def _repr_html_(self) -> str:
         from specc.report import model_html
 
         return model_html(self._spec.model)
 
-    def _bind(self, data: Tables, constants: Constants) -> Problem:
+    def _bind(self, data: Tables, constants: Constants, fix: Constants = None) -> Problem:
         from specc.problem import bind
 
-        return bind(self._spec, by_table(data, self._spec), constants)
+        return bind(fixed(self._spec, fix, data, constants), by_table(data, self._spec), constants)
 
 
 def _warn_of(message: str) -> None:

@@ -55,6 +55,7 @@ def crossval(
     score_draws: int = 500,
     data: Tables = None,
     constants: Constants = None,
+    fix: Constants = None,
     backend: str | None = None,
     engine: str | None = None,
     chains: int = MANY_FITS.chains,

@@ -14,6 +14,8 @@ _COMMAND_FILES = (
     "specs",
     "checking",
     "fitting",
+    "means",
+    "evidence",
     "predicting",
     "showing",
     "many_fits",

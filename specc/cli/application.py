@@ -5,11 +5,36 @@ from inspect import Signature, signature
 from typing import Annotated, Any, get_args
 
 import typer
+from typer.core import TyperGroup
 
 import specc
 from specc.cli.flags import Arguments
 
-app = typer.Typer(no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+# A new command is listed here, under the heading that `specc --help` gives it.
+HEADINGS = {
+    "Write a spec": ("init", "check", "expand", "fmt", "lsp"),
+    "Fit it": ("fit",),
+    "Read the results": ("summary", "means", "draws", "predict", "plot", "report"),
+    "Weigh models": ("evidence", "compare", "crossval"),
+    "Plan a study": ("simulate", "recover"),
+    "Export and verify": ("compile", "explain", "logp", "verify"),
+    "Data and engines": ("pairs", "data", "backends", "setup"),
+}
+
+
+class _UnderHeadings(TyperGroup):
+    """Typer groups commands only in Rich's panels, which are slow to load."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        room = formatter.width - 6 - width
+        for heading, names in HEADINGS.items():
+            rows = [(n.ljust(width), self.commands[n].get_short_help_str(room)) for n in names if n in self.commands]
+            with formatter.section(heading):
+                formatter.write_dl(rows)
+
+
+app = typer.Typer(cls=_UnderHeadings, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 
 def _show_version(asked: bool) -> None:

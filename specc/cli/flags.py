@@ -1,5 +1,6 @@
 """The flags that commands share, alone and in groups that become the API's keyword arguments."""
 
+import re
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -13,6 +14,12 @@ SpecFile = Annotated[Path, typer.Argument(metavar="SPEC", help="A .cog file.")]
 FitFile = Annotated[Path, typer.Argument(metavar="FIT.nc", help="A fit saved by 'specc fit -o'.")]
 Data = Annotated[list[str] | None, typer.Option("--data", metavar="TABLE=PATH", help="Read a table from this file.")]
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Give a constant this value.")]
+Fix = Annotated[
+    list[str] | None, typer.Option("--fix", metavar="NAME=VALUE", help="Make a parameter, or one element, this number.")
+]
+Sweep = Annotated[
+    list[str] | None, typer.Option("--sweep", metavar="NAME=V,V…", help="Repeat for each of a constant's values.")
+]
 Seed = Annotated[int | None, typer.Option("--seed", metavar="N", help="Make the run repeatable.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object and nothing else.")]
 BackendName = Annotated[str, typer.Option("--backend", metavar="NAME", help="'specc backends' lists them.")]
@@ -33,12 +40,35 @@ Interval = Annotated[float, typer.Option(metavar="P", help="The probability that
 Arguments = dict[str, Any]
 
 
-def inputs(data: Data = None, set_: Set = None, seed: Seed = None) -> Arguments:
-    return {"data": _assignments(data, "--data", "TABLE=PATH"), "constants": constants(set_), "seed": seed}
+def inputs(data: Data = None, set_: Set = None, fix: Fix = None, seed: Seed = None) -> Arguments:
+    tables = _assignments(data, "--data", "TABLE=PATH")
+    return {"data": tables, "constants": constants(set_), "fix": constants(fix, "--fix"), "seed": seed}
 
 
-def compiling(no_optimize: NoOptimize = False, data: Data = None, set_: Set = None, seed: Seed = None) -> Arguments:
-    return {"optimize": not no_optimize, **inputs(data, set_, seed)}
+def compiling(
+    no_optimize: NoOptimize = False, data: Data = None, set_: Set = None, fix: Fix = None, seed: Seed = None
+) -> Arguments:
+    return {"optimize": not no_optimize, **inputs(data, set_, fix, seed)}
+
+
+def look(
+    title: Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the figure.")] = None,
+    xlabel: Annotated[str | None, typer.Option(metavar="TEXT", help="The label of the horizontal axis.")] = None,
+    ylabel: Annotated[str | None, typer.Option(metavar="TEXT", help="The label of the vertical axis.")] = None,
+    log: Annotated[bool, typer.Option("--log", help="Put the values on a log scale.")] = False,
+    no_caption: Annotated[bool, typer.Option("--no-caption", help="Leave the caption out of the figure.")] = False,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="The figure's size in inches, such as 6x4.")] = None,
+) -> Arguments:
+    labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}
+    return {**labels, "log": log, "caption": not no_caption, "size": None if size is None else _inches(size)}
+
+
+def _inches(text: str) -> tuple[float, float]:
+    try:
+        width, height = map(float, re.split("[xX×,]", text))
+    except ValueError:
+        raise SpeccError(f"--size takes a width and a height in inches, such as 6x4, not '{text}'.") from None
+    return width, height
 
 
 def sampler(defaults: Sampling) -> Callable[..., Arguments]:
@@ -58,6 +88,7 @@ def sampler(defaults: Sampling) -> Callable[..., Arguments]:
 
 Inputs = Annotated[Arguments, inputs]
 Compiling = Annotated[Arguments, compiling]
+Look = Annotated[Arguments, look]
 OneFit = Annotated[Arguments, sampler(ONE_FIT)]
 ManyFits = Annotated[Arguments, sampler(MANY_FITS)]
 
@@ -72,10 +103,21 @@ def constants(flags: list[str] | None, flag: str = "--set") -> dict[str, float]:
     return numbers
 
 
+def swept(texts: list[str] | None) -> dict[str, list[float]]:
+    if not texts:
+        return {}
+    name, _, values = texts[0].partition("=")
+    if len(texts) > 1 or not (name.strip() and all(map(str.strip, values.split(",")))):
+        raise SpeccError(f"--sweep takes one constant with its values, such as eta=0.1,1,10, not '{' '.join(texts)}'.")
+    return {name.strip(): [constants([f"{name}={text}"], "--sweep")[name.strip()] for text in values.split(",")]}
+
+
 def _assignments(flags: list[str] | None, flag: str, form: str) -> dict[str, str]:
     assigned: dict[str, str] = {}
     for text in flags or ():
-        name, _, value = (part.strip() for part in text.partition("="))
+        end = text.rfind("]") + 1 if form.startswith("NAME") else 0  # an element's label may hold a `=`
+        name, _, value = text[end:].partition("=")
+        name, value = (text[:end] + name).strip(), value.strip()
         if not (name and value):
             raise SpeccError(f"{flag} takes {form}, not '{text}'.")
         if assigned.setdefault(name, value) != value:

@@ -11,7 +11,6 @@ import specc
 from specc.cli import flags
 from specc.cli.application import command
 from specc.cli.output import Result, finish, number_text, number_texts, print_table, progress_bars, saved, working
-from specc.errors import SpeccError
 from specc.words import printable, some_of
 
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Local processes; by default one for each core.")]
@@ -62,9 +61,7 @@ def crossval(
     train_size: Annotated[int, typer.Option(metavar="N", help="Rows, or units, to fit. The others are scored.")],
     repeats: Annotated[int, typer.Option(metavar="R", help="Random splits.")] = 20,
     unit: Annotated[str | None, typer.Option(metavar="COL", help="Keep each level's rows together.")] = None,
-    sweep: Annotated[
-        list[str] | None, typer.Option(metavar="NAME=V,V…", help="Repeat for each of a constant's values.")
-    ] = None,
+    sweep: flags.Sweep = None,
     score_draws: Annotated[int, typer.Option(metavar="N", help="Draws that predictions are averaged over.")] = 500,
     output: Figure = None,
     sampler: flags.ManyFits,
@@ -77,18 +74,9 @@ def crossval(
     with working() as warnings, progress_bars(["fits"]) as update:
         progress = update and partial(update, 0)
         result = specc.crossval(
-            specs, **splits, sweep=_swept(sweep or []), **sampler, **running, **inputs, output=output, progress=progress
+            specs, **splits, sweep=flags.swept(sweep), **sampler, **running, **inputs, output=output, progress=progress
         )
     finish(as_json, result | {"warnings": warnings}, _print_validation, warnings, _notes(result, output))
-
-
-def _swept(texts: list[str]) -> dict[str, list[float]]:
-    if not texts:
-        return {}
-    name, _, values = texts[0].partition("=")
-    if len(texts) > 1 or not (name.strip() and all(map(str.strip, values.split(",")))):
-        raise SpeccError(f"--sweep takes one constant with its values, such as eta=0.1,1,10, not '{' '.join(texts)}'.")
-    return {name.strip(): [flags.constants([f"{name}={text}"], "--sweep")[name.strip()] for text in values.split(",")]}
 
 
 def _notes(result: Result, figure: Path | None) -> list[str]:

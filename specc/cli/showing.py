@@ -46,8 +46,8 @@ def plot(
     with working() as warnings:
         if file.suffix.lower() == ".cog":
             figure = specc.load(file).plot(kind or "prior", **shared, **inputs)
-        elif inputs["data"] or inputs["constants"]:
-            raise SpeccError("a fit holds its own data and constants, so --data and --set go with a spec only.")
+        elif inputs["data"] or inputs["constants"] or inputs["fix"]:
+            raise SpeccError("a fit holds its own data and constants, so --data, --set and --fix go with a spec only.")
         else:
             figure = specc.load_fit(file).plot(kind or "posterior", **shared, seed=inputs["seed"])
     caption = " ".join(figure.get_supxlabel().split())

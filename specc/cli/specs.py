@@ -18,7 +18,7 @@ from specc.words import first_of
 def check(spec: flags.SpecFile, inputs: flags.Inputs, as_json: flags.Json = False) -> None:
     """Validate a spec and its data, and show what specc made of them."""
     with working():
-        found = specc.load(spec).check(data=inputs["data"], constants=inputs["constants"])
+        found = specc.load(spec).check(data=inputs["data"], constants=inputs["constants"], fix=inputs["fix"])
     finish(as_json, found, _print_check, found["warnings"])
 
 

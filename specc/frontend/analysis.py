@@ -101,6 +101,10 @@ class Spec:
     folder: Path  # where its tables' paths start
     model: Model
 
+    def expressions(self, texts: Sequence[str]) -> list[Expr]:
+        """A user's further numeric expressions, read as if they stood at the end of the spec."""
+        return analyse_with(self.text, self.file, self.model.name, texts)[1] if texts else []
+
     @property
     def warnings(self) -> list[str]:
         return [span.annotate(message) for span, message in find_warnings(self.model)]

@@ -8,6 +8,7 @@ from specc.ir.calls import BASIC_DRAWS, MOST_ATTEMPTS, Apply, NamedFunction, Noi
 from specc.ir.dataset import Dataset, Rows
 from specc.ir.families import FAMILIES, LEVEL_INTERVAL, SUM_TOLERANCE, Coding, Domain, Event, written_name
 from specc.ir.functions import FUNCTIONS, OPERATORS
+from specc.ir.groups import group_effects
 from specc.ir.latents import LatentBlock, latent_blocks, state_values
 from specc.ir.missing import ALWAYS, NEVER, MissingCells, anywhere, branch, counted, either
 from specc.ir.model import (

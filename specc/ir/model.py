@@ -34,6 +34,7 @@ class Column:
     bounds: tuple[Expr, Expr] | None = None  # scalar data
     owns_levels: bool = False  # a factor that declares its dimension, unlike `factor of`
     exact: bool = False  # labels that differ in letter case are different
+    parts: tuple[str, ...] = ()  # a `joined` factor is in no file: its levels are the combinations of these columns
 
 
 def added_header(ref: Ref) -> str:

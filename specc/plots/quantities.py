@@ -7,7 +7,6 @@ import numpy as np
 
 from specc.arrays import Array, unwrapped
 from specc.errors import SpeccError
-from specc.frontend import analyse_with
 from specc.ir import is_angle
 from specc.ir.expr import Const, Dims, Expr, factor, take
 from specc.plots.style import listed
@@ -92,7 +91,7 @@ def _asked(problem: Problem, text: str) -> Quantity:
         if text in (elements := problem.element_names(name, whole.dims)):
             element = _element(problem, whole, elements.index(text))
             return Quantity(text, element, (), np.zeros(1, int), whole.is_angle)
-    (expr,) = analyse_with(spec.text, spec.file, spec.model.name, [text])[1]
+    (expr,) = spec.expressions([text])
     return _whole(problem, text, expr)
 
 

@@ -7,7 +7,6 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import check_interval_mass
-from specc.frontend import analyse_with
 from specc.ir import Model, is_angle
 from specc.ir.expr import Dims, Expr, Position, Ref, base, call, twin
 from specc.problem import count_observations
@@ -21,7 +20,7 @@ def summarise(
 ) -> Summary:
     check_interval_mass(interval)
     spec, model = posterior.problem.spec, posterior.problem.model
-    asked = analyse_with(spec.text, spec.file, model.name, expressions)[1] if expressions else []
+    asked = spec.expressions(expressions)
     reports = {name: define.ref for name, define in model.reports.items()}
     listed = {
         n: ref for n, ref in reports.items() if posterior.is_storable(ref.dims) and not is_per_row(model, ref.dims)

@@ -1,0 +1,1 @@
+"""The Bayes factor against a null."""

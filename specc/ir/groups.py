@@ -1,0 +1,57 @@
+"""Which parameters are the own effects of subjects, items and the like, and which describe the population."""
+
+from specc.ir.expr import Call, Expr, Take, base
+from specc.ir.model import Model, Prior, term_roots
+
+
+def group_effects(model: Model) -> dict[str, list[str]]:
+    """For each grouping, the parameters and latents that hold a value for each of its members.
+
+    A grouping is a dimension of rows or of a factor's levels whose members come from a population: the prior of a
+    parameter along it reads another that all members share, as in `u[subject] ~ Normal(0, tau)`, or the spec
+    multiplies a standard one by such, as in `tau * z[subject]`.
+    """
+    pointed_at = {column.ref.type.dim for column in model.columns.values()}
+    candidates = [name for name, dim in model.dims.items() if dim.origin != "dim" or name in pointed_at]
+    effects = {}
+    for dim in candidates:
+        along = [prior for prior in model.priors.values() if dim in prior.ref.dims]
+        if any(_has_population(model, prior, dim) for prior in along):
+            effects[dim] = [prior.ref.name for prior in along]
+    # In `u[subject, load] ~ Normal(0, tau)`, the conditions are no sample from anything.
+    sampled = {name for dim, names in effects.items() if model.dim(dim).labels is None for name in names}
+    for dim in [dim for dim in effects if model.dim(dim).labels is not None]:
+        if not any(name not in sampled and _has_population(model, model.priors[name], dim) for name in effects[dim]):
+            del effects[dim]
+    return effects
+
+
+def _has_population(model: Model, prior: Prior, dim: str) -> bool:
+    if dim in map(base, prior.dist.event_dims):
+        return False
+    return _reads_shared(model, prior.dist, dim) or _is_rescaled(model, prior, dim)
+
+
+def _reads_shared(model: Model, expr: Expr, dim: str) -> bool:
+    read = model.names_behind(expr) & model.parameters.keys()
+    return any(dim not in model.parameters[name].ref.dims for name in read)
+
+
+def _is_rescaled(model: Model, prior: Prior, dim: str) -> bool:
+    """Non-centred by hand: a symmetric prior, times a shared parameter."""
+    symmetric = prior.dist.traits.symmetric
+    if symmetric is None or model.dim(dim).labels is not None:
+        return False
+    roots = [root for term in model.stochastics for root in term_roots(term)]
+    products = (node for node in model.walk_through(*roots) if isinstance(node, Call) and node.op == "mul")
+    return any(
+        _looked_up(own) == prior.ref and _reads_shared(model, scale, dim)
+        for product in products
+        for own, scale in (product.args, product.args[::-1])
+    )
+
+
+def _looked_up(expr: Expr) -> Expr:
+    while isinstance(expr, Take):
+        expr = expr.value
+    return expr
