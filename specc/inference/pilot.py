@@ -53,13 +53,18 @@ def tuned_executable(
             announce("trying out coordinates")
             pilot = _load_pilot(problem, plan, backend, engine)
             draws = pooled_chains(pilot.public(run_sampler(pilot, _PILOT, stream(seed, "pilot")).values))
-            chosen = {name: _choose(problem, problem.model.priors[name], draws) for name in plan.noncentre}
-            plan = replace(plan, noncentre=chosen)
+            plan = suited_to(draws, problem, plan)
     announce("compiling")
     compiled = compile_model(problem.model, backend, optimize=optimize, reports=reports, plan=plan)
     if pilot and (pilot.compiled.emitted, pilot.engine) == (compiled.emitted, engine):
         return Executable(problem, compiled, engine, pilot.runner)
     return Executable(problem, compiled, engine)
+
+
+def suited_to(draws: Points, problem: Problem, plan: Plan) -> Plan:
+    """The plan with the coordinates that suit these draws of the posterior."""
+    chosen = {name: _choose(problem, problem.model.priors[name], draws) for name in plan.noncentre}
+    return replace(plan, noncentre=chosen)
 
 
 def _load_pilot(problem: Problem, plan: Plan, backend: Backend, engine: str) -> Executable:
