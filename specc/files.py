@@ -18,14 +18,14 @@ _HDF5 = b"\x89HDF"
 _TABLES = (".csv", ".tsv", ".xlsx", ".xls", ".ods", ".parquet", ".pq", ".feather", ".sav", ".dta")
 # Endings that promise another format than a fit's, and how to get such a file from a fit.
 _NOT_FOR_FITS = {
-    _TABLES: "For a table of estimates, run specc.load_fit('fit.nc').summary().to_csv('estimates.csv') in Python, "
-    "where the fit's 'tree' holds the draws.",
+    _TABLES: "Then 'specc draws fit.nc -o draws.csv' writes the draws, and 'specc summary fit.nc -o estimates.csv' "
+    "the estimates.",
     (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".gif", ".tif", ".tiff", ".eps"): "Then "
     "'specc plot fit.nc -o figure.png' draws it, as .png, .svg or .pdf.",
     (".html", ".htm", ".tex", ".doc", ".docx", ".odt", ".rtf"): "Then "
     "'specc report fit.nc -o report.html' writes it up, as .html or .tex.",
     (".txt", ".md", ".log", ".json", ".yaml", ".yml", ".xml"): "Then "
-    "'specc summary fit.nc' prints the estimates, as text or with --json.",
+    "'specc summary fit.nc' prints the estimates, as text or with --json, and -o saves them as Markdown.",
     (".cog", ".stan", ".py", ".r", ".ipynb"): "'specc compile SPEC -o FOLDER' writes the model's code.",
     (".rds", ".rda", ".rdata", ".mat", ".pkl", ".pickle", ".npy", ".npz", ".zip", ".gz"): "Any netCDF-4 or HDF5 "
     "reader opens it.",

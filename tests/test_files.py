@@ -15,8 +15,8 @@ TABLE = ROOT / "data" / "mammals.csv"
 @pytest.mark.parametrize(
     ("name", "instead"),
     [
-        ("draws.csv", "summary().to_csv"),
-        ("draws.XLSX", "summary().to_csv"),
+        ("draws.csv", "specc draws fit.nc -o draws.csv"),
+        ("draws.XLSX", "specc summary fit.nc -o estimates.csv"),
         ("fit.png", "specc plot"),
         ("fit.html", "specc report"),
         ("fit.json", "specc summary"),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
     from xarray import DataTree
 
     from specc.predict import Prediction
-    from specc.results import Posterior, Summary
+    from specc.results import Listing, Posterior, Summary
 
 
 def load_fit(path: PathLike) -> Fit:
@@ -35,9 +36,39 @@ class Fit:
 
         return headline(self._posterior)
 
-    def summary(self, expr: OneOrMore = (), *, interval: float = 0.95, hdi: bool = False) -> DataFrame:
-        """A row for each parameter and report, then for each expression in `expr`, such as "difference > 0"."""
-        return self._summary(expr, interval, hdi).frame()
+    def summary(
+        self,
+        expr: OneOrMore = (),
+        *,
+        var: OneOrMore = (),
+        interval: float = 0.95,
+        hdi: bool = False,
+        sensitivity: bool = False,
+        all_rows: bool = False,
+        output: PathLike | None = None,
+    ) -> DataFrame:
+        """A row for each element of each parameter and report, or of those in `var`, and then for each of `expr`.
+
+        An expression is such as "difference > 0", or with a name, "ratio = exp(difference)". `output` saves a .csv,
+        .md or .tex table, and `sensitivity` adds columns from power-scaling. Both leave out subjects' own values, as
+        the command does, unless `all_rows` is set.
+        """
+        return self._listing(expr, var, interval, hdi, sensitivity, all_rows, output).frame()
+
+    def draws(self, var: OneOrMore = (), *, output: PathLike | None = None) -> DataFrame:
+        """A row for each draw, with `.chain`, `.iteration` and `.draw` from 1, and a column for each row of `summary`.
+
+        `var` chooses names, elements or expressions instead. `output` saves the table as .csv or .parquet.
+        """
+        from specc.results.draws import check_draws_path, draws_table, write_draws
+
+        target = None if output is None else check_draws_path(output, self._posterior.inputs)
+        table, warnings = draws_table(self._posterior, several(var))
+        warn(f"the fit is doubtful, and so are its draws. {doubt}" for doubt in self.diagnostics[:1])
+        warn(warnings)
+        if target:
+            write_draws(table, target)
+        return table
 
     def save(self, path: PathLike) -> None:
         """Write `tree` as netCDF, whole or not at all."""
@@ -72,9 +103,13 @@ class Fit:
         The result has `table`, `tables`, `draws`, and where outcomes are given `accuracy` and `log_score`.
         """
         from specc.predict import predict
+        from specc.problem import overwritten
 
         tables = by_table(data, self._posterior.problem.spec)
-        prediction, warnings = predict(self._posterior, tables, constants or {}, interval, seed, output)
+        posterior = self._posterior
+        if fix:
+            posterior = replace(posterior, values=overwritten(posterior.problem, posterior.values, fix))
+        prediction, warnings = predict(posterior, tables, constants or {}, interval, seed, output)
         warn(f"the fit is doubtful, and so are its predictions. {doubt}" for doubt in self.diagnostics[:1])
         warn(warnings)
         return prediction
@@ -193,14 +228,26 @@ class Fit:
     def seed(self) -> int:
         return self._posterior.run.seed
 
-    def _summary(self, expr: OneOrMore = (), interval: float = 0.95, hdi: bool = False) -> Summary:
-        from specc.results import summarise
+    def _listing(
+        self,
+        expr: OneOrMore = (),
+        var: OneOrMore = (),
+        interval: float = 0.95,
+        hdi: bool = False,
+        sensitivity: bool = False,
+        all_rows: bool = False,
+        output: PathLike | None = None,
+    ) -> Listing:
+        from specc.results import check_table_path, list_rows
 
-        if (tuple(expr), interval, hdi) == ((), 0.95, False):
-            return self._plain_summary
-        table = summarise(self._posterior, several(expr), interval, hdi)
-        warn(table.warnings)
-        return table
+        if output is not None:
+            check_table_path(output, self._posterior.inputs)
+        choice = several(var), several(expr), all_rows
+        listing = list_rows(self._posterior, self._plain_summary, *choice, interval, hdi, sensitivity)
+        warn(listing.whole.warnings)
+        if output is not None:
+            listing.write(output, [*self.diagnostics, *listing.whole.warnings])
+        return listing
 
     @cached_property
     def _plain_summary(self) -> Summary:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import sys
 import warnings
@@ -18,6 +19,7 @@ from specc.errors import SpeccWarning
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
 _UNWRAPPED = 10_000
 _GAP = "   "
+_NARROWEST_NAMES = 10
 
 Result = dict[str, Any]
 
@@ -102,12 +104,40 @@ def print_table(headers: Sequence[str], rows: Iterable[Sequence[str]], numeric: 
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     total, on_terminal = sum(widths) + len(_GAP) * (len(widths) - 1), sys.stdout.isatty()
     room = shutil.get_terminal_size().columns if on_terminal else _UNWRAPPED
+    if numeric and total > room and (for_names := room - total + widths[0]) >= _NARROWEST_NAMES:
+        _print_overhanging(lines, for_names, room)
+        return
     if total > room or not all(cell.isascii() for line in lines for cell in line):
         _print_folded(lines, numeric)
         return
+    print("\n".join(_plain_lines(lines, widths, numeric)))
+
+
+def _plain_lines(lines: list[list[str]], widths: list[int], numeric: bool) -> list[str]:
     forms = [f"{'>' if numeric and position else '<'}{width}" for position, width in enumerate(widths)]
     header, *body = (_GAP.join(map(format, line, forms)).rstrip() for line in lines)
-    print("\n".join([typer.style(header, bold=True) if on_terminal else header, "─" * total, *body]))
+    rule = "─" * (sum(widths) + len(_GAP) * (len(widths) - 1))
+    return [typer.style(header, bold=True) if sys.stdout.isatty() else header, rule, *body]
+
+
+def _print_overhanging(lines: list[list[str]], for_names: int, room: int) -> None:
+    """A name that is too long for its column runs on over the others, and its numbers follow on the next line."""
+    from rich.cells import cell_len
+
+    widths = [for_names, *(max(map(len, column)) for column in list(zip(*lines, strict=True))[1:])]
+    header, rule, *numbers = _plain_lines([lines[0], *(["", *line[1:]] for line in lines[1:])], widths, numeric=True)
+    printed = [header, rule]
+    for (name, *_), row in zip(lines[1:], numbers, strict=True):
+        parts = [""]
+        for piece in re.split(r"(?<=[\[,: ])", name):
+            if parts[-1] and cell_len(parts[-1] + piece) > room:
+                parts.append("  ")
+            parts[-1] += piece
+        if (width := cell_len(parts[-1])) <= for_names:
+            printed += [*parts[:-1], parts[-1] + row[width:]]
+        else:
+            printed += [*parts, row]
+    print("\n".join(printed))
 
 
 def _print_folded(lines: list[list[str]], numeric: bool) -> None:

@@ -26,6 +26,16 @@ def group_effects(model: Model) -> dict[str, list[str]]:
     return effects
 
 
+def top_level_priors(model: Model) -> list[str]:
+    """The parameters whose priors state a belief. The others' describe a population, whose shape is estimated."""
+    return [
+        name
+        for name, prior in model.parameters.items()
+        if model.names_behind(prior.dist).isdisjoint(model.priors)
+        and not any(_has_population(model, prior, dim) for dim in prior.ref.dims)
+    ]
+
+
 def _has_population(model: Model, prior: Prior, dim: str) -> bool:
     if dim in map(base, prior.dist.event_dims):
         return False

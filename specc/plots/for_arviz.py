@@ -14,14 +14,15 @@ import xarray as xr
 from numpy.random import Generator
 
 from specc import limits
-from specc.arrays import Array, Points, pooled_chains, quietly, rows_of
+from specc.arrays import Array, Points, pooled_chains, rows_of
 from specc.errors import SpeccError
 from specc.ir import Model, Observe, Prior
-from specc.ir.expr import Dims, Stage, without
+from specc.ir.expr import Dims, Stage
 from specc.plots.outcomes import outcome_of
 from specc.problem import Problem
-from specc.reference import DRAW, Named, Pointwise, Reference, draw_prior, logsumexp, simulate_outcomes, term_cells
+from specc.reference import Named, Pointwise, Reference, draw_prior, simulate_outcomes
 from specc.results import Posterior
+from specc.results.log_prior import density_dims, log_prior
 from specc.results.saved import as_tree
 from specc.seeds import stream
 from specc.words import some_of
@@ -126,32 +127,11 @@ def _draw_priors(problem: Problem, count: int, rng: Generator) -> tuple[Referenc
 
 
 def _log_prior(posterior: Posterior, like: xr.Dataset) -> xr.Dataset:
-    """With the log likelihood, it sums to the log density. Both have the latents summed out."""
     model, variables = posterior.problem.model, {}
-    for name, values in posterior.collect(lambda points: _prior_terms(posterior.problem.reference, points)).items():
-        dims = _cell_dims(model.parameters[name]) if values.ndim > len(_SAMPLE) else ()
+    for name, values in log_prior(posterior).items():
+        dims = density_dims(model.parameters[name]) if values.ndim > len(_SAMPLE) else ()
         variables[name] = (*_SAMPLE, *dims), values
     return xr.Dataset(variables, {axis: like[axis] for dims, _ in variables.values() for axis in dims})
-
-
-def _cell_dims(prior: Prior) -> Dims:
-    """A vector or matrix that is drawn as a whole has one density."""
-    return without(prior.ref.dims, prior.dist.event_dims)
-
-
-@quietly
-def _prior_terms(reference: Reference, points: Points) -> Points:
-    """Each parameter's log density, cell by cell. Priors that read the same latents have one number together."""
-    found: dict[str, list[Array]] = {}
-    for evaluator in reference.summing(points):
-        for term in reference.free_terms:
-            if isinstance(term, Prior):
-                frame = (DRAW, *_cell_dims(term))
-                found.setdefault(term.ref.name, []).append(evaluator.array(term_cells(evaluator, term), frame))
-        for each in reference.enumerations:
-            if names := [t.ref.name for t, _ in each.block.terms if isinstance(t, Prior) and not t.dist.discrete]:
-                found.setdefault("+".join(names), []).append(logsumexp(each.joint(evaluator, True)).sum(1))
-    return {name: np.concatenate(parts) for name, parts in found.items()}
 
 
 def _predictive(

@@ -7,8 +7,8 @@ import pandas as pd
 import xarray as xr
 
 from specc.arrays import Array, unwrapped
-from specc.data import table_frame
-from specc.ir import Coding, FreshNames, Model, Observe, Rows, walk
+from specc.data import row_origins, table_frame
+from specc.ir import Coding, FreshNames, Model, Observe, walk
 from specc.ir.expr import Dist, Ref
 from specc.predict.accuracy import categories
 from specc.predict.scoring import Scores
@@ -47,7 +47,7 @@ def prediction_tables(
         home = rows[0] if rows else name
         if home not in tables:
             tables[home] = table_frame(model, dataset, home) if home in model.tables else label_frame(dataset, rows)
-            added[home] = _origins(dataset.rows[home]) if home in model.tables else {}
+            added[home] = row_origins(dataset.rows[home]) if home in model.tables else {}
         for outcome, suffix, value in _columns(problem, observe, draws.get(name, ()), scores, interval):
             for header, column in wide_columns(dataset, rows, value, outcome, f"_{suffix}").items():
                 added[home][header] = np.where(np.isnan(column), added[home].get(header, column), column)
@@ -56,12 +56,6 @@ def prediction_tables(
         columns = {fresh(header): column for header, column in added[home].items()}
         tables[home] = pd.concat([table, pd.DataFrame(columns)], axis=1)
     return tables
-
-
-def _origins(rows: Rows) -> dict[str, Array]:
-    if len(rows.files) == 1:
-        return {"line": rows.lines}
-    return {"source": np.repeat(rows.short_names, np.diff([*rows.starts, len(rows.lines)])), "line": rows.lines}
 
 
 def _columns(

@@ -50,7 +50,7 @@ def write_report(
     values = {
         "equations": equations,
         "key": equations.key(problem.dataset.labels),
-        "findings": Findings(posterior, _ROWS),
+        "findings": Findings(posterior, _ROWS, "specc summary --all"),
     }
     check = None
     if template == "report.html":

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
+from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
 
@@ -72,6 +73,11 @@ class Posterior:
     @property
     def divergences(self) -> int:
         return int(self.stats["diverging"].sum())
+
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace. A saved fit no longer needs its data's, but its user does."""
+        return [*self.problem.inputs, *self.problem.dataset.files]
 
     def is_storable(self, dims: Dims) -> bool:
         return prod(self.shape + self.problem.dataset.shape(dims)) <= limits.STORED_CELLS

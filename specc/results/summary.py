@@ -7,35 +7,43 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import check_interval_mass
-from specc.ir import Model, is_angle
-from specc.ir.expr import Dims, Expr, Position, Ref, base, call, twin
+from specc.ir.expr import Ref
 from specc.problem import count_observations
 from specc.results.diagnostics.angles import cut_values
 from specc.results.posterior import Posterior
-from specc.results.statistics import Summary, describe_angles, describe_draws, describe_states
+from specc.results.quantities import Quantity, find_quantities, model_quantities
+from specc.results.statistics import COLUMNS, Summary, describe_angles, describe_draws, describe_states
 
 
 def summarise(
     posterior: Posterior, expressions: Sequence[str] = (), interval: float = 0.95, hdi: bool = False
 ) -> Summary:
+    """Whole: all of `usual_quantities`, and then the expressions."""
+    asked = find_quantities(posterior.problem, expressions, "--expr")
+    return summarise_quantities(posterior, [*usual_quantities(posterior), *asked], interval, hdi)
+
+
+def usual_quantities(posterior: Posterior) -> list[Quantity]:
+    """Those of the model, but no report that is too large to store."""
+    model = posterior.problem.model
+    too_large = {name for name, report in model.reports.items() if not posterior.is_storable(report.ref.dims)}
+    return [each for each in model_quantities(posterior.problem) if each.name not in too_large]
+
+
+def summarise_quantities(
+    posterior: Posterior, quantities: Sequence[Quantity], interval: float = 0.95, hdi: bool = False
+) -> Summary:
+    """An element that comes twice has one row."""
     check_interval_mass(interval)
-    spec, model = posterior.problem.spec, posterior.problem.model
-    asked = spec.expressions(expressions)
-    reports = {name: define.ref for name, define in model.reports.items()}
-    listed = {
-        n: ref for n, ref in reports.items() if posterior.is_storable(ref.dims) and not is_per_row(model, ref.dims)
-    }
-    wanted: dict[str, Expr] = {name: prior.ref for name, prior in model.priors.items()}
-    wanted |= listed | dict(zip(expressions, asked, strict=True))
-    names: list[str] = []
-    blocks = []
-    for text, expr in wanted.items():
-        dims, block = _rows(posterior, expr, interval, hdi)
-        names += posterior.problem.element_names(text, dims)
-        blocks.append(block)
-    left_out = [name for name in reports if name not in wanted]
-    warnings = list(cut_values(posterior, dict(zip(expressions, asked, strict=True))))
-    return Summary(names, np.concatenate(blocks), left_out, warnings)
+    model = posterior.problem.model
+    rows: dict[str, Array] = {}
+    for quantity in quantities:
+        rows |= zip(quantity.labels(posterior.problem), _rows(posterior, quantity, interval, hdi), strict=True)
+    listed = {each.name for each in quantities} | {each.expr.name for each in quantities if isinstance(each.expr, Ref)}
+    left_out = [name for name in model.reports if name not in listed]
+    new = {each.name: each.expr for each in quantities if each.name not in model.priors | model.reports}
+    table = np.array(list(rows.values())).reshape(len(rows), len(COLUMNS))
+    return Summary(list(rows), table, left_out, list(cut_values(posterior, new)))
 
 
 def headline(posterior: Posterior) -> str:
@@ -81,42 +89,26 @@ def _is_probability(row: dict[str, float]) -> bool:
     return {row["lower"], row["upper"]} <= {0, 1} and math.isclose(row["sd"] ** 2, variance, rel_tol=0.02)
 
 
-def is_per_row(model: Model, dims: Dims) -> bool:
-    """A keyed table that nothing is observed over lists things, such as cues, and not data."""
-    observed = {base(dim) for observe in model.observations.values() for dim in observe.density.dims}
-    return any(dim.origin == "rows" or (dim.origin == "keys" and dim.name in observed) for dim in map(model.dim, dims))
+def _rows(posterior: Posterior, quantity: Quantity, interval: float, hdi: bool) -> Array:
+    if latent := posterior.problem.model.latents.get(quantity.name):
+        return _latent_rows(posterior, latent.ref, interval, hdi)[quantity.cells]
+    describe = describe_angles if quantity.is_angle else describe_draws
+    if (sampled := posterior.values.get(quantity.name)) is not None:
+        return describe(quantity.values(lambda *_: sampled), interval, hdi)
+    return describe(quantity.narrowed(posterior.problem).values(posterior.evaluate), interval, hdi)
 
 
-def as_numbers(model: Model, expr: Expr) -> tuple[Expr, Dims]:
-    """An expression as it is listed or drawn, with its axes. A factor has no mean, so each label gets a 0 or 1."""
-    dims = expr.dims if isinstance(expr, Ref) else model.in_declared_order(expr.dims)
-    if levels := expr.type.dim:
-        levels = twin(levels) if levels in dims else levels
-        return call("eq", expr, Position(levels)), (*dims, levels)
-    return expr, dims
-
-
-def _rows(posterior: Posterior, expr: Expr, interval: float, hdi: bool) -> tuple[Dims, Array]:
-    if isinstance(expr, Ref) and expr.name in posterior.problem.model.latents:
-        return _latent_rows(posterior, expr, interval, hdi)
-    expr, dims = as_numbers(posterior.problem.model, expr)
-    sampled = posterior.values.get(expr.name) if isinstance(expr, Ref) and dims == expr.dims else None
-    draws = (posterior.evaluate(expr, dims) if sampled is None else sampled).reshape(*posterior.shape, -1)
-    describe = describe_angles if is_angle(posterior.problem.model, expr) else describe_draws
-    return dims, describe(draws, interval, hdi)
-
-
-def _latent_rows(posterior: Posterior, latent: Ref, interval: float, hdi: bool) -> tuple[Dims, Array]:
+def _latent_rows(posterior: Posterior, latent: Ref, interval: float, hdi: bool) -> Array:
     """From exact probabilities given each draw, which are less noisy than draws of the latent itself."""
-    dims, states = latent.dims, np.array(posterior.states(latent.name), float)
+    states = np.array(posterior.states(latent.name), float)
     given = posterior.latent_probabilities[latent.name].reshape(*posterior.shape, -1, len(states))
     marginal = given.mean(axis=(0, 1))
     if latent.type.dim:
-        dims, states = (*dims, latent.type.dim), np.array([0.0, 1.0])
+        states = np.array([0.0, 1.0])
         expected = given.reshape(*posterior.shape, -1)
         marginal = np.column_stack([1 - marginal.ravel(), marginal.ravel()])
     else:
         expected = given @ states
     rows = describe_draws(expected, interval, hdi=False)
     rows[:, :4] = describe_states(marginal, states, interval, hdi)
-    return dims, rows
+    return rows

@@ -30,6 +30,12 @@ def escape(text: str) -> str:
     return re.sub(r"^(?=\s*[\[*])|(?<=-)(?=-)|(?<=,)(?=,)", "{}", "".join(map(_letter, text)))
 
 
+def folding(text: str) -> str:
+    """A long name for a cell of fixed width. It may break after a bracket, comma or colon."""
+    parts = re.split(r"(?<=[\[,:])", text)
+    return r"\raggedright\hangindent=1em " + r"\allowbreak{}".join(map(escape, parts))
+
+
 def _letter(letter: str) -> str:
     if not letter.isprintable():
         return " "

@@ -1,0 +1,129 @@
+"""A table as a file: CSV with every digit, or Markdown or LaTeX for a paper."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from specc.data import write_csv
+from specc.errors import Span, SpeccError
+from specc.files import PathLike, check_destination, replacing
+from specc.results import latex
+from specc.results.summary import estimate_texts
+from specc.words import printable
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+TABLE_ENDINGS = (".csv", ".md", ".tex")
+_ESTIMATE = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat", "ess_tail")
+_PAGE = 36  # lines of one LaTeX table, which cannot break across pages
+_NARROW = 36  # letters that a column of names has room for, beside a summary's numbers
+# pdfLaTeX's default encoding lacks some letters. This holds inside the table only.
+_MORE_LETTERS = (
+    r"\ifdefined\Umathcode\providecommand{\anyletter}[2]{#1}"
+    r"\else\fontencoding{T1}\selectfont\providecommand{\anyletter}[2]{[U+#2]}\fi"
+)
+
+_Column = tuple[str, list[str], bool]  # header, cells, and whether they are numbers
+
+
+def check_table_path(path: PathLike, inputs: Iterable[Path]) -> Path:
+    if Path(path).suffix.lower() not in TABLE_ENDINGS:
+        raise SpeccError("a table's name must end in .csv, .md or .tex.", Span(str(path)))
+    return check_destination(path, inputs)
+
+
+def write_table(
+    table: DataFrame, path: PathLike, inputs: Iterable[Path], caption: str = "", interval: str = "95% interval"
+) -> Path:
+    """The index is not written, and a CSV has no caption.
+
+    For a paper, the columns `mean`, `sd`, `lower` and `upper` are rounded as in a summary, and the last two are
+    joined under the header `interval`.
+    """
+    target = check_table_path(path, inputs)
+    with replacing(target) as scratch:
+        if target.suffix.lower() == ".csv":
+            write_csv(table, scratch)
+        else:
+            typeset = _markdown if target.suffix.lower() == ".md" else _latex
+            scratch.write_text(typeset(_columns(table, interval), caption), encoding="utf-8", errors="replace")
+    return target
+
+
+def _columns(table: DataFrame, interval: str) -> list[_Column]:
+    has_estimates = set(_ESTIMATE[:4]) <= set(table.columns)
+    columns: list[_Column] = []
+    for name, values in table.items():
+        if has_estimates and name == "mean":
+            columns += _estimates(table, interval)
+        elif not (has_estimates and name in _ESTIMATE):
+            cells = ["" if absent else _text(x) for x, absent in zip(values, values.isna(), strict=True)]
+            columns.append((str(name), cells, values.dtype.kind in "iuf"))
+    return columns
+
+
+def _estimates(table: DataFrame, interval: str) -> list[_Column]:
+    rows = [estimate_texts(row) for row in table.reindex(columns=_ESTIMATE).astype(float).to_dict("records")]
+    headers = ["Mean", "SD", interval, *(["ESS", "R-hat"] if "r_hat" in table.columns else [])]
+    return [(header, [row[at] for row in rows], True) for at, header in enumerate(headers)]
+
+
+def _text(value: Any) -> str:
+    return f"{value:.6g}" if isinstance(value, float) and math.isfinite(value) else str(value)
+
+
+def _markdown(columns: Sequence[_Column], caption: str) -> str:
+    padded = []
+    for header, cells, numeric in columns:
+        texts = [_plain_markdown(header), *(cells if numeric else map(_plain_markdown, cells))]
+        width = max(4, *map(len, texts))
+        texts.insert(1, "-" * (width - 1) + (":" if numeric else "-"))
+        padded.append([text.rjust(width) if numeric else text.ljust(width) for text in texts])
+    table = "".join(f"| {' | '.join(line)} |\n" for line in zip(*padded, strict=True))
+    return f"{table}\n{_plain_markdown(caption)}\n" if caption else table
+
+
+def _plain_markdown(text: str) -> str:
+    """An underscore inside a word is no markup, nor are brackets that nothing follows, so most names stay as typed."""
+    return re.sub(r"[\\`*<|$~^&@]|(?<![^\W_])_|_(?![^\W_])|\](?=[(\[{:])", r"\\\g<0>", printable(text))
+
+
+def _latex(columns: Sequence[_Column], caption: str) -> str:
+    """A long table goes on in further ones, so that it needs no package but booktabs."""
+    layout = "".join(_alignment(cells, numeric) for _, cells, numeric in columns)
+    header = " & ".join(r"$\hat{R}$" if name == "R-hat" else latex.escape(name) for name, _, _ in columns)
+    pages: list[list[str]] = [[]]
+    height = 0
+    for row in zip(*(cells for _, cells, _ in columns), strict=True):
+        if height >= _PAGE:
+            pages.append([])
+            height = 0
+        height += 1 + max(map(len, row)) // (_NARROW + 1)
+        cells = (_latex_cell(cell, numeric) for cell, (_, _, numeric) in zip(row, columns, strict=True))
+        pages[-1].append(" & ".join(cells) + r" \\")
+    tables = []
+    for number, rows in enumerate(pages):
+        title = [r"\par\emph{Continued}\par"] if number else [rf"\caption{{{latex.escape(caption)}}}"]
+        body = [*title, rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header + r" \\", r"\midrule", *rows]
+        if any(not line.isascii() or r"\textquotedbl" in line for line in body):
+            body.insert(0, _MORE_LETTERS)
+        lines = [r"\begin{table}[htbp]", r"\centering\small", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+        tables.append("\n".join(lines) + "\n")
+    return "% Needs \\usepackage{booktabs}.\n" + "\\clearpage\n".join(tables)
+
+
+def _alignment(cells: list[str], numeric: bool) -> str:
+    if numeric:
+        return "r"
+    return r"p{0.4\linewidth}" if any(len(cell) > _NARROW for cell in cells) else "l"
+
+
+def _latex_cell(text: str, numeric: bool) -> str:
+    if numeric:
+        return latex.escape(text).replace("-", "$-$")
+    return latex.folding(text) if len(text) > _NARROW else latex.escape(text)
