@@ -16,6 +16,7 @@ INLINED_NODES = 100_000  # size of all inlined `def`s in one spec
 DEFINITION_DEPTH = 240  # depth of one expression, followed through the definitions that it names
 NUMBERED_LABELS = 1_000_000  # labels of all the `dim k = 3` statements in one spec
 DIMENSIONS = 12  # of any one value
+FIXED_AMONG = 2000  # elements of a parameter of which only some are fixed
 CHAINS = 256
 GUESSED_COUNTS = 2000  # range of a count outcome that still gets an accuracy
 FITS = 1_000_000  # of one `recover` or `crossval`

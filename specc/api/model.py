@@ -290,28 +290,32 @@ class Model:
         output: PathLike | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> dict[str, Any]:
-        """Simulate `n` data sets from the prior, refit each, and test whether the posteriors are calibrated.
+        """Simulate `n` data sets, refit each, and see how well the values behind them are recovered.
 
-        The result has `ok`, and for each of `parameters` how well it is recovered. `simulate_from` and
-        `simulate_constants` let another spec or other constants make the data. `output` names a figure to save.
+        They come from the prior, which also tests calibration, or from `at`: a dictionary, a JSON file or a fit. `size`
+        is like `{"subject": [20, 40]}`, and `expr` holds conditions such as "b > 0", whose `power` is counted. The
+        result also has `ok` and `parameters`. `simulate_from` and `simulate_constants` let another spec or other
+        constants make the data. `output` names a figure to save.
         """
-        from specc.batch import Execution, plan_replicates, recover
+        from specc.batch import Execution, bind_both, plan_study, recover
         from specc.inference import Method
 
         warn(self._spec.warnings)
         spec = fixed(self._spec, fix, data, constants)
         other = None if simulate_from is None else spec_of(simulate_from)
-        tables = by_table(data, self._spec)
-        replicator = plan_replicates(spec, other, tables, constants or {}, simulate_constants or {})
-        check_figure(output, [*replicator.fitted.inputs, *replicator.source.inputs])
+        constants, simulate_constants = constants or {}, simulate_constants or {}
+        problems = bind_both(spec, other, by_table(data, self._spec), constants, simulate_constants)
+        point = at._posterior if isinstance(at, Fit) else at
+        study = plan_study(problems, {*constants, *simulate_constants}, point, size or {}, several(expr))
+        check_figure(output, study.inputs)
         method = Method(backend, engine, sampling(MANY_FITS, chains, draws, warmup, target_accept), optimize)
-        result, variables = recover(replicator, n, method, Execution(seed, jobs, scheduler, progress))
+        recovered = recover(study, n, method, Execution(seed, jobs, scheduler, progress))
         if output is not None:
             from specc.plots import recovery_figure, save_figure
 
-            save_figure(recovery_figure(variables), output)
-        warn(result["warnings"])
-        return result
+            save_figure(recovery_figure(recovered), output)
+        warn(recovered.result["warnings"])
+        return recovered.result
 
     def plot(
         self,

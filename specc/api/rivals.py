@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from specc.api.arguments import Constants, Tables, by_table, check_figure, sampling, warn
+from specc.api.arguments import Constants, Tables, by_table, check_figure, fixed, sampling, warn
 from specc.api.fit import Fit, load_fit
 from specc.api.model import Model, spec_of
 from specc.errors import SpeccError
@@ -78,7 +78,7 @@ def crossval(
     from specc.inference import Method
 
     listed = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
-    specs = [spec_of(model) for model in listed]
+    specs = [fixed(spec_of(model), fix, data, constants) for model in listed]
     warn(message for spec in specs for message in spec.warnings)
     candidates = bind_candidates(specs, by_table(data, *specs), constants or {}, sweep or {})
     check_figure(output, [file for each in candidates for file in each.problem.inputs])

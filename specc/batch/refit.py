@@ -47,7 +47,10 @@ class Refitter:
     def identity(self, *problems: Problem) -> str:
         backend, program = self.compiled.backend, self.compiled.program
         code = [installation(module.partition(".")[0]) for module in (__name__, type(backend).__module__)]
-        given = [(p.spec.text, p.dataset.labels, p.dataset.columns, p.dataset.constants) for p in problems]
+        given = [
+            (p.spec.text, p.spec.fixed.by_name(), p.dataset.labels, p.dataset.columns, p.dataset.constants)
+            for p in problems
+        ]
         engine = self.backend, self.engine, backend.version(self.engine)
         sampler = self.options, program.optimized, program.dense_metric
         return fingerprint(code, given, self.compiled.emitted.files, engine, sampler)

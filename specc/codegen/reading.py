@@ -113,6 +113,8 @@ class _Reader:
                 case Dim(size=e.Expr() as size):
                     needed |= model.names_behind(size)
                 case Table(columns=columns):
+                    for column in reversed(columns):
+                        needed |= set(column.parts)
                     ends = (end for column in columns if column.ref.name in needed for end in column.bounds or ())
                     needed |= model.names_behind(*ends)
         return needed
@@ -183,8 +185,13 @@ class _Reader:
         else:
             out.line(f"labels[{name}] = read_keys(table, {quoted(table.key)})")
         for column in table.columns:
-            self._column(column)
+            (self._joined if column.parts else self._column)(column)
         out.gap()
+
+    def _joined(self, column: Column) -> None:
+        parts = [self.model.columns[name].ref for name in column.parts]
+        pairs = ", ".join(f"({self.names.of(part)}, {self._labels(str(part.type.dim))})" for part in parts)
+        self.out.line(f"labels[{quoted(column.ref.name)}], {self.names.of(column.ref)} = join_factors({pairs})")
 
     def _column(self, column: Column) -> None:
         ref, dim = column.ref, column.ref.type.dim

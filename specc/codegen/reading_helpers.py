@@ -79,6 +79,17 @@ def read_factor(table: pd.DataFrame, header: str, labels: list[str], optional: b
     return pd.Index(labels).get_indexer(cells)
 
 
+def join_factors(*parts: tuple[np.ndarray, list[str]]) -> tuple[list[str], np.ndarray]:
+    """The combinations that occur, labelled `a:b`, and each row's position among them; -1 if a part is missing."""
+    rows = list(zip(*(positions.tolist() for positions, _ in parts), strict=True))
+    found = {row: at for at, row in enumerate(sorted({row for row in rows if min(row) >= 0}))}
+    joined = []
+    for row in found:
+        texts = (labels[at] for (_, labels), at in zip(parts, row, strict=True))
+        joined.append(":".join(json.dumps(x, ensure_ascii=False) if {":", '"'} & set(x) else x for x in texts))
+    return joined, np.array([found.get(row, -1) for row in rows])
+
+
 def read_numbers(
     table: pd.DataFrame,
     header: str,

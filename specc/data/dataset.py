@@ -82,4 +82,4 @@ def _check_labels(use: LabelUse, known: list[str]) -> None:
         if label not in present:
             raise SpeccError(f"the spec names {unknown_label(label, use.dim, known)}", use.span)
     if use.complete and (lacking := [label for label in known if label not in use.labels]):
-        raise SpeccError(f"`match` needs every label of '{use.dim}', and lacks {listed(lacking)}", use.span)
+        raise SpeccError(f"{use.owner} needs every label of '{use.dim}', and lacks {listed(lacking)}", use.span)

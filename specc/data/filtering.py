@@ -40,7 +40,7 @@ class RowFilter:
         read = {ref.name for ref in refs(where)}
         parts = {
             column: [self.read(header) for header in file_headers(column, whole)]
-            for column in self.table.columns
+            for column in self.table.file_columns
             if column.ref.name in read or (column.owns_levels and len(column.ref.dims) == 1)
         }
         for column, columns in parts.items():

@@ -11,6 +11,7 @@ import numpy as np
 from specc.arrays import Array
 from specc.data.columns import ABSENT, FileColumn, file_headers, infer_levels, joined
 from specc.data.filtering import Evaluate, RowFilter
+from specc.data.joined_factors import join_factors
 from specc.data.numbers import uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import StackedSheets, Wanted
@@ -43,20 +44,26 @@ class TableLoader:
             return self._read(header, rows, kept)
 
         dataset.labels[table.name] = range(1, len(rows.lines) + 1) if table.key is None else read(table.key).keys()
-        for column in table.columns:
+        for column in table.file_columns:
             parts = [read(header) for header in file_headers(column, dataset)]
             convert = self._factor if column.ref.type.dim else self._numbers
             dataset.columns[column.ref.name] = joined(column, convert(column, parts))
+        for column in (column for column in table.columns if column.parts):
+            name = column.ref.name
+            found = join_factors(self.model, dataset, column, self.levels.get(name, ()))
+            dataset.labels[name], dataset.columns[name] = found
+            if not dataset.labels[name]:
+                raise SpeccError(f"'{name}' has no levels: no row has all of its parts", Span(self.stack.name))
 
     @cached_property
     def stack(self) -> StackedSheets:
         table = self.table
         # A column may run across a dimension that this very table gives, and then its headers are not known yet.
-        known = [c for c in table.columns if all(base(dim) in self.dataset.labels for dim in c.ref.dims[1:])]
+        known = [c for c in table.file_columns if all(base(dim) in self.dataset.labels for dim in c.ref.dims[1:])]
         headers = [header for column in known for header in file_headers(column, self.dataset)]
         wanted = Wanted(
             tuple(dict.fromkeys(headers if table.key is None else [table.key, *headers])),
-            everything=len(known) < len(table.columns),
+            everything=len(known) < len(table.file_columns),
             optional=table.key is None and table.where is None and all(c.optional for c in table.columns),
             spare=frozenset(h for c in known if c.ref.name in self.spare for h in file_headers(c, self.dataset)),
         )
@@ -66,7 +73,7 @@ class TableLoader:
 
     @cached_property
     def comma_file(self) -> bool:
-        factors = {column.header for column in self.table.columns if column.ref.type.dim} | {self.table.key}
+        factors = {column.header for column in self.table.file_columns if column.ref.type.dim} | {self.table.key}
         numbers = (self.stack.column(header) for header in self.stack.wanted.headers if header not in factors)
         return self.stack.comma_file or uses_decimal_commas(numbers)
 

@@ -10,7 +10,7 @@ from specc.arrays import Array
 from specc.data.columns import file_headers
 from specc.data.spelling import defused
 from specc.files import PathLike
-from specc.ir import Column, Dataset, Model
+from specc.ir import Column, Dataset, Model, Rows
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -22,13 +22,20 @@ def table_frame(model: Model, dataset: Dataset, table: str) -> DataFrame:
 
     declared = model.tables[table]
     columns: dict[str, Any] = {} if declared.key is None else {declared.key: dataset.texts(table)}
-    for column in declared.columns:
+    for column in declared.file_columns:
         parts = dataset.columns[column.ref.name].reshape(dataset.size(table), -1).T
         for header, values in zip(file_headers(column, dataset), parts, strict=True):
             columns.setdefault(header, _decoded(column, values, dataset))
     frame = pd.DataFrame(columns)
     frame.attrs["filtered"] = True  # so the labels that `where` drops are not missed when it is read back
     return frame
+
+
+def row_origins(rows: Rows) -> dict[str, Array]:
+    """The line of each row, and its file if there are several."""
+    if len(rows.files) == 1:
+        return {"line": rows.lines}
+    return {"source": np.repeat(rows.short_names, np.diff([*rows.starts, len(rows.lines)])), "line": rows.lines}
 
 
 def _decoded(column: Column, values: Array, dataset: Dataset) -> Any:

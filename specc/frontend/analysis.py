@@ -9,8 +9,10 @@ from pathlib import Path
 from specc import limits
 from specc.files import PathLike, expanded
 from specc.frontend import definitions
+from specc.frontend.asked import read_asked
 from specc.frontend.comments import Comments
 from specc.frontend.expressions import evaluate
+from specc.frontend.fixed import NOTHING_FIXED, FixedValues, with_fixed
 from specc.frontend.observations import observe
 from specc.frontend.phrases import Context
 from specc.frontend.priors import prior
@@ -21,7 +23,7 @@ from specc.frontend.warnings import find_warnings
 from specc.ir import Model, Statement, latent_blocks
 from specc.ir.expr import Expr
 from specc.process import shared_by_threads
-from specc.syntax import Node, Parsed, parse_expression, parse_syntax, read_spec
+from specc.syntax import Node, Parsed, parse_syntax, read_spec
 
 
 @shared_by_threads
@@ -41,21 +43,20 @@ def analyse(text: str, file: str, name: str) -> Model:
     return analyse_with(text, file, name, ())[0]
 
 
-def analyse_with(text: str, file: str, name: str, expressions: Sequence[str]) -> tuple[Model, list[Expr]]:
+def analyse_with(
+    text: str, file: str, name: str, expressions: Sequence[str], fixed: FixedValues = NOTHING_FIXED
+) -> tuple[Model, list[Expr]]:
     """The model, and further numeric expressions read as if they stood at the end of the spec."""
     parsed = parse_syntax(text, file)
     scope = Scope(parsed.source)
-    model = analyse_into(scope, parsed, name)
-    extras = []
+    model = analyse_into(scope, parsed, name, fixed)
     with _deep_recursion:
-        for expression in expressions:
-            extra = parse_expression(expression, "--expr")
-            extras.append(Context(scope, extra.source, evaluate).phrase(extra.tree.children[0]).number())
+        extras = read_asked(scope, expressions)
     return replace(model, label_uses=tuple(scope.label_uses)) if extras else model, extras
 
 
 @_deep_recursion
-def analyse_into(scope: Scope, parsed: Parsed, name: str) -> Model:
+def analyse_into(scope: Scope, parsed: Parsed, name: str, fixed: FixedValues = NOTHING_FIXED) -> Model:
     """After an error, `scope` still holds what was declared before it."""
     context, comments = Context(scope, parsed.source, evaluate), Comments(parsed)
     for node in parsed.tree.descendants():
@@ -70,7 +71,7 @@ def analyse_into(scope: Scope, parsed: Parsed, name: str) -> Model:
         elif node.data == "recur":
             statements += recur(context, node, comments)
         else:
-            statements.append(_statement(context, node, comments))
+            statements += with_fixed(scope, fixed, _statement(context, node, comments))
     model = Model(name, scope.dims, tuple(statements), tuple(scope.label_uses), comment, tuple(scope.calls.values()))
     check_tested_states(scope, model)
     latent_blocks(model)
@@ -100,10 +101,14 @@ class Spec:
     file: str  # the name that messages use
     folder: Path  # where its tables' paths start
     model: Model
+    fixed: FixedValues = NOTHING_FIXED  # by `--fix`: `model` has them as numbers, and `text` does not
+
+    def fixing(self, fixed: FixedValues) -> "Spec":
+        return replace(self, model=analyse_with(self.text, self.file, self.model.name, (), fixed)[0], fixed=fixed)
 
     def expressions(self, texts: Sequence[str]) -> list[Expr]:
         """A user's further numeric expressions, read as if they stood at the end of the spec."""
-        return analyse_with(self.text, self.file, self.model.name, texts)[1] if texts else []
+        return analyse_with(self.text, self.file, self.model.name, texts, self.fixed)[1] if texts else []
 
     @property
     def warnings(self) -> list[str]:

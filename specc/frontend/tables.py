@@ -7,13 +7,13 @@ from lark import Token
 from specc.frontend.definitions import read_target
 from specc.frontend.modifiers import check_interval
 from specc.frontend.phrases import Arguments, Context, Phrase, distinct_labels, unquote
-from specc.ir import Column, Dim, Table
+from specc.ir import Column, Dim, Table, refs
 from specc.ir.expr import BOOL, INT, REAL, Expr, Ref, Stage, Type, base, factor, twin
 from specc.syntax import Node
 from specc.words import did_you_mean
 
 _NUMERIC = {"real": REAL, "int": INT, "bool": BOOL}
-TYPES = (*_NUMERIC, "factor", "ordered")
+TYPES = (*_NUMERIC, "factor", "ordered", "joined")
 _FOREIGN = {
     **dict.fromkeys(["float", "double", "numeric", "number"], "real"),
     **dict.fromkeys(["str", "string", "text", "character", "category", "categorical"], "factor"),
@@ -35,6 +35,8 @@ def table(context: Context, node: Node) -> Table:
     if where:
         phrase = replace(context, filtering=True).phrase(where.children[0])
         condition = phrase.within(phrase.data("a table's filter", phrase.condition()), (name,), f"a row of '{name}'")
+        if derived := [column for column in columns if column.parts and column.ref in refs(condition)]:
+            raise phrase.error(f"'{derived[0].ref.name}' is made after the rows are chosen. Test its parts instead.")
     return Table(str(name), unquote(path), columns, span, _header(key.children[0]) if key else None, condition)
 
 
@@ -61,12 +63,38 @@ def _column(context: Context, rows: str, node: Node, bounds: tuple[Expr, Expr] |
     if placeholder not in header:
         raise scope.error(f'a wide column has one header for each label, so write "{header}{placeholder}".', node)
     scope.check_new(name)
+    if type_node.children[0] == "joined":
+        return _joined(Phrase(type_node, context), rows, node)
     kind, owns_levels, exact = _type(Phrase(type_node, context), name)
     if bounds and kind.dim:
         raise scope.error("a factor has labels, not bounds. List them: factor(1, 2, 3).", interval)
     ref = Ref(str(name), (rows, *across), kind, Stage.DATA)
     scope.declare(ref, name)
     scope.columns[ref.name] = Column(ref, header, scope.source.span(node), bool(optional), bounds, owns_levels, exact)
+    return scope.columns[ref.name]
+
+
+def _joined(phrase: Phrase, rows: str, node: Node) -> Column:
+    """`class_in_school: joined(school, class)` is in no file. It may be missing where one of its parts may."""
+    scope = phrase.scope
+    target, _, *extras = node.children
+    (name, across), (_, argument_list, of) = target.children, phrase.node.children
+    if across or of or any(extras):
+        raise scope.error(f"a joined column takes only its parts, as in '{name}: joined(school, class)'.", node)
+    parts = []
+    for part in argument_list.children if argument_list else ():
+        column = scope.columns.get(part.children[0]) if part.data == "name" else None
+        if column is None or column.ref.dims != (rows,) or not column.ref.type.dim:
+            raise scope.error("a part of a joined column must be a factor that this table declares above it.", part)
+        parts.append(column)
+    names = tuple(part.ref.name for part in parts)
+    if len(set(names)) < max(2, len(names)):
+        raise phrase.error("a joined column needs two or more different factors, as in 'joined(school, class)'.")
+    scope.declare_dim(Dim(str(name), "levels", scope.source.span(name)))
+    ref = Ref(str(name), (rows,), factor(name), Stage.DATA)
+    scope.declare(ref, name)
+    optional = any(part.optional for part in parts)
+    scope.columns[ref.name] = Column(ref, ref.name, scope.source.span(node), optional, owns_levels=True, parts=names)
     return scope.columns[ref.name]
 
 

@@ -53,6 +53,10 @@ class Table:
     key: str | None = None  # the header of the column that names the rows
     where: Expr | None = None  # it sees the whole file, so its labels and levels are those before filtering
 
+    @property
+    def file_columns(self) -> tuple[Column, ...]:
+        return tuple(column for column in self.columns if not column.parts)
+
 
 @node
 class Constant:
@@ -151,6 +155,7 @@ class LabelUse:
     labels: tuple[str, ...]
     span: Span
     complete: bool = False
+    owner: str = "`match`"  # what needs them all
 
 
 @node

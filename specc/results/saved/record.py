@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict
 from specc.ir import Rows
 from specc.results.posterior import Posterior, Run
 
-FORMAT = 2  # 1 has no checksums
+FORMAT = 3  # 1 has no checksums, and 2 no fixed parameters
 FORMAT_ATTRIBUTE = "specc_format"
 RECORD_ATTRIBUTE = "specc_record"
 CHECKSUMS_ATTRIBUTE = "specc_checksums"
@@ -38,6 +38,7 @@ class Record(BaseModel):
     labels: dict[str, int | list[str]]
     tables: dict[str, TableRecord]
     run: Run
+    fixed: dict[str, float] = {}
 
     @classmethod
     def of(cls, posterior: Posterior) -> Self:
@@ -49,4 +50,5 @@ class Record(BaseModel):
             labels={dim: len(x) if isinstance(x, range) else list(x) for dim, x in dataset.labels.items()},
             tables={name: _table_record(rows) for name, rows in dataset.rows.items()},
             run=posterior.run,
+            fixed=spec.fixed.by_name(),
         )

@@ -10,7 +10,7 @@ from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_fit_destination, check_kind, expanded, explained, write_files
 from specc.frontend import parse_spec
 from specc.ir import Dataset, Rows
-from specc.problem import Problem
+from specc.problem import Problem, fix_parameters
 from specc.results.posterior import Posterior
 from specc.results.saved.checksums import Damaged, check_contents, check_seal, sealed
 from specc.results.saved.record import CHECKSUMS_ATTRIBUTE, FORMAT, FORMAT_ATTRIBUTE, RECORD_ATTRIBUTE, Record
@@ -61,8 +61,10 @@ def _format(tree: xr.DataTree, place: Span) -> int:
 def _posterior(tree: xr.DataTree, file: Path) -> Posterior:
     record = Record.model_validate_json(tree.attrs[RECORD_ATTRIBUTE])
     spec = parse_spec(record.spec, record.file, file.parent)
-    model = spec.model
     dataset = Dataset({dim: range(1, x + 1) if isinstance(x, int) else tuple(x) for dim, x in record.labels.items()})
+    if record.fixed:
+        spec = fix_parameters(spec, record.fixed, dataset.labels)
+    model = spec.model
     dataset.constants.update({name: record.constants[name] for name in model.constants})
     for name, column in model.columns.items():
         dataset.columns[name] = _array(tree, "constant_data", name, dataset.shape(column.ref.dims))
