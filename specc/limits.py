@@ -20,3 +20,6 @@ FIXED_AMONG = 2000  # elements of a parameter of which only some are fixed
 CHAINS = 256
 GUESSED_COUNTS = 2000  # range of a count outcome that still gets an accuracy
 FITS = 1_000_000  # of one `recover` or `crossval`
+CONDITION_CELLS = 100  # elements of one `recover --expr`
+DESIGNS = 100  # sizes in one `recover`
+DESIGN_ROWS = 2_000_000  # of a table that `recover --size` has grown; a wide column counts each of its cells
