@@ -88,11 +88,7 @@ def bind_candidates(
     if not specs:
         raise SpeccError("crossval needs at least one spec.")
     _require_known("table", sources, {name for spec in specs for name in spec.model.tables})
-    _require_known("constant", {**constants, **sweep}, {name for spec in specs for name in spec.model.constants})
-    if len(sweep) > 1 or any(len(set(values)) < max(1, len(values)) for values in sweep.values()):
-        raise SpeccError("--sweep takes one constant with its values, each once, such as eta=0.1,1,10.")
-    if both := constants.keys() & sweep.keys():
-        raise SpeccError(f"'{min(both)}' is both set and swept. Leave one out.")
+    check_sweep(specs, constants, sweep)
     files, candidates = [spec.file for spec in specs], []
     for number, spec in enumerate(specs, 1):
         name = spec.file if files.count(spec.file) == 1 else f"{spec.file} #{number}"
@@ -113,6 +109,14 @@ def bind_candidates(
                 other.problem.model.tables[other.table].span,
             )
     return candidates
+
+
+def check_sweep(specs: Sequence[Spec], constants: Settings, sweep: Mapping[str, Sequence[float]]) -> None:
+    _require_known("constant", {**constants, **sweep}, {name for spec in specs for name in spec.model.constants})
+    if len(sweep) > 1 or any(len(set(values)) < max(1, len(values)) for values in sweep.values()):
+        raise SpeccError("--sweep takes one constant with its values, each once, such as eta=0.1,1,10.")
+    if both := constants.keys() & sweep.keys():
+        raise SpeccError(f"'{min(both)}' is both set and swept. Leave one out.")
 
 
 def _require_known(kind: str, given: Mapping[str, Any], known: set[str]) -> None:
