@@ -3,6 +3,9 @@
 from specc.batch.calibration import QUANTILES, band, counts_below, p_values
 from specc.batch.candidates import bind_candidates, label_of
 from specc.batch.crossval import cross_validate
+from specc.batch.designs import bind_both, plan_study
 from specc.batch.executor import Execution
-from specc.batch.recovery import LIKELIHOOD, Variable, recover
-from specc.batch.replicates import plan_replicates
+from specc.batch.power import THRESHOLD
+from specc.batch.recovered import Variable
+from specc.batch.recovery import LIKELIHOOD, Recovered, recover
+from specc.batch.sizes import size_text

@@ -1,5 +1,6 @@
-"""Draw values from the prior, simulate data, fit them, and compare the posteriors with those values."""
+"""Simulate data from known values, fit them, and compare the posteriors with those values."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,17 +8,19 @@ import numpy as np
 
 from specc import limits
 from specc.arrays import Array, Points, batch_size, circular_mean, rows_of
-from specc.batch.calibration import FALSE_ALARMS, fault, p_values, thinned_ranks
+from specc.batch.calibration import FALSE_ALARMS, thinned_ranks
+from specc.batch.designs import Design, Study
 from specc.batch.executor import Execution, Result, run_fits
 from specc.batch.fit_cache import fingerprint
+from specc.batch.power import count_power, power_warnings, probabilities
+from specc.batch.recovered import Variable, describe, gather
 from specc.batch.refit import Refitter, sampling_warnings
-from specc.batch.replicates import Replicator
 from specc.errors import Span, SpeccError, check_count
 from specc.inference import Method
 from specc.ir import is_angle
 from specc.ir.expr import Ref, Stage
 from specc.problem import Problem
-from specc.results import is_per_row
+from specc.results import as_quantity, is_per_row, shown_by_default
 from specc.seeds import stream
 from specc.simulate import borrowed_feedback
 
@@ -29,20 +32,17 @@ _MOST_FAILED = 0.1
 
 
 @dataclass(frozen=True)
-class Variable:
-    """How one parameter or report fared in a recovery. Arrays are [replicate, element]."""
+class Recovered:
+    """The result of a recovery, and what else a table or figure of it needs."""
 
-    elements: list[str]
-    truth: Array
-    estimate: Array
-    ranks: Array
-    level: float  # an element fails if its p-value is below this
-    is_angle: bool = False  # each estimate then lies within half a turn of its true value
+    result: dict[str, Any]
+    variables: list[dict[str, Variable]]  # for each design
+    largest: int  # the design that `parameters` describes
 
 
 @dataclass(frozen=True)
 class _Recovery:
-    replicator: Replicator
+    design: Design
     refitter: Refitter
     compared: dict[str, Ref]
     with_likelihood: bool
@@ -50,13 +50,24 @@ class _Recovery:
 
     @property
     def identity(self) -> str:
-        return fingerprint("recover", self.refitter.identity(self.replicator.fitted, self.replicator.source))
+        replicator = self.design.replicator
+        asked = [(each.expr, each.cells) for each in self.design.conditions]
+        return fingerprint(
+            "recover", self.refitter.identity(replicator.fitted, replicator.source), replicator.held, asked
+        )
+
+    @property
+    def elements(self) -> dict[str, list[str]]:
+        names = {
+            name: self.design.replicator.fitted.element_names(name, ref.dims) for name, ref in self.compared.items()
+        }
+        return names | ({LIKELIHOOD: [LIKELIHOOD]} if self.with_likelihood else {})
 
     def label(self, index: int) -> str:
-        return f"replicate {index + 1}"
+        return f"replicate {index + 1}{self.design.where}"
 
     def run(self, seed: int, index: int) -> Result:
-        maker, truth, problem = self.replicator.replicate(stream(seed, "replicate", index))
+        maker, truth, problem = self.design.replicator.replicate(stream(seed, "replicate", index))
         points, trouble = self.refitter.fit(problem, stream(seed, "sampler", index))
         rng, count = stream(seed, "ranks", index), batch_size(points)
         points |= problem.reference.draw_latents(points, rng)
@@ -77,7 +88,7 @@ class _Recovery:
                 found[name] = np.array(
                     [value, estimate, thinned_ranks(value, chains, rng, name in self.angles)]
                 ).tolist()
-        return {"variables": found, **trouble}
+        return {"variables": found, "probabilities": probabilities(problem, self.design.conditions, points), **trouble}
 
 
 def _log_likelihood(problem: Problem, points: Points) -> Array:
@@ -101,90 +112,87 @@ def _shared(fitted: Problem, maker: Problem) -> dict[str, Ref]:
     return {name: ref for name, ref in _variables(fitted).items() if labels(fitted, ref) == theirs.get(name)}
 
 
-def recover(
-    replicator: Replicator, count: int, method: Method, how: Execution
-) -> tuple[dict[str, Any], dict[str, Variable]]:
-    check_count("-n", count, 2, limits.FITS)
-    fitted = replicator.fitted
-    compared = _shared(fitted, replicator.maker)
-    if not compared:
+def _prepare(design: Design, count: int, method: Method, at_point: bool) -> _Recovery:
+    fitted, maker = design.replicator.fitted, design.replicator.maker
+    compared = _shared(fitted, maker)
+    if not (compared or design.conditions):
         raise SpeccError(
-            f"no parameter or report has the same name and labels in {replicator.source.spec.file}, so there is "
+            f"no parameter or report has the same name and labels in {maker.spec.file}, so there is "
             "nothing to recover.",
             Span(fitted.spec.file),
         )
     cells = sum(fitted.dataset.cells(ref.dims) for ref in compared.values())
-    check_count(f"with {cells:,} values to recover, -n", count, 2, max(2, limits.STORED_CELLS // cells))
-    with_likelihood = fitted.model.parameters.keys() <= compared.keys()
+    check_count(f"with {cells:,} values to recover, -n", count, 2, max(2, limits.STORED_CELLS // max(1, cells)))
+    with_likelihood = not at_point and fitted.model.parameters.keys() <= compared.keys()
     angles = frozenset(name for name, ref in compared.items() if is_angle(fitted.model, ref))
-    refitter = Refitter.of(method, fitted)
-    study = _Recovery(replicator, refitter, compared, with_likelihood, angles)
-    finished = run_fits([study], count, how)
-    results = list(finished.results[0].values())
-
-    elements = {name: fitted.element_names(name, ref.dims) for name, ref in compared.items()}
-    variables = _gather(results, elements | ({LIKELIHOOD: [LIKELIHOOD]} if with_likelihood else {}), angles)
-    parameters = {element: row for each in variables.values() for element, row in _describe(each).items()}
-    warnings = [*refitter.warnings, *finished.warnings, *sampling_warnings(fitted.spec.file, results, method.options)]
-    warnings += borrowed_feedback(replicator.source)
-    if unmatched := [name for name in fitted.model.priors if name not in compared]:
-        warnings.append(f"The simulation has no true value for {', '.join(unmatched)}, which went unchecked.")
-    if len(results) < _ENOUGH_REPLICATES:
-        warnings.append(
-            f"With {len(results)} replicates, only gross miscalibration can show. Use -n {_ENOUGH_REPLICATES} or more."
-        )
-    if incomplete := len(finished.failed) > _MOST_FAILED * count:
-        warnings.append(f"More than {_MOST_FAILED:.0%} of the replicates failed, so the check does not pass.")
-    ok = not incomplete and all(row["ok"] for row in parameters.values())
-    result = {"ok": ok, "likelihood": parameters.pop(LIKELIHOOD, None), "parameters": parameters}
-    about = {"replicates": len(results), "seed": finished.seed, "resumed": finished.resumed, "failed": finished.failed}
-    return {**result, **about, "backend": refitter.backend, "engine": refitter.engine, "warnings": warnings}, variables
+    return _Recovery(design, Refitter.of(method, fitted), compared, with_likelihood, angles)
 
 
-def _gather(results: list[Result], elements: dict[str, list[str]], angles: frozenset[str]) -> dict[str, Variable]:
-    """Elements that are undefined or fixed, like a correlation matrix's diagonal, are left out.
+def recover(study: Study, count: int, method: Method, how: Execution) -> Recovered:
+    check_count("-n", count, 2, limits.FITS)
+    series = [_prepare(design, count, method, study.at_point) for design in study.designs]
+    finished = run_fits(series, count, how)
+    warnings = [*study.warnings, *(text for each in series for text in each.refitter.warnings), *finished.warnings]
+    variables, designs, power = [], [], []
+    for each, by_number in zip(series, finished.results, strict=True):
+        design, fitted, results = each.design, each.design.replicator.fitted, list(by_number.values())
+        variables.append(gather(results, each.elements, each.angles, FALSE_ALARMS / len(series)))
+        designs.append(_describe_design(each, variables[-1], len(results), count, study.at_point))
+        names = [label for condition in design.conditions for label in condition.labels(fitted)]
+        rates = [{"size": design.size, **row} for row in count_power(names, results, count, method.options)]
+        power += rates
+        warnings += sampling_warnings(fitted.spec.file + design.where, results, method.options)
+        warnings += [*power_warnings(rates, count, design.where), *_caveats(each, len(results), count, study.at_point)]
 
-    Variables share the allowed false alarms equally, so that 100 subjects do not blunt the test of their mean.
-    """
-    kept = {}
-    for name, labels in elements.items():
-        found = truth, estimate, ranks = np.array([result["variables"][name] for result in results]).swapaxes(0, 1)
-        fixed = (np.isclose(truth, truth[0], atol=0) & np.isclose(estimate, truth[0], rtol=1e-9, atol=0)).all(axis=0)
-        if (live := ~fixed & ~np.isnan(ranks).any(axis=0)).any():
-            kept[name] = [labels[at] for at in np.flatnonzero(live)], found[..., live]
+    largest = max(range(len(series)), key=lambda at: sum(designs[at]["rows"].values()))
+    main = {key: designs[largest][key] for key in ("likelihood", "parameters", "replicates", "backend", "engine")}
+    result = {"ok": all(design["ok"] for design in designs), **main, "power": power, "designs": designs}
+    result |= {"at": _held_and_drawn(study.designs[0]) if study.at_point else None}
+    result |= {"seed": finished.seed, "resumed": finished.resumed, "failed": finished.failed}
+    return Recovered(result | {"warnings": list(dict.fromkeys(warnings))}, variables, largest)
+
+
+def _describe_design(
+    recovery: _Recovery, variables: dict[str, Variable], done: int, count: int, at_point: bool
+) -> dict[str, Any]:
+    design, fitted = recovery.design, recovery.design.replicator.fitted
+    parameters = {element: row for each in variables.values() for element, row in describe(each, at_point).items()}
+    ok = count - done <= _MOST_FAILED * count and (at_point or all(row["ok"] for row in parameters.values()))
+    quantities = [as_quantity(fitted, name, ref) for name, ref in recovery.compared.items()]
+    shown = [label for each in shown_by_default(fitted, quantities)[0] for label in each.labels(fitted)]
+    sizes = {dim: len(labels) for dim, labels in fitted.dataset.labels.items()}
     return {
-        name: Variable(labels, found[0], found[1], found[2], FALSE_ALARMS / len(kept) / len(labels), name in angles)
-        for name, (labels, found) in kept.items()
+        "size": design.size,
+        "rows": {table: sizes[table] for table in fitted.dataset.rows},
+        "levels": {dim: sizes[dim] for dim in sizes if dim in design.changed - fitted.dataset.rows.keys()},
+        "sizes": design.sizes,
+        "balance": design.balance,
+        "ok": ok,
+        "replicates": done,
+        "likelihood": parameters.pop(LIKELIHOOD, None),
+        "parameters": parameters,
+        "population": [label for label in shown if label in parameters],
+        "backend": recovery.refitter.backend,
+        "engine": recovery.refitter.engine,
     }
 
 
-def _describe(variable: Variable) -> dict[str, dict[str, Any]]:
-    with np.errstate(all="ignore"):
-        correlation = _circular_correlation if variable.is_angle else _correlation
-        error = variable.estimate - variable.truth
-        columns = {
-            "correlation": correlation(variable.truth, variable.estimate),
-            "bias": error.mean(axis=0),
-            "rmse": np.sqrt((error**2).mean(axis=0)),
-            "coverage": (np.abs(variable.ranks - 0.5) < 0.475).mean(axis=0),
-            "p_value": p_values(variable.ranks),
-        }
-    rows = {}
-    for at, element in enumerate(variable.elements):
-        ok = bool(columns["p_value"][at] >= variable.level)
-        verdict = {"ok": ok, "fault": None if ok else fault(variable.ranks[:, at])}
-        rows[element] = {key: float(values[at]) for key, values in columns.items()} | verdict
-    return rows
+def _held_and_drawn(design: Design) -> dict[str, Any]:
+    held, priors = design.replicator.held, design.replicator.source.model.priors
+    return {
+        "held": {name: held[name][0].tolist() for name in priors if name in held},
+        "drawn": [name for name in priors if name not in held],
+    }
 
 
-def _correlation(a: Array, b: Array) -> Array:
-    return np.asarray(((a - a.mean(axis=0)) * (b - b.mean(axis=0))).mean(axis=0) / a.std(axis=0) / b.std(axis=0))
-
-
-def _circular_correlation(a: Array, b: Array) -> Array:
-    """Fisher and Lee's (1983). It needs no mean direction, which angles from a flat prior lack."""
-
-    def agreement(angles: Array) -> Array:
-        return np.asarray(np.abs(np.exp(1j * angles).mean(axis=0)) ** 2)
-
-    return np.asarray((agreement(a - b) - agreement(a + b)) / np.sqrt((1 - agreement(2 * a)) * (1 - agreement(2 * b))))
+def _caveats(recovery: _Recovery, done: int, count: int, at_point: bool) -> Iterator[str]:
+    replicator = recovery.design.replicator
+    yield from borrowed_feedback(replicator.source)
+    if unmatched := [name for name in replicator.fitted.model.priors if name not in recovery.compared]:
+        yield f"The simulation has no true value for {', '.join(unmatched)}, which went unchecked."
+    if done < _ENOUGH_REPLICATES:
+        lacking = "rates and coverage are rough" if at_point else "only gross miscalibration can show"
+        yield f"With {done} replicates, {lacking}. Use -n {_ENOUGH_REPLICATES} or more."
+    if count - done > _MOST_FAILED * count:
+        where = recovery.design.where
+        yield f"More than {_MOST_FAILED:.0%} of the replicates failed{where}, so the check does not pass."

@@ -1,4 +1,4 @@
-"""Data sets simulated from one spec's prior, each bound to the spec that is to fit it. The two are usually the same."""
+"""Data sets simulated by one spec, each bound to the spec that is to fit it. The two are usually the same."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -6,13 +6,11 @@ from typing import Any
 from numpy.random import Generator
 
 from specc.arrays import Points
-from specc.data import Settings, Sources
 from specc.errors import Span, SpeccError
-from specc.frontend import Spec
 from specc.inference import find_starts
 from specc.ir import Dataset, show
 from specc.ir.expr import Ref
-from specc.problem import Problem, bind_design
+from specc.problem import Problem
 from specc.reference import check_data
 from specc.seeds import stream
 from specc.simulate import Simulated, simulate_dataset
@@ -26,36 +24,24 @@ class Replicator:
     maker: Problem  # the same, with one simulated data set as an example
     fitted: Problem  # the spec to fit, likewise
     columns: dict[str, str]  # for each outcome column of `fitted`, that of `maker`
+    held: Points  # values of `source` that are not drawn from its priors
 
     def replicate(self, rng: Generator) -> tuple[Problem, Points, Problem]:
         """The simulating spec with new data, the values behind them, and the fitted spec with the same data."""
-        simulated = _simulate(self.source, {}, rng)
+        simulated = _simulate(self.source, self.held, rng)
         outcomes = {mine: simulated.dataset.columns[theirs] for mine, theirs in self.columns.items()}
         dataset = replace(self.fitted.dataset, columns=self.fitted.dataset.columns | outcomes)
         check_data(self.fitted.model, dataset)
         return replace(self.maker, dataset=simulated.dataset), simulated.point, replace(self.fitted, dataset=dataset)
 
 
-def plan_replicates(
-    spec: Spec,
-    other: Spec | None,
-    sources: Sources,
-    constants: Settings,
-    simulate_constants: Settings,
-) -> Replicator:
-    """`other` simulates if it is given, with those of `sources` and `constants` that it has names for."""
-    source = problem = bind_design(spec, sources, constants)
-    problem.require_parameters()
-    if other or simulate_constants:
-        model = (other or spec).model
-        tables = {name: given for name, given in sources.items() if name in model.tables}
-        values = {name: value for name, value in constants.items() if name in model.constants}
-        source = bind_design(other or spec, tables, {**values, **simulate_constants})
+def plan_replicates(problem: Problem, source: Problem, held: Points) -> Replicator:
+    """`source` simulates, and `problem` is fitted."""
     for name, prior in source.model.priors.items():
-        if not prior.dist.proper:
+        if not (prior.dist.proper or name in held):
             raise SpeccError(
                 f"recovery draws '{name}' from its prior, and Flat has no draws. Give it a proper prior, here or in a "
-                "copy of the spec for --simulate-from.",
+                "copy of the spec for --simulate-from, or a value with --at.",
                 prior.span,
             )
     for each in (problem, source):
@@ -72,16 +58,17 @@ def plan_replicates(
         raise SpeccError(
             f"{source.spec.file} simulates {', '.join(made)}, but this spec observes {', '.join(needed)}. They must "
             "be the same columns.",
-            Span(spec.file),
+            Span(problem.spec.file),
         )
     for header, ref in needed.items():
         if _layout(fitted.dataset, ref) != _layout(maker.dataset, made[header]):
             raise SpeccError(
                 f"the simulated {header} has other rows or labels than the fitted one. Give both "
                 "sides the same file, 'where', levels and sizes.",
-                Span(spec.file),
+                Span(problem.spec.file),
             )
-    return Replicator(source, maker, fitted, {ref.name: made[header].name for header, ref in needed.items()})
+    columns = {ref.name: made[header].name for header, ref in needed.items()}
+    return Replicator(source, maker, fitted, columns, held)
 
 
 def _simulate(problem: Problem, point: Points, rng: Generator) -> Simulated:

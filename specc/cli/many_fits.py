@@ -1,6 +1,7 @@
 """Recovery and cross-validation."""
 
 import math
+import re
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -10,14 +11,13 @@ import typer
 import specc
 from specc.cli import flags
 from specc.cli.application import command
-from specc.cli.output import Result, finish, number_text, number_texts, print_table, progress_bars, saved, working
-from specc.words import printable, some_of
+from specc.cli.output import Result, finish, number_text, print_table, progress_bars, saved, working
+from specc.cli.recovery_text import print_recovery
+from specc.errors import SpeccError
 
 Jobs = Annotated[int | None, typer.Option(metavar="N", help="Local processes; by default one for each core.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run the fits on this Dask cluster.")]
 Figure = Annotated[Path | None, typer.Option("--output", "-o", metavar="FILE", help="Save a PNG, SVG or PDF figure.")]
-
-_POOR_CORRELATION = 0.7
 
 
 def _running(no_optimize: flags.NoOptimize = False, jobs: Jobs = None, scheduler: Scheduler = None) -> flags.Arguments:
@@ -32,6 +32,17 @@ def recover(
     spec: flags.SpecFile,
     *,
     n: Annotated[int, typer.Option("-n", metavar="N", help="Data sets to simulate and fit.")] = 200,
+    at: Annotated[
+        Path | None,
+        typer.Option(metavar="POINT", help="Simulate at a JSON point, or at a saved fit's population values."),
+    ] = None,
+    size: Annotated[
+        list[str] | None, typer.Option(metavar="COL=N,N…", help="Repeat a grouping's levels to each of these numbers.")
+    ] = None,
+    expr: Annotated[
+        list[str] | None,
+        typer.Option(metavar="CONDITION", help="Count how often its probability passes 0.975, such as 'b > 0'."),
+    ] = None,
     simulate_from: Annotated[Path | None, typer.Option(metavar="SPEC", help="Let this spec make the data.")] = None,
     simulate_set: Annotated[
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Give a constant this value only to make the data.")
@@ -42,8 +53,11 @@ def recover(
     inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
-    """Simulate from the prior and refit, to see if parameters are recovered and posteriors calibrated."""
+    """Simulate data and refit them, to check recovery and calibration, or to find a design's power."""
     simulating: flags.Arguments = {
+        "at": at,
+        "size": _sizes(size or []),
+        "expr": expr or [],
         "simulate_from": simulate_from,
         "simulate_constants": flags.constants(simulate_set, "--simulate-set"),
     }
@@ -51,7 +65,7 @@ def recover(
         progress = update and partial(update, 0)
         model = specc.load(spec)
         result = model.recover(n, **simulating, **sampler, **running, **inputs, output=output, progress=progress)
-    finish(as_json, result | {"warnings": warnings}, _print_recovery, warnings, _notes(result, output), result["ok"])
+    finish(as_json, result | {"warnings": warnings}, print_recovery, warnings, _notes(result, output), result["ok"])
 
 
 @command
@@ -79,32 +93,19 @@ def crossval(
     finish(as_json, result | {"warnings": warnings}, _print_validation, warnings, _notes(result, output))
 
 
+def _sizes(texts: list[str]) -> dict[str, list[int]]:
+    sizes: dict[str, list[int]] = {}
+    for text in texts:
+        name, _, counts = (part.strip() for part in text.rpartition("="))
+        if not (name and re.fullmatch(r"\d{1,18}(\s*,\s*\d{1,18})*", counts)):
+            raise SpeccError(f"--size takes a grouping with whole numbers, such as subject=20,40,60, not '{text}'.")
+        sizes.setdefault(name, []).extend(map(int, counts.split(",")))
+    return sizes
+
+
 def _notes(result: Result, figure: Path | None) -> list[str]:
     resumed = f"{result['resumed']:,} fits were taken from an earlier run with the same inputs."
     return [resumed, *saved(figure)] if result["resumed"] else saved(figure)
-
-
-def _print_recovery(result: Result) -> None:
-    from specc.batch import LIKELIHOOD
-
-    print(f"{result['replicates']:,} simulated data sets were fitted, with seed {result['seed']}.\n")
-    checked = result["parameters"] | ({LIKELIHOOD: result["likelihood"]} if result["likelihood"] else {})
-    forms = {"correlation": ".3f", "bias": ".3g", "rmse": ".3g", "coverage": ".1%"}
-    rows = ([name, *number_texts(row, forms), row["fault"] or "ok"] for name, row in checked.items())
-    print_table(["", "correlation", "bias", "RMSE", "in 95% interval", "calibration"], rows, numeric=True)
-    print()
-    if wrong := [name for name, row in checked.items() if not row["ok"]]:
-        print(
-            f"Calibration FAILS for {some_of(wrong, 8, printable)}: true values do not fall where the posteriors say."
-        )
-    elif result["ok"]:
-        print("Calibration passes: true values fall where the posteriors say, within chance.")
-    else:
-        print("Calibration FAILS: too many replicates could not be simulated or fitted.")
-    if poor := [name for name, row in result["parameters"].items() if row["correlation"] < _POOR_CORRELATION]:
-        print(
-            f"This design recovers {some_of(poor, 8, printable)} poorly: the correlation is below {_POOR_CORRELATION}."
-        )
 
 
 def _print_validation(result: Result) -> None:

@@ -4,7 +4,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from specc.batch import QUANTILES, Variable, band, counts_below, p_values
+from specc.batch import QUANTILES, Recovered, Variable, band, counts_below, p_values
+from specc.plots.power import power_figure, precision_figure
 from specc.plots.style import BLUE, GREY, RED, add_caption, label, listed, new_figure, paper_style
 
 _VARIABLES = 12
@@ -12,7 +13,16 @@ _ELEMENTS = 60
 _HEAVY_TAILS = 100
 
 
-def recovery_figure(variables: dict[str, Variable]) -> Figure:
+def recovery_figure(recovered: Recovered) -> Figure:
+    """The figure for what was asked."""
+    if recovered.result["power"]:
+        return power_figure(recovered.result)
+    if recovered.result["at"] or len(recovered.variables) > 1:
+        return precision_figure(recovered)
+    return _calibration_figure(recovered.variables[0])
+
+
+def _calibration_figure(variables: dict[str, Variable]) -> Figure:
     """If there are too many variables or elements, those that failed come first."""
     chances = {name: p_values(each.ranks) for name, each in variables.items()}
     first = sorted(variables, key=lambda name: (chances[name] >= variables[name].level).all())[:_VARIABLES]

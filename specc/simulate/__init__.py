@@ -3,4 +3,4 @@
 from specc.simulate.feedback import borrowed_feedback
 from specc.simulate.histories import Simulated, simulate_dataset, simulate_histories
 from specc.simulate.output_tables import OutputTables, label_frame, wide_columns, write_tables
-from specc.simulate.simulation import Simulation, simulate
+from specc.simulate.simulation import Simulation, outside_prior, simulate

@@ -62,7 +62,7 @@ def simulate(
         {} if output is None else write_tables(tables, output, inputs),
     )
     return result, [
-        *_outside_prior(problem, simulated.point),
+        *outside_prior(problem, simulated.point),
         *borrowed_feedback(problem),
         *_read_back(spec, simulated),
     ]
@@ -158,7 +158,7 @@ def _latent(problem: Problem, name: str, point: Points) -> Any:
     return (np.array(problem.dataset.texts(dim))[values] if dim else values).tolist()
 
 
-def _outside_prior(problem: Problem, point: Points) -> Iterator[str]:
+def outside_prior(problem: Problem, point: Points) -> Iterator[str]:
     if not problem.unobserved_behind(*(prior.dist for prior in problem.model.priors.values())):
         priors = problem.observing([]).reference
         if priors.log_density(point)[0] == -np.inf and (cause := explain_zero(priors, point)):
