@@ -17,6 +17,8 @@ DEFINITION_DEPTH = 240  # depth of one expression, followed through the definiti
 NUMBERED_LABELS = 1_000_000  # labels of all the `dim k = 3` statements in one spec
 DIMENSIONS = 12  # of any one value
 FIXED_AMONG = 2000  # elements of a parameter of which only some are fixed
+DESIGN_COLUMNS = 1000  # of all of a spec's regressions, their groupings' included
+KNOTS = 100  # of one smooth
 CHAINS = 256
 GUESSED_COUNTS = 2000  # range of a count outcome that still gets an accuracy
 FITS = 1_000_000  # of one `recover` or `crossval`

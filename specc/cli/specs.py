@@ -1,4 +1,4 @@
-"""Commands that look at a spec without running it: check and compile."""
+"""Commands that look at a spec without running it: check, expand, compile and explain."""
 
 from functools import partial
 from pathlib import Path
@@ -40,6 +40,14 @@ def _print_check(found: Result) -> None:
 
 def _kind(about: Result) -> str:
     return f"{about['kind']} = {about['value']:g}" if "value" in about else about["kind"]
+
+
+@command
+def expand(spec: flags.SpecFile, as_json: flags.Json = False) -> None:
+    """Print a spec with its regressions written out: the same model, without shorthand."""
+    with working() as warnings:
+        text = specc.load(spec).expand()
+    finish(as_json, {"source": text}, lambda _: print(text, end=""), warnings)
 
 
 @command

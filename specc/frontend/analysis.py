@@ -17,6 +17,7 @@ from specc.frontend.observations import observe
 from specc.frontend.phrases import Context
 from specc.frontend.priors import prior
 from specc.frontend.recurrences import check_tested_states, recur
+from specc.frontend.regression import Expander, Regression, expanded_text
 from specc.frontend.scope import Scope
 from specc.frontend.tables import table
 from specc.frontend.warnings import find_warnings
@@ -55,13 +56,18 @@ def analyse_with(
     return replace(model, label_uses=tuple(scope.label_uses)) if extras else model, extras
 
 
-@_deep_recursion
 def analyse_into(scope: Scope, parsed: Parsed, name: str, fixed: FixedValues = NOTHING_FIXED) -> Model:
     """After an error, `scope` still holds what was declared before it."""
+    return _analyse(scope, parsed, name, fixed)[0]
+
+
+@_deep_recursion
+def _analyse(scope: Scope, parsed: Parsed, name: str, fixed: FixedValues) -> tuple[Model, Expander]:
     context, comments = Context(scope, parsed.source, evaluate), Comments(parsed)
     for node in parsed.tree.descendants():
-        if node.data in ("target", "const"):
+        if node.data in ("target", "const", "regression"):
             scope.lines.setdefault(str(node.children[0]), node.meta.line)
+    expander = Expander(context, parsed, comments)
     statements, comment = list[Statement](), ""
     for node in parsed.tree.children:
         if node.data == "model":
@@ -70,15 +76,18 @@ def analyse_into(scope: Scope, parsed: Parsed, name: str, fixed: FixedValues = N
             definitions.function(context, node, comments.of(node))
         elif node.data == "recur":
             statements += recur(context, node, comments)
+        elif node.data == "regression":
+            for written, remark in expander.statements(node, statements):
+                statements += with_fixed(scope, fixed, _statement(context, written, remark))
         else:
-            statements += with_fixed(scope, fixed, _statement(context, node, comments))
+            statements += with_fixed(scope, fixed, _statement(context, node, comments.of(node)))
     model = Model(name, scope.dims, tuple(statements), tuple(scope.label_uses), comment, tuple(scope.calls.values()))
     check_tested_states(scope, model)
     latent_blocks(model)
-    return model
+    return model, expander
 
 
-def _statement(context: Context, node: Node, comments: Comments) -> Statement:
+def _statement(context: Context, node: Node, comment: str) -> Statement:
     match node.data:
         case "table":
             return table(context, node)
@@ -87,10 +96,10 @@ def _statement(context: Context, node: Node, comments: Comments) -> Statement:
         case "const":
             return definitions.constant(context, node)
         case "prior":
-            return prior(context, node, comments.of(node))
+            return prior(context, node, comment)
         case "observe":
-            return observe(context, node, comments.of(node))
-    return definitions.define(context, node, comments.of(node))
+            return observe(context, node, comment)
+    return definitions.define(context, node, comment)
 
 
 @dataclass(frozen=True)
@@ -113,6 +122,20 @@ class Spec:
     @property
     def warnings(self) -> list[str]:
         return [span.annotate(message) for span, message in find_warnings(self.model)]
+
+    @_deep_recursion
+    def regressions(self) -> tuple[Regression, ...]:
+        return _expander(self).regressions() if "regression" in self.text else ()
+
+
+def _expander(spec: Spec) -> Expander:
+    parsed = parse_syntax(spec.text, spec.file)
+    return _analyse(Scope(parsed.source), parsed, spec.model.name, spec.fixed)[1]
+
+
+def expand_spec(spec: Spec) -> str:
+    """The formatted text of the same model without shorthand."""
+    return expanded_text(_expander(spec))
 
 
 def parse_spec(text: str, file: str = "model.cog", folder: PathLike = ".") -> Spec:

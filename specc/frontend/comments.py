@@ -11,6 +11,13 @@ class Comments:
 
     def of(self, node: Node) -> str:
         """The comment lines right above a statement and those within it; of a block, only its first line's."""
+        return "\n".join(self.texts[line] for line in self._lines(node)).strip()
+
+    def take(self, node: Node) -> str:
+        """Like `of`, for the parts of a regression: no other part will get the same comment."""
+        return "\n".join([self.texts.pop(line) for line in self._lines(node)]).strip()
+
+    def _lines(self, node: Node) -> list[int]:
         first = node.meta.line
         last = first if node.data == "recur" else node.meta.end_line
         while first - 1 in self.alone:
@@ -18,4 +25,4 @@ class Comments:
         while node.data == "model" and last + 1 in self.alone:
             last += 1
         self.alone -= set(range(first, last + 1))
-        return "\n".join(self.texts[line] for line in range(first, last + 1) if line in self.texts).strip()
+        return [line for line in range(first, last + 1) if line in self.texts]

@@ -38,17 +38,22 @@ class _Layout:
                 self.rows[(token.line or 1) - 1].append(token)
         unary = (node.children[0] for node in parsed.tree.descendants() if node.data == "unary")
         self.signs = {token.start_pos for token in unary if token != "not"}
+        binary = (node.children[1] for node in parsed.tree.descendants() if node.data == "binary")
+        self.signs |= {token.start_pos for token in binary if token == ":"}  # an interaction is one word
         self.open: list[tuple[Token, int, int]] = []  # a bracket, and the indents of its contents and of its closer
-        self.tildes = self._tilde_columns(parsed.tree)
+        self.tildes = self._tilde_columns(parsed.tree.children, 0)
+        for block in parsed.tree.find_data("class_priors"):
+            self.tildes |= self._tilde_columns(block.children, _INDENT)
 
-    def _tilde_columns(self, tree: Node) -> dict[int, int]:
+    def _tilde_columns(self, statements: list[Node], indent: int) -> dict[int, int]:
         """By line: where `~` stands, so that it lines up in each run of one-line priors."""
-        lines = [n.meta.line for n in tree.children if n.data == "prior" and n.meta.line == n.meta.end_line]
+        priors = (n.meta for n in statements if n.data in ("prior", "class_prior") and n.meta.line == n.meta.end_line)
+        lines = [at.line for at in priors if self.rows[at.line - 1][0].start_pos == at.start_pos]
         columns = {}
         for _, numbered in groupby(enumerate(lines), lambda pair: pair[1] - pair[0]):
             run = {line: self.rows[line - 1] for _, line in numbered}
             width = max(len(self._line(row[: row.index(Token("TILDE", "~"))])) for row in run.values())
-            columns.update(dict.fromkeys(run, width))
+            columns.update(dict.fromkeys(run, indent + width))
         return columns
 
     def lines(self) -> Iterator[str]:
@@ -67,7 +72,7 @@ class _Layout:
         text = " " * indent
         for at, token in enumerate(row):
             if token == "~":
-                text = text.ljust(tilde_column)
+                text, tilde_column = text.ljust(tilde_column), 0
             text += (self._gap(row[at - 1], token) if at else "") + token.rstrip()
             if token in _OPENING:
                 hanging = token == "{" or at == last

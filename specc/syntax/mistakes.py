@@ -22,7 +22,7 @@ _CHARACTERS = {
     "≤≥≠": "is not an operator. Write '<=', '>=' or '!='.",
     "∞": "is written 'inf'.",
     "&": "is not an operator. Write 'and'.",
-    "|": "is not an operator. Write 'or'. An effect per group is a parameter with brackets: u[subject] ~ Normal(0, 1).",
+    "|": "is not an operator. Write 'or'. Terms such as (1 | subject) belong in a 'regression' statement.",
     "!": "is not an operator. Write 'not', or '!=' for 'differs from'.",
     ";": "is not needed: a semicolon ends nothing. Write one statement a line.",
     "$.": 'cannot be part of a name. Use letters, digits and _; a column can name its header: rt: real = "resp.rt".',
@@ -30,7 +30,7 @@ _CHARACTERS = {
     "\\": "does not continue a line. A statement may run over several lines inside ( ).",
     "\0": "is not text. If the spec was saved as UTF-16, save it as UTF-8.",
 }
-_STATEMENTS = ("model", "table", "dim", "const", "def", "report", "observe", "recur")
+_STATEMENTS = ("model", "table", "dim", "const", "def", "report", "observe", "recur", "regression")
 _WORDS = {
     **{"NAME": "a name", "STRING": 'text in "quotes"', "_NL": "the end of the line", "LPAR": "'('", "RPAR": "')'"},
     **{"LSQB": "'['", "RSQB": "']'", "LBRACE": "'{'", "RBRACE": "'}'", "COMMA": "','", "COLON": "':'"},
@@ -51,6 +51,8 @@ def stray_character(source: Source, line: int, column: int) -> SpeccError:
     advice = next((advice for group, advice in _CHARACTERS.items() if character in group), fallback)
     if re.match(r"\.[\w.]+\(", rest):
         advice = "cannot be part of a function's name. Write exp(x) for np.exp(x), and missing(x) for is.na(x)."
+    if rest.startswith("%in%"):
+        advice = "is not an operator. In a formula, write a / b for 'a + b %in% a'."
     return SpeccError(f"the character {shown} {advice}", source.at(line, column))
 
 
@@ -58,13 +60,18 @@ def unclosed(source: Source, bracket: Token) -> SpeccError:
     return SpeccError(f"this '{bracket}' is never closed.", source.span(bracket))
 
 
-def misplaced_token(source: Source, fed: list[Token], opened: list[Token], accepted: set[str]) -> SpeccError:
+def misplaced_token(
+    source: Source, fed: list[Token], opened: list[Token], accepted: set[str], lone_formula: bool
+) -> SpeccError:
     """The last token of `fed` was refused; `opened` are the brackets still open, and `accepted` what could follow."""
     token = fed[-1]
     breaks = [at for at, earlier in enumerate(fed[:-1]) if earlier.type == "_NL"]
     before = fed[breaks[-1] + 1 if breaks else 0 : -1]
     rest = source.text[token.start_pos :]
-    if opened and opened[-1].line != token.line and _starts_statement(source, token, opened[-1]):
+    in_formula = lone_formula or _in_regression(fed, opened)
+    if token.type == "BARS" and not in_formula:
+        return stray_character(source, token.line or 1, token.column or 1)
+    if opened and opened[-1].line != token.line and _starts_statement(source, token, opened[-1], in_formula):
         return unclosed(source, opened[-1])
     for word, after in [(token, rest[len(token) :])] + [(word, rest) for word in before[-1:]]:
         used_as_name = re.match(r" *([~:,)\]]|=(?!=))", after) or (word is token and accepted == {"NAME"})
@@ -72,14 +79,59 @@ def misplaced_token(source: Source, fed: list[Token], opened: list[Token], accep
             advice = f'Choose another name; a column can keep its header: {word}_: real = "{word}".'
             return SpeccError(f"'{word}' is a reserved word, so it cannot be a name. {advice}", source.span(word))
     found = "the end of the line" if token.type == "_NL" else f"'{token[:40]}'"
-    advice = _habit(token, before, rest, accepted) or _expectation(accepted)
+    advice = _about_regression(token, before, accepted, in_formula, opened) or _habit(token, before, rest, accepted)
+    advice = advice or _expectation(accepted)
     return SpeccError(f"did not expect {found} here. {advice}".strip(), source.span(token))
 
 
-def _starts_statement(source: Source, token: Token, bracket: Token) -> bool:
+def _in_regression(fed: list[Token], opened: list[Token]) -> bool:
+    start = opened[0].start_pos if opened else fed[-1].start_pos
+    earlier = (token.type for token in reversed(fed) if (token.start_pos or 0) < (start or 0))
+    return next((kind for kind in earlier if kind in ("_NL", "_REGRESSION")), "") == "_REGRESSION"
+
+
+def _starts_statement(source: Source, token: Token, bracket: Token, in_regression: bool) -> bool:
     line = source.lines[(token.line or 1) - 1]
     keyword = re.match(rf"\s*({'|'.join(_STATEMENTS)}) +\w", line)
+    if in_regression and bracket == "{":  # its own entries are priors
+        return bool(keyword)
     return bool(keyword or re.match(r"[^#\"]*~", line) or (bracket != "{" and re.match(r"\w[\w\[\], ']*=", line)))
+
+
+def _about_regression(
+    token: Token, before: list[Token], accepted: set[str], in_formula: bool, opened: list[Token]
+) -> str:
+    """Advice for habits from lme4 and brms."""
+    named = len(before) == 2 and before[0].type == "_REGRESSION"
+    between_terms = in_formula and "{" not in opened
+    habits = [
+        (
+            (named and token in ("~", "(")) or (before == ["regression"] and token.type != "NAME"),
+            "A regression names a value, and 'observe' gives the outcome its distribution: "
+            "'regression mu = x + (1 | subject) { … }', then 'observe y ~ Normal(mu, sigma)'.",
+        ),
+        (named and token == "[", "A regression has one cell for each row, so it takes no brackets."),
+        (before == ["report", "regression"], "Report it below, under another name: 'report fitted = mu'."),
+        (token.type == "_REGRESSION", "A regression stands on its own, above any block that uses its value."),
+        (token == "{" and not before, "The '{' belongs at the end of the line above."),
+        (between_terms and token == "~", "Leave out the outcome and its '~'. They belong in 'observe'."),
+        (
+            between_terms and token.type == "BARS" and any(earlier.type == "BARS" for earlier in before[-2:-1]),
+            "Effects of different regressions cannot be correlated, as brms's (1 | p | subject) does. "
+            "Write (1 | subject), or declare the effects by hand with MvNormal.",
+        ),
+        (between_terms and token.type == "BARS", "A group's term stands in parentheses of its own: (1 + x | subject)."),
+        (
+            between_terms and token in ("<", "<=", ">", ">=", "==", "!=") and "AND" not in accepted,
+            "Within a formula, arithmetic and comparisons go inside I( ): I(x > 0).",
+        ),
+        (
+            between_terms and token.type == "NAME" and "COLON" in accepted and "AND" not in accepted,
+            "Join terms with '+', '*', ':' or '/'.",
+        ),
+        (in_formula and token == "=" and "{" in opened[-1:], "A prior is written with '~': b ~ Normal(0, 1)."),
+    ]
+    return next((advice for applies, advice in habits if applies), "")
 
 
 def _habit(token: Token, before: list[Token], rest: str, accepted: set[str]) -> str:

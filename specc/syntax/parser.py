@@ -1,5 +1,6 @@
 """The LALR parser. Python's own rule for line breaks applies: they do not count inside brackets."""
 
+import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,7 +15,9 @@ from specc.errors import SpeccError
 from specc.files import own_folder
 from specc.limits import NESTING
 from specc.syntax import mistakes
-from specc.syntax.source import Source
+from specc.syntax.source import RESERVED, Source
+
+_REGRESSION = re.compile(r"[\s\u200b\ufeff]*(regression)[\s\u200b\ufeff]+([^\W\d]\w*)")
 
 
 class Node(Tree[Any]):
@@ -42,12 +45,27 @@ def parse_expression(text: str, file: str) -> Parsed:
     return _parse(Source(text, file), "lone_expression")
 
 
+def parse_formula(text: str, file: str) -> Parsed:
+    """Such as `rt ~ load + (1 | subject)`."""
+    return _parse(Source(text, file), "lone_formula")
+
+
 def tokens(source: Source) -> Iterator[Token]:
     """Every token but spaces. The last one is a line break."""
     try:
-        yield from (token for token in _lark().lex(source.text + "\n", dont_ignore=True) if token.type != "SPACE")
+        for token in _lark().lex(source.text + "\n", dont_ignore=True):
+            if token.type != "SPACE":
+                yield token.update("_REGRESSION") if _starts_regression(source, token) else token
     except UnexpectedCharacters as problem:
         raise mistakes.stray_character(source, problem.line, problem.column) from None
+
+
+def _starts_regression(source: Source, token: Token) -> bool:
+    """The word is not reserved. It counts at the start of a line and before a name, where no name could stand."""
+    if token != "regression":
+        return False
+    start = _REGRESSION.match(source.lines[(token.line or 1) - 1])
+    return bool(start and start.start(1) + 1 == token.column and start[2] not in RESERVED)
 
 
 @cache
@@ -59,7 +77,7 @@ def _lark() -> Lark:
         folder.mkdir(parents=True, exist_ok=True)
         saved = str(folder / "grammar.pickle")
     grammar = Path(__file__).with_name("grammar.lark").read_text(encoding="utf-8")
-    starts = ["spec", "lone_expression"]
+    starts = ["spec", "lone_expression", "lone_formula"]
     return Lark(
         grammar, parser="lalr", lexer="basic", start=starts, propagate_positions=True, tree_class=Node, cache=saved
     )
@@ -86,7 +104,7 @@ def _parse(source: Source, start: str) -> Parsed:
             raise mistakes.unclosed(source, opened[-1])
         tree = parser.feed_eof(fed[-1])
     except UnexpectedToken:
-        raise mistakes.misplaced_token(source, fed, opened, parser.accepts()) from None
+        raise mistakes.misplaced_token(source, fed, opened, parser.accepts(), start == "lone_formula") from None
     _check_depth(source, tree)
     return Parsed(source, tree, comments)
 

@@ -1,0 +1,202 @@
+"""One regression, written out.
+
+Before: `regression mu = load + (1 | subject) { … }`
+After:  `mu_intercept ~ …`, `mu_b[mu_term] ~ …`, `mu_sd_subject[…] ~ …`, `mu_subject[subject, …] ~ …` and `mu = …`
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from specc.frontend.regression import curves
+from specc.frontend.regression.columns import ColumnWriter, DesignColumn
+from specc.frontend.regression.layout import Layout, Level
+from specc.frontend.regression.predictors import Predictor
+from specc.frontend.regression.priors import ClassPrior, PriorBlock, one_for_all
+from specc.frontend.regression.writer import Writer, matched, quoted, summed
+from specc.syntax import Node, one_line
+
+
+class RegressionWriter:
+    def __init__(self, node: Node, layout: Layout, priors: PriorBlock, writer: Writer, comment: str) -> None:
+        self.name, self.node = str(node.children[0]), node
+        self.layout, self.priors, self.writer = layout, priors, writer
+        self.stem = self.name.replace("'", "_prime")  # a prime can only end a name
+        self.columns = ColumnWriter(layout.context, writer)
+        self.shares: dict[str, str] = {}  # for each monotonic effect's label, how much of it a row gets
+        self.parts: list[str] = []  # of the regression's value
+        self.summands: list[str] = []  # the same, one coefficient at a time
+        self._told: set[ClassPrior] = set()
+
+        self._claim_names()
+        self.designs = [(level, self._design(level)) for level in (layout.population, *layout.groups)]
+        self._check_priors()
+        self._population(self.designs[0][1])
+        for predictor in layout.with_function("smooth"):
+            self._smooth(predictor)
+        for level, columns in self.designs[1:]:
+            self._group(level, columns)
+        for offset in layout.offsets:
+            self._add(self.columns.operand(offset.subject.node))
+        self._value(comment)
+
+    def _claim_names(self) -> None:
+        layout, population = self.layout, self.layout.population
+        wanted = [("intercept", self.node)] * population.intercept + [("b", self.node)] * bool(population.terms)
+        for level in layout.groups:
+            kinds = ["", "sd_", *["corr_"] * _has_correlations(level)]
+            wanted += [(kind + level.name, level.node) for kind in kinds]
+        for each in layout.with_function("smooth"):
+            stem = curves.smooth_stem(self.columns, each)
+            wanted += [(f"smooth_{stem}", each.variable.node), (f"smooth_sd_{stem}", each.variable.node)]
+        wanted += [(f"steps_{self.columns.stem(each.subject.node)}", each.variable.node) for each in self._stepped()]
+        for suffix, node in wanted:
+            self.writer.claim(f"{self.stem}_{suffix}", node)
+
+    def _stepped(self) -> list[Predictor]:
+        """With two levels there is one step, which has the whole effect."""
+        return [each for each in self.layout.with_function("monotonic") if len(each.levels) > 2]
+
+    def _design(self, level: Level) -> list[DesignColumn]:
+        columns = [DesignColumn()] * bool(level.intercept and level.grouping)
+        columns += [column for term in level.terms for column in self.columns.columns(term)]
+        for label, count in Counter(column.label for column in columns).items():
+            if count > 1:
+                raise self.layout.scope.error(
+                    f"two of these effects would have the label '{label}'. Rename a column or a level.", level.node
+                )
+        return columns
+
+    def _check_priors(self) -> None:
+        """All at once, so that one message has every line to paste."""
+        if self.layout.population.intercept:
+            self.priors.find("intercept")
+        for level, columns in self.designs:
+            self._element_priors(level, columns)
+        for level in self.layout.groups:
+            self.priors.find("corr", *_group_choices(level), needed=_has_correlations(level))
+        for each in self.layout.with_function("smooth"):
+            self.priors.find("smooth_sd", *_curve_choices(each))
+        for each in self.layout.with_function("monotonic"):
+            self.priors.find("steps", *_curve_choices(each), needed=len(each.levels) > 2)
+        self.priors.check()
+
+    def _element_priors(self, level: Level, columns: Sequence[DesignColumn]) -> list[ClassPrior]:
+        found, groups = [], _group_choices(level)
+        for column in columns:
+            terms = list(_term_choices(column))
+            within = [(*group, *term) for term in terms for group in groups]
+            found.append(self.priors.find("sd", *within, *groups) if groups else self.priors.find("b", *terms))
+        return list(filter(None, found))
+
+    def _parameter(self, target: str, priors: Sequence[ClassPrior | None], text: str = "") -> None:
+        """A prior's comment goes with the first parameter that has it."""
+        given = list(dict.fromkeys(filter(None, priors)))
+        comment = "\n".join(prior.comment for prior in given if prior.comment and prior not in self._told)
+        self._told.update(given)
+        line = f"{target} ~ {text or given[0].text}"
+        if comment and "\n" not in comment + line:
+            line, comment = f"{line}  # {comment}", ""
+        self.writer.write(line, given[0].node, comment)
+
+    def _add(self, part: str) -> None:
+        self.parts.append(part)
+        self.summands.append(part)
+
+    def _population(self, columns: list[DesignColumn]) -> None:
+        level, slopes = self.layout.population, f"{self.stem}_b"
+        dim, matrix = self._matrix("", columns, level.node) if columns else ("", "")
+        self.writer.new_paragraph()
+        if level.intercept:
+            self._parameter(f"{self.stem}_intercept", [self.priors.find("intercept")])
+            self._add(f"{self.stem}_intercept")
+        if columns:
+            self._vector(slopes, dim, level, columns)
+        for predictor in self._stepped():
+            self._monotonic(predictor)
+        self._weigh(columns, dim, matrix, slopes)
+
+    def _group(self, level: Level, columns: list[DesignColumn]) -> None:
+        assert level.grouping
+        self.writer.new_paragraph()
+        dim, matrix = self._matrix(f"_{level.name}", columns, level.node)
+        effects, sd, corr = (f"{self.stem}_{kind}{level.name}" for kind in ("", "sd_", "corr_"))
+        self._vector(sd, dim, level, columns)
+        dist = f"Normal(0, {sd})"
+        if _has_correlations(level):
+            self._parameter(f"{corr}[{dim}, {dim}']", [self.priors.find("corr", *_group_choices(level))])
+            dist = f"MvNormal(0, scale={sd}, corr={corr})"
+        self.writer.write(f"{effects}[{level.grouping.value.type.dim}, {dim}] ~ {dist}", level.node)
+        self._weigh(columns, dim, matrix, effects, level.grouping.text)
+
+    def _vector(self, name: str, dim: str, level: Level, columns: list[DesignColumn]) -> None:
+        priors = self._element_priors(level, columns)
+        self._parameter(f"{name}[{dim}]", priors, one_for_all(priors, dim, [column.label for column in columns]))
+
+    def _matrix(self, suffix: str, columns: list[DesignColumn], node: Node) -> tuple[str, str]:
+        """The labels' dimension, and the design matrix if there are several columns and all are data."""
+        labels = [column.label for column in columns]
+        dim = self.writer.dimension(f"{self.stem}_term{suffix}", labels, node)
+        stepped = self._stepped()
+        if len(columns) == 1 or any(each.predictor in stepped for column in columns for each in column.multipliers):
+            return dim, ""
+        cells = [" * ".join(each.text for each in column.multipliers) or "1" for column in columns]
+        return dim, self.writer.define(f"{self.stem}_X{suffix}", matched(dim, labels, cells), node)
+
+    def _weigh(self, columns: list[DesignColumn], dim: str, matrix: str, weights: str, member: str = "") -> None:
+        products = []
+        for column in columns:
+            weight = f"{weights}[{', '.join(filter(None, [member, quoted(column.label)]))}]"
+            products.append(" * ".join([weight, *(self.shares.get(m.label, m.text) for m in column.multipliers)]))
+        self.summands += products
+        own = f"{weights}[{member}]" if member else weights
+        self.parts += [f"sum({own} * {matrix}, {dim})"] if matrix else products
+
+    def _monotonic(self, predictor: Predictor) -> None:
+        stem = self.columns.stem(predictor.subject.node)
+        step = self.writer.dimension(f"{stem}_step", curves.step_labels(predictor), predictor.variable.node)
+        steps, reached = f"{self.stem}_steps_{stem}", self.writer.fresh(f"{self.stem}_reached_{stem}")
+        self._parameter(f"{steps}[{step}]", [self.priors.find("steps", *_curve_choices(predictor))])
+        self.shares[predictor.label] = curves.share_reached(self.columns, predictor, steps, step, reached)
+
+    def _smooth(self, predictor: Predictor) -> None:
+        self.writer.new_paragraph()
+        knot, basis = curves.spline_basis(self.columns, predictor)
+        stem, by = curves.smooth_stem(self.columns, predictor), predictor.by
+        weights, sd = f"{self.stem}_smooth_{stem}", f"{self.stem}_smooth_sd_{stem}"
+        levels = by.value.type.dim if by else None
+        self._parameter(f"{sd}[{levels}]" if by else sd, [self.priors.find("smooth_sd", *_curve_choices(predictor))])
+        dims = f"{levels}, {knot}" if by else knot
+        self.writer.write(f"{weights}[{dims}] ~ Normal(0, {sd})", predictor.variable.node)
+        self._add(f"sum({weights}[{by.name}] * {basis}, {knot})" if by else f"sum({weights} * {basis}, {knot})")
+
+    def _value(self, comment: str) -> None:
+        """An intercept alone does not say which rows it is for, so among several tables it stays one number."""
+        tables = [dim.name for dim in self.layout.scope.dims.values() if dim.origin == "rows"]
+        brackets = f"[{tables[0]}]" if len(tables) == 1 and not self.layout.has_rows else ""
+        spare = [prior.comment for prior in self.priors.given.values() if prior not in self._told]
+        lines = [comment, *spare, f"Formula: {one_line(self.node.children[1])}"]
+        self.writer.new_paragraph()
+        self.writer.write(f"{self.name}{brackets} = {summed(self.parts)}", self.node, "\n".join(filter(None, lines)))
+
+
+def _has_correlations(level: Level) -> bool:
+    return level.correlated and level.width > 1
+
+
+def _group_choices(level: Level) -> list[tuple[str, ...]]:
+    names = [level.name, level.grouping.name, level.grouping.written] if level.grouping else []
+    return [(name,) for name in dict.fromkeys(names)]
+
+
+def _term_choices(column: DesignColumn) -> Iterator[tuple[str, ...]]:
+    """One label, its term, and that term without codings: `f(b)`, `treatment(f)`, `f`."""
+    predictors = [each.predictor for each in column.multipliers]
+    yield from [(column.label,), (column.term,)]
+    if predictors and predictors[0].function == "smooth":
+        yield from _curve_choices(predictors[0])
+    elif predictors:
+        yield (":".join(each.variable.text if each.function == "I" else each.name for each in predictors),)
+
+
+def _curve_choices(predictor: Predictor) -> list[tuple[str, ...]]:
+    return [(predictor.variable.text,), (predictor.label,), (predictor.name,)]
