@@ -225,6 +225,7 @@ class Model:
         optimize: bool = True,
         seed: int | None = None,
         output: PathLike | None = None,
+        progress: Callable[[int, int], None] | None = None,
         **look: Unpack[Look],
     ) -> dict[str, Any]:
         """The Bayes factor of this spec over the same spec with `null`, such as {"slope": 0}, fixed.
@@ -232,13 +233,21 @@ class Model:
         The result's `results` has a record for each value of `sweep`, which is like `{"width": [0.1, 1, 10]}`.
         `output` names a figure of the curve.
         """
-        from specc.evidence import weigh_evidence
+        from specc.evidence import bind_sweep, weigh_specs
         from specc.inference import Method
 
         warn(self._spec.warnings)
         spec = fixed(self._spec, fix, data, constants)
-        method = Method(backend, engine, sampling(ONE_FIT, chains, draws, warmup, target_accept), optimize)
-        result = weigh_evidence(spec, by_table(data, spec), constants or {}, null, sweep or {}, method, seed)
+        problems = bind_sweep(spec, by_table(data, spec), constants or {}, sweep or {})
+        check_figure(output, list(problems[0][1].inputs))
+        options = replace(sampling(ONE_FIT, chains, draws, warmup, target_accept), progress=progress)
+        with same_warning_filters:
+            result = weigh_specs(problems, null, Method(backend, engine, options, optimize), seed)
+        if output is not None:
+            from specc.plots import finish_figure
+            from specc.plots.evidence import evidence_figure
+
+            finish_figure(evidence_figure(result), output, **look)
         warn(result["warnings"])
         return result
 

@@ -140,6 +140,8 @@ def _verdict(first: Result, model: Result) -> str:
 
 
 def _print_bayes_factors(sets: list[list[Result]]) -> None:
+    from specc.comparison import MOST_ERROR, factor_text
+
     estimate, error = "log_marginal_likelihood", "log_marginal_likelihood_se"
     forms = dict.fromkeys([estimate, error], ".3f")
     rows = ([model["file"], *number_texts(model, forms)] for models in sets for model in models)
@@ -148,8 +150,11 @@ def _print_bayes_factors(sets: list[list[Result]]) -> None:
     for first, *others in sets:
         for model in others:
             log, spread = first[estimate] - model[estimate], math.hypot(model[error], first[error])
-            factor = f"{math.exp(log):.3g}" if log < 700 else f"10^{log / math.log(10):.0f}"
-            print(f"The Bayes factor for {first['file']} over {model['file']} is {factor} (error {spread:.1%}).")
+            start = f"The Bayes factor for {first['file']} over {model['file']}"
+            if spread <= MOST_ERROR:
+                print(f"{start} is {factor_text(log)} (error {spread:.1%}).")
+            else:
+                print(f"{start} cannot be told from these draws. The warning says what to do.")
 
 
 def _rounded(value: Any) -> Any:

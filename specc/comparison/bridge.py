@@ -1,79 +1,104 @@
-"""The marginal likelihood by bridge sampling (Meng and Wong, 1996), with its error (Frühwirth-Schnatter, 2004)."""
+"""The marginal likelihood by bridge sampling (Meng and Wong, 1996), with its error (Frühwirth-Schnatter, 2004).
+
+The first half of each chain shapes a Normal distribution, and the second is bridged to it. A small model needs no more
+than that, and no engine. A large or skewed one gets a better Normal from `bell.py`, and the rungs of `annealing.py`.
+"""
+
+from math import ceil, prod
 
 import numpy as np
 from numpy.random import Generator
 from scipy import linalg, optimize, special
 
-from specc import limits
-from specc.arrays import Array, quietly
+from specc.arrays import Array, chunks_of, quietly
+from specc.comparison.annealing import Ladder
+from specc.comparison.bell import Bell
 from specc.comparison.coordinates import coordinates_of
+from specc.comparison.landscape import Landscape
 from specc.errors import SpeccError
-from specc.frontend import escaping_priors
-from specc.ir import Model, Prior
+from specc.inference import one_thread
+from specc.reference import Unconstrained
 from specc.results import Posterior, ess_and_r_hat
 
+LogEstimate = tuple[float, float]  # and its standard error
 
-def require_normalised(model: Model, label: str) -> None:
-    for term in (model.priors | model.observations).values():
-        if term.dist.core.family == "Flat":
-            cause = "Flat is not normalised, even between bounds. Use a proper prior, such as Uniform or Normal"
-        elif not term.dist.proper:
-            cause = "a Density need not integrate to 1. Name a distribution instead"
-        elif isinstance(term, Prior) and term.ordered in (*term.dist.dims, *term.dist.event_dims):
-            cause = "an 'ordered' prior whose elements differ is not normalised. Give all elements the same prior"
-        else:
-            continue
-        raise SpeccError(f"{label} has no Bayes factor: {cause}, and refit.", term.span)
-    for span, cause in escaping_priors(model):
-        raise SpeccError(f"{label} has no Bayes factor, because part of its prior is lost: {cause}", span)
-
-
-class _Gaussian:
-    """Fitted to draws. Its correlations shrink to 0 as the coordinates come to outnumber the draws."""
-
-    def __init__(self, draws: Array) -> None:
-        count, size = draws.shape
-        self.mean, self.sd, self.factor = draws.mean(0), draws.std(0), None
-        if size < count:
-            standard, shrinkage = (draws - self.mean) / self.sd, (size / count) ** 2
-            self.factor = np.linalg.cholesky((1 - shrinkage) * standard.T @ standard / count + shrinkage * np.eye(size))
-
-    def draw(self, count: int, rng: Generator) -> Array:
-        z = rng.standard_normal((count, len(self.mean)))
-        return np.asarray(self.mean + self.sd * (z if self.factor is None else z @ self.factor.T))
-
-    def log_density(self, u: Array) -> Array:
-        z, log_volume = (u - self.mean) / self.sd, np.log(self.sd * np.sqrt(2 * np.pi)).sum()
-        if self.factor is not None:
-            z = linalg.solve_triangular(self.factor, z.T, lower=True).T
-            log_volume += np.log(self.factor.diagonal()).sum()
-        return np.asarray(-0.5 * (z**2).sum(1) - log_volume)
+_GOAL = 0.025  # an error at which further work stops
+_FEW_COORDINATES = 30
+_GRADIENTS_A_DRAW = 60  # the most that the rungs may cost, which is about what the fit did
+_SCOUTS, _SCOUTED_RUNGS = 24, 16
+_FEWEST_WALKERS = 100  # each way; fewer would not tell their own error
 
 
 @quietly
-def log_marginal_likelihood(posterior: Posterior, label: str, rng: Generator) -> tuple[float, float]:
-    """The estimate and its standard error. The first half of each chain shapes the proposal; the second is bridged."""
-    reference = posterior.problem.reference
+def log_marginal_likelihood(posterior: Posterior, label: str, rng: Generator) -> LogEstimate:
     space = coordinates_of(posterior)
     u = posterior.compute(space.unconstrain)  # a draw that was rounded onto a bound has infinite coordinates
-    chains, half = u.shape[0], u.shape[1] // 2
-    if not np.isfinite(u).all() or (u[:, :half].std((0, 1)) == 0).any():
+    early = u[:, : u.shape[1] // 2].reshape(-1, space.size)
+    if not np.isfinite(u).all() or (early.std(0) == 0).any():
         raise SpeccError(f"{label} has no Bayes factor: some of its draws never move, or lie exactly on a bound.")
-    proposal = _Gaussian(u[:, :half].reshape(-1, space.size))
-
-    def log_ratios(u: Array) -> Array:
-        parts = []
-        for chunk in np.array_split(u, 1 + u.size // limits.STORED_CELLS):
-            points, log_jacobian = space.constrain(chunk)
-            parts.append(np.fmax(reference.log_density(points) + log_jacobian, -np.inf) - proposal.log_density(chunk))
-        return np.concatenate(parts)
-
-    own = log_ratios(u[:, half:].reshape(-1, space.size))
-    other = np.concatenate([log_ratios(proposal.draw(len(own), rng)) for _ in range(2)])
-    if not (np.isfinite(own).all() and np.isfinite(other).any()):
+    found = (np.nan, np.inf)
+    if space.size <= min(_FEW_COORDINATES, len(early) / 2):
+        found = _in_one_span(space, early, u[:, u.shape[1] // 2 :], rng)
+    if found[1] > _GOAL:
+        landscape = Landscape(posterior, rng)
+        with one_thread():
+            found = min(found, _annealed(landscape, rng), key=lambda each: each[1])
+    if np.isnan(found[0]):
         raise SpeccError(f"{label} has no Bayes factor: its posterior is too far from any bell shape to bridge.")
-    effective = np.fmin(len(own), ess_and_r_hat(own.reshape(chains, -1))[0])
-    odds = np.log(effective / len(other))
+    return found
+
+
+def _in_one_span(space: Unconstrained, early: Array, late: Array, rng: Generator) -> LogEstimate:
+    count, size = early.shape
+    mean, sd = early.mean(0), early.std(0)
+    standard, shrinkage = (early - mean) / sd, (size / count) ** 2
+    factor = np.linalg.cholesky((1 - shrinkage) * standard.T @ standard / count + shrinkage * np.eye(size))
+    log_volume = np.log(sd * np.sqrt(2 * np.pi) * factor.diagonal()).sum()
+
+    def log_ratios(z: Array) -> Array:
+        points, log_jacobian = space.constrain(mean + sd * (z @ factor.T))
+        joint = np.fmax(space.reference.log_density(points) + log_jacobian, -np.inf)
+        return np.asarray(joint + (z**2).sum(1) / 2 + log_volume)
+
+    own = log_ratios(linalg.solve_triangular(factor, ((late.reshape(-1, size) - mean) / sd).T, lower=True).T)
+    return _bridged(own.reshape(len(late), -1), log_ratios(rng.standard_normal((2 * len(own), size))))
+
+
+def _annealed(landscape: Landscape, rng: Generator) -> LogEstimate:
+    chains, length, size = landscape.draws.shape
+    if not np.isfinite(landscape.draws).all():
+        return np.nan, np.inf
+    early, late = landscape.draws[:, : length // 2].reshape(-1, size), landscape.draws[:, length // 2 :]
+    bell = Bell(early, landscape.at(early)[1])
+    ladder = Ladder(landscape, bell, rng)
+
+    def both_ways(draws: Array, walkers: int, rungs: int) -> tuple[Array, Array]:
+        each = min(ceil(walkers / chains), draws.shape[1])
+        starts = bell.standardised(draws[:, np.arange(each) * draws.shape[1] // each].reshape(-1, size))
+        chunks = [starts[chunk] for chunk in chunks_of(len(starts), size, 100_000)]  # which stay in the cache
+        own = np.concatenate([ladder.walk(chunk, rungs, upwards=False) for chunk in chunks])
+        other = np.concatenate([ladder.walk(rng.standard_normal(chunk.shape), rungs, upwards=True) for chunk in chunks])
+        return own.reshape(chains, each), other
+
+    available = prod(late.shape[:2])
+    if (found := _bridged(*both_ways(late, available, 0)))[1] <= _GOAL:
+        return found
+
+    # The gap between the two ways is the variance of a walker's sum. At 1, the error is least for the work.
+    ladder.tune(bell.standardised(early[:: ceil(len(early) / (2 * _SCOUTS))]))
+    own, other = both_ways(late, _SCOUTS, _SCOUTED_RUNGS)
+    gap = np.clip(np.nan_to_num(np.median(own) - np.median(other), nan=np.inf), 0.25, 1e6)
+    steps = _GRADIENTS_A_DRAW * chains * length // (2 * ladder.leaps)  # each way
+    rungs = max(1, min(ceil(gap * _SCOUTED_RUNGS), steps // _FEWEST_WALKERS))
+    return _bridged(*both_ways(late, min(steps // rungs, ceil(0.5 / _GOAL**2)), rungs))
+
+
+def _bridged(own: Array, other: Array) -> LogEstimate:
+    """From log ratios of the joint density to the Normal's: at draws as [chain, draw], and at the Normal's own."""
+    if not (np.isfinite(own).all() and np.isfinite(other).any()):
+        return np.nan, np.inf
+    effective = np.fmin(own.size, ess_and_r_hat(own)[0]) if own.shape[1] >= 8 else own.size
+    own, odds = own.ravel(), np.log(effective / len(other))
 
     def terms(estimate: float) -> tuple[Array, Array]:
         """The logs of the optimal bridge's two sides, whose means are equal at the right estimate."""

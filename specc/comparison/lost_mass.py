@@ -6,15 +6,18 @@ with `rt < ndt`, are another matter: that is evidence.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.random import Generator
 
-from specc.arrays import Array, quietly
+from specc.arrays import Array, Points, quietly
 from specc.errors import SpeccError
+from specc.frontend import escaping_priors
 from specc.ir import FUNCTIONS, Prior, Stochastic
 from specc.ir import expr as e
 from specc.reference import DRAW, Evaluator, Named, Reference, combine, draw, explain_term, framed, law_of
+from specc.seeds import stream
 
 _DRAWS = 2000
 _NEGLIGIBLE = 0.002  # it moves a Bayes factor by less than the error of its estimate
@@ -32,14 +35,66 @@ class _Unsaturated(Evaluator):
         return value
 
 
-@quietly
+def require_proper_priors(reference: Reference, label: str) -> None:
+    """Refuses a model whose joint density does not integrate to 1, and so gives no marginal likelihood."""
+    require_normalised(reference.model.stochastics, label)
+    for span, cause in escaping_priors(reference.model):
+        raise SpeccError(f"{label} has no Bayes factor, because part of its prior is lost: {cause}", span)
+    require_whole_prior(reference, label, stream(0, "prior"))  # the same verdict for any seed
+
+
+def require_normalised(terms: Iterable[Stochastic], label: str) -> None:
+    for term in terms:
+        if term.dist.core.family == "Flat":
+            cause = "Flat is not normalised, even between bounds. Use a proper prior, such as Uniform or Normal"
+        elif not term.dist.proper:
+            cause = "a Density need not integrate to 1. Name a distribution instead"
+        elif isinstance(term, Prior) and term.ordered in (*term.dist.dims, *term.dist.event_dims):
+            cause = "an 'ordered' prior whose elements differ is not normalised. Give all elements the same prior"
+        else:
+            continue
+        raise SpeccError(f"{label} has no Bayes factor: {cause}, and refit.", term.span)
+
+
 def require_whole_prior(reference: Reference, label: str, rng: Generator) -> None:
+    lost, cause = _lost_draws(reference, rng, {})
+    _refuse(lost.mean(), cause, label)
+
+
+def require_same_loss(reference: Reference, label: str, null: Points, stand_ins: Points) -> None:
+    """A loss that a model shares with its null cancels from their Bayes factor, so this refuses only any other.
+
+    `null` has NaN for the elements that stay free. `stand_ins` has values for the priors that cannot be drawn from.
+    """
+    lost, cause = _lost_draws(reference, stream(0, "prior"), stand_ins)
+    lost_at_null, other_cause = _lost_draws(reference, stream(0, "prior"), stand_ins | null)
+    if (lost != lost_at_null).mean() > _NEGLIGIBLE:
+        _refuse((lost | lost_at_null).mean(), cause or other_cause, label)
+
+
+def _refuse(share: float, cause: SpeccError | None, label: str) -> None:
+    if cause and share > _NEGLIGIBLE:
+        raise SpeccError(
+            f"{label} has no Bayes factor, because part of its prior is lost: in {share:.1%} of the draws from the "
+            f"prior, the model is not defined, which would count against it. In one, {cause.message} Choose priors "
+            "that cannot give such values, with 'in [low, high]', 'ordered' or a Dirichlet, and refit.",
+            cause.span,
+        )
+
+
+@quietly
+def _lost_draws(reference: Reference, rng: Generator, held: Points) -> tuple[Array, SpeccError | None]:
+    """In which draws the model is not defined, and the commonest cause. `held` replaces draws where it is not NaN."""
     model, shape = reference.model, reference.dataset.shape
-    blank = {name: np.broadcast_to(np.nan, (_DRAWS, *shape(prior.ref.dims))) for name, prior in model.priors.items()}
+    blank = {
+        name: np.broadcast_to(held.get(name, np.nan), (_DRAWS, *shape(prior.ref.dims)))
+        for name, prior in model.priors.items()
+    }
     counts, causes = Counter[Stochastic](), dict[Stochastic, SpeccError]()
+    all_lost = np.zeros(_DRAWS, bool)
     for exact in reference.evaluators(blank, (term.density for term in model.stochastics)):
         unsaturated = reference.data.at(exact.given, exact.outer, _Unsaturated)
-        lost = np.zeros(exact.size(DRAW), bool)
+        lost = all_lost[exact.chunk]
         for term in model.stochastics:
             cells = _outside_domain(exact, term)
             if cells.array.any():
@@ -51,16 +106,16 @@ def require_whole_prior(reference: Reference, label: str, rng: Generator) -> Non
                 counts[term] += int(newly.sum())
                 if term not in causes:
                     causes[term] = explain_term(exact, term, dict.fromkeys(term.density.dims, 0) | cell)
-            if isinstance(term, Prior):
-                exact.given[term.ref.name] = _drawn(term, exact, unsaturated, rng)
-    if (share := counts.total() / _DRAWS) > _NEGLIGIBLE:
-        cause = causes[counts.most_common(1)[0][0]]
-        raise SpeccError(
-            f"{label} has no Bayes factor, because part of its prior is lost: in {share:.1%} of the draws from the "
-            f"prior, the model is not defined, which would count against it. In one, {cause.message} Choose priors "
-            "that cannot give such values, with 'in [low, high]', 'ordered' or a Dirichlet, and refit.",
-            cause.span,
-        )
+            if isinstance(term, Prior) and term.dist.proper:
+                drawn = _drawn(term, exact, unsaturated, rng)
+                if term.ref.name in held:
+                    drawn = combine(_or_else, exact.given[term.ref.name], drawn)
+                exact.given[term.ref.name] = drawn
+    return all_lost, causes[counts.most_common(1)[0][0]] if counts else None
+
+
+def _or_else(values: Array, others: Array) -> Array:
+    return np.where(np.isnan(values), others, values)
 
 
 def _outside_domain(evaluator: Evaluator, term: Stochastic) -> Named:
@@ -73,7 +128,7 @@ def _drawn(prior: Prior, exact: Evaluator, unsaturated: Evaluator, rng: Generato
     (value,) = draw(exact, prior.dist, prior.ref.dims, rng)
     if np.isnan(value.array).any():
         (other,) = draw(unsaturated, prior.dist, prior.ref.dims, rng)
-        value = combine(lambda x, y: np.where(np.isnan(x), y, x), value, other)
+        value = combine(_or_else, value, other)
     if not prior.dist.discrete:
         value = value.map(lambda x: _off_the_ends(x, prior))
     # The elements of an `ordered` prior are all alike here, or `require_normalised` would have refused.

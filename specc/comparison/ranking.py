@@ -1,16 +1,16 @@
 """Fits of the same observations, ranked by how well they predict them or by their marginal likelihoods."""
 
 from collections.abc import Iterator
-from math import prod
+from math import hypot, prod
 
 import numpy as np
 import pandas as pd
 
 from specc.arrays import Array, numbered, quietly
-from specc.comparison.bridge import log_marginal_likelihood, require_normalised
+from specc.comparison.bridge import LogEstimate, log_marginal_likelihood
 from specc.comparison.fairness import rivalry
 from specc.comparison.loo import Loo, leave_out
-from specc.comparison.lost_mass import require_whole_prior
+from specc.comparison.lost_mass import require_proper_priors
 from specc.comparison.same_observations import (
     ObservedOutcome,
     matched,
@@ -18,13 +18,13 @@ from specc.comparison.same_observations import (
     outcomes_of,
     units_of_cells,
 )
+from specc.comparison.wording import DOUBTFUL_ERROR, about_error, about_priors_from_outcomes
 from specc.errors import SpeccError
 from specc.rebind import carried_outcomes
 from specc.results import Posterior
 from specc.seeds import seed_or_new, stream
 
-_FEWEST_DRAWS = 100
-_DOUBTFUL_ERROR = 0.2
+FEWEST_DRAWS = 100
 
 
 @quietly
@@ -36,8 +36,7 @@ def compare(
     units = _same_units(outcomes, unit)
     seed = seed_or_new(seed)
     for label, fit in fits.items() if bayes_factor else ():
-        require_normalised(fit.problem.model, label)
-        require_whole_prior(fit.problem.reference, label, stream(0, "prior"))  # the same verdict for any seed
+        require_proper_priors(fit.problem.reference, label)
     rivals = rivalry(fits, outcomes, units, unit)
     loos = {label: leave_out(fit, outcomes[label], units, unit is not None) for label, fit in fits.items()}
     warnings = [
@@ -47,19 +46,18 @@ def compare(
     evidence = dict.fromkeys(fits, (np.nan, np.nan))
     if bayes_factor:
         evidence = {label: log_marginal_likelihood(fit, label, stream(seed, "bridge")) for label, fit in fits.items()}
-        warnings += _bayes_factor_doubts(fits, [error for _, error in evidence.values()])
     parts = [_ranked(labels, loos, evidence, len(labels) > 1 or len(fits) == 1) for labels in rivals.scales]
     order = "log_marginal_likelihood" if bayes_factor else "elpd"
     table = pd.concat([part.sort_values(order, ascending=False, kind="stable") for part in parts], ignore_index=True)
     integrated = {label: list(loo.integrated) for label, loo in loos.items() if loo.integrated}
     comparable = [[label for label in table.file if label in labels] for labels in rivals.comparable]
     table.attrs = {"units": int(units.max()) + 1, "integrated": integrated, "seed": seed, "comparable": comparable}
+    if bayes_factor:
+        warnings += _bayes_factor_doubts(fits, evidence, comparable)
     return table, warnings
 
 
-def _ranked(
-    labels: list[str], loos: dict[str, Loo], evidence: dict[str, tuple[float, float]], has_rival: bool
-) -> pd.DataFrame:
+def _ranked(labels: list[str], loos: dict[str, Loo], evidence: dict[str, LogEstimate], has_rival: bool) -> pd.DataFrame:
     """The rows of fits whose scores are on one scale. A fit that is on a scale of its own has no differences."""
     best = max((loos[label].elpd for label in labels), key=np.sum) if has_rival else np.nan
     most = max(evidence[label][0] for label in labels) if has_rival else np.nan
@@ -92,8 +90,8 @@ def _same_outcomes(fits: dict[str, Posterior]) -> dict[str, list[ObservedOutcome
         raise SpeccError("name the fits to compare.")
     found = {}
     for label, fit in fits.items():
-        if prod(fit.shape) < _FEWEST_DRAWS or fit.shape[1] < 10:
-            raise SpeccError(f"{label} has too few draws to compare. Refit it with at least {_FEWEST_DRAWS} a chain.")
+        if prod(fit.shape) < FEWEST_DRAWS or fit.shape[1] < 10:
+            raise SpeccError(f"{label} has too few draws to compare. Refit it with at least {FEWEST_DRAWS} a chain.")
         found[label] = outcomes_of(fit)
         if not found[label]:
             raise SpeccError(f"{label} has no observations, so there is nothing to compare.")
@@ -142,21 +140,21 @@ def _doubts(outcomes: list[ObservedOutcome], label: str, loo: Loo, units: Array,
         yield f"{label}: its elpd is comparable only if its Density includes all its constants."
 
 
-def _bayes_factor_doubts(fits: dict[str, Posterior], errors: list[float]) -> Iterator[str]:
+def _bayes_factor_doubts(
+    fits: dict[str, Posterior], evidence: dict[str, LogEstimate], comparable: list[list[str]]
+) -> Iterator[str]:
     yield (
         "Bayes factors depend on the priors, however many data there are: a prior ten times as wide can cost a model "
         "a factor of ten. Report the priors, and try others that are as plausible."
     )
-    for (label, fit), error in zip(fits.items(), errors, strict=True):
-        model = fit.problem.model
-        for name, prior in model.parameters.items():
-            if read := sorted(model.outcome_columns.keys() & model.names_behind(prior.dist)):
-                yield (
-                    f"{label}: the prior of '{name}' is computed from '{read[0]}', so the marginal likelihood uses "
-                    "those data twice. It is a fair rival only to fits that have the same prior."
-                )
-        if not error < _DOUBTFUL_ERROR:
+    for label, fit in fits.items():
+        yield from about_priors_from_outcomes(fit.problem.model, label, fit.problem.model.parameters)
+    for first, *others in comparable:
+        error = evidence[first][1]
+        for other in others:
+            yield from about_error(f"{first} over {other}", hypot(error, evidence[other][1]))
+        if not others and not error < DOUBTFUL_ERROR:
             yield (
-                f"{label}: the marginal likelihood is unreliable, and may be off by more than its standard error of "
+                f"{first}: the marginal likelihood is unreliable, and may be off by more than its standard error of "
                 f"{error:.2f}. Refit with ten times the draws."
             )

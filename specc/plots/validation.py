@@ -67,8 +67,7 @@ def _curves(axes: Axes, rows: _Records, measure: str, names: dict[str, str]) -> 
     """A spec without the constant is a level line."""
     [constant] = {name for row in rows for name in row["constants"]}
     values = np.unique([row["constants"][constant] for row in rows if row["constants"]])
-    evenly = not np.isfinite(values).all()
-    places = np.arange(len(values)) if evenly else values
+    places = swept_axis(axes, constant, values)
     for (spec, name), colour, marker in zip(names.items(), cycle(COLOURS), cycle("os^vD")):
         own = sorted((row for row in rows if row["spec"] == spec), key=lambda row: row["constants"].get(constant, 0))
         means, errors = _scores(own, measure)
@@ -79,10 +78,18 @@ def _curves(axes: Axes, rows: _Records, measure: str, names: dict[str, str]) -> 
             axes.axhline(means[0], color=colour, ls="--", label=name)
             if np.isfinite(errors[0]):
                 axes.axhspan(means[0] - errors[0], means[0] + errors[0], color=colour, alpha=0.15, lw=0)
+    axes.set_ylabel(_TITLES[measure])
+
+
+def swept_axis(axes: Axes, constant: str, values: np.ndarray) -> np.ndarray:
+    """Lays out the horizontal axis for a constant's sorted values, and gives their places on it."""
+    evenly = not np.isfinite(values).all()
+    places = np.arange(len(values)) if evenly else values
     if places[0] > 0 and places[-1] >= _LOG_RANGE * places[0]:
         axes.set_xscale("log")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.minorticks_off()
     if evenly or len(values) <= _MOST_TICKS:
         axes.set_xticks(places, [f"{value:g}" for value in values])
-    axes.set(xlabel=label(constant), ylabel=_TITLES[measure])
+    axes.set_xlabel(label(constant))
+    return places
