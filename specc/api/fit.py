@@ -242,8 +242,16 @@ class Fit:
 
         if output is not None:
             check_table_path(output, self._posterior.inputs)
-        choice = several(var), several(expr), all_rows
-        listing = list_rows(self._posterior, self._plain_summary, *choice, interval, hdi, sensitivity)
+        listing = list_rows(
+            self._posterior,
+            var=several(var),
+            expressions=several(expr),
+            all_rows=all_rows,
+            interval=interval,
+            hdi=hdi,
+            sensitivity=sensitivity,
+            known=self._plain_summary if (interval, hdi) == (0.95, False) else None,
+        )
         warn(listing.whole.warnings)
         if output is not None:
             listing.write(output, [*self.diagnostics, *listing.whole.warnings])

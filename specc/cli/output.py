@@ -128,16 +128,23 @@ def _print_overhanging(lines: list[list[str]], for_names: int, room: int) -> Non
     header, rule, *numbers = _plain_lines([lines[0], *(["", *line[1:]] for line in lines[1:])], widths, numeric=True)
     printed = [header, rule]
     for (name, *_), row in zip(lines[1:], numbers, strict=True):
-        parts = [""]
-        for piece in re.split(r"(?<=[\[,: ])", name):
-            if parts[-1] and cell_len(parts[-1] + piece) > room:
-                parts.append("  ")
-            parts[-1] += piece
+        parts = _broken(name, room, cell_len)
         if (width := cell_len(parts[-1])) <= for_names:
             printed += [*parts[:-1], parts[-1] + row[width:]]
         else:
             printed += [*parts, row]
     print("\n".join(printed))
+
+
+def _broken(name: str, room: int, width_of: Callable[[str], int]) -> list[str]:
+    """Lines break between labels, and inside a label only if it is too long for one."""
+    lines = [""]
+    for label in re.split(r"(?<=[\[, ])", name):
+        for piece in re.split(r"(?<=:)", label) if width_of(label) + 2 > room else [label]:
+            if lines[-1] and width_of(lines[-1] + piece) > room:
+                lines.append("  ")
+            lines[-1] += piece
+    return lines
 
 
 def _print_folded(lines: list[list[str]], numeric: bool) -> None:

@@ -8,7 +8,7 @@ from html import escape
 from typing import NamedTuple
 
 from specc.ir import number as plain_number
-from specc.report import latex
+from specc.results import latex
 
 _COMMANDS = {
     **{"−": "-", "·": r"\cdot", "×": r"\times", "∼": r"\sim", "≤": r"\le", "≥": r"\ge", "≠": r"\ne", "∧": r"\land"},

@@ -9,7 +9,7 @@ from specc.ir import Model
 from specc.report.equations import Equations
 from specc.report.notation import Math
 from specc.results import Posterior, diagnose, estimate_texts, headline, list_rows, without_folders
-from specc.results.latex import escape
+from specc.results.latex import escape, name_cell, name_column
 
 _NOTEBOOK_ROWS = 60
 
@@ -18,7 +18,13 @@ def render(template: str, **values: Any) -> str:
     return _environment(template.endswith(".tex")).get_template(template).render(values)
 
 
+class _Typeset(str):
+    """LaTeX that must not be escaped again."""
+
+
 def _as_latex(value: object) -> str:
+    if isinstance(value, _Typeset):
+        return value
     return value.tex if isinstance(value, Math) else escape(str(value))
 
 
@@ -32,7 +38,10 @@ def _environment(latex: bool) -> Environment:
         "keep_trailing_newline": True,
     }
     if latex:  # Jinja's own braces would collide with TeX's
-        return Environment("<%", "%>", "<<", ">>", "<#", "#>", finalize=_as_latex, **shared)
+        environment = Environment("<%", "%>", "<<", ">>", "<#", "#>", finalize=_as_latex, **shared)
+        environment.filters["name_cell"] = lambda name: _Typeset(name_cell(name))
+        environment.filters["name_column"] = lambda names: _Typeset(name_column(names))
+        return environment
     return Environment(autoescape=True, **shared)
 
 

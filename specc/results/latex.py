@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 
+NAME_WIDTH = 28  # letters that a column of names has room for, beside a summary's numbers
 _SPECIAL = {
     **{letter: "\\" + letter for letter in "#$%&_{}"},
     "…": r"\ensuremath{\ldots}",
@@ -30,9 +32,16 @@ def escape(text: str) -> str:
     return re.sub(r"^(?=\s*[\[*])|(?<=-)(?=-)|(?<=,)(?=,)", "{}", "".join(map(_letter, text)))
 
 
-def folding(text: str) -> str:
-    """A long name for a cell of fixed width. It may break after a bracket, comma or colon."""
-    parts = re.split(r"(?<=[\[,:])", text)
+def name_column(names: Iterable[str]) -> str:
+    """The layout of a table's column, whose cells come from `name_cell`."""
+    return r"p{0.4\linewidth}" if any(len(name) > NAME_WIDTH for name in names) else "l"
+
+
+def name_cell(name: str) -> str:
+    """A long name may break after a bracket, comma or colon."""
+    if len(name) <= NAME_WIDTH:
+        return escape(name)
+    parts = re.split(r"(?<=[\[,:])", name)
     return r"\raggedright\hangindent=1em " + r"\allowbreak{}".join(map(escape, parts))
 
 

@@ -17,7 +17,7 @@ from specc.problem import Problem
 from specc.results.posterior import Posterior
 from specc.results.quantities import Quantity, find_quantities, is_per_row
 from specc.results.selection import each_correlation_once, shown_by_default
-from specc.results.sensitivity import Sensitivity, power_scale
+from specc.results.sensitivity import THRESHOLD, Sensitivity, power_scale
 from specc.results.statistics import COLUMNS, Summary
 from specc.results.summary import summarise_quantities, usual_quantities
 from specc.results.tables import write_table
@@ -71,16 +71,26 @@ class Listing:
 
     def write(self, path: PathLike, doubts: Sequence[str]) -> None:
         """The rows that are shown. A table for a paper carries the first of the `doubts` in its caption."""
-        table = self._table(with_data=Path(path).suffix.lower() == ".csv")
+        is_csv = Path(path).suffix.lower() == ".csv"
+        table = self._table(is_csv)
+        caption = f"Posterior means, standard deviations and {self.interval}s."
         if self.sensitivity:
             table = table.join(self._sensitivities(), on="parameter")
-        caption = f"Posterior means, standard deviations and {self.interval}s."
+            caption += f" Prior and Likelihood are power-scaling sensitivities, which matter from {THRESHOLD}."
         if doubts:
             caption += f" Warning: {without_folders(doubts[0], self.posterior.problem)}"
-        write_table(table, path, self.posterior.inputs, caption, self.interval)
+        write_table(table if is_csv else self._for_a_paper(table), path, self.posterior.inputs, caption, self.interval)
 
-    def _table(self, with_data: bool) -> DataFrame:
-        """A value over a table's rows has their columns if it was asked for, or `with_data`."""
+    def _for_a_paper(self, table: DataFrame) -> DataFrame:
+        """As in the terminal, sensitivities take the place of ESS and R-hat."""
+        if self.sensitivity:
+            headers = {"prior_sensitivity": "Prior", "likelihood_sensitivity": "Likelihood"}
+            table = table.drop(columns=["ess_bulk", "r_hat", "diagnosis"]).round(dict.fromkeys(headers, 3))
+            table = table.rename(columns=headers)
+        return table.rename(columns={"parameter": "Parameter"})
+
+    def _table(self, is_csv: bool) -> DataFrame:
+        """A value over a table's rows has their columns: for a paper, only an asked one, and only of observed rows."""
         import pandas as pd
 
         problem = self.posterior.problem
@@ -90,8 +100,8 @@ class Listing:
         for quantity in self.asked if is_by_row else self.shown:
             names = quantity.labels(problem)
             estimates = pd.DataFrame([self.records[name] for name in names], columns=COLUMNS)
-            is_asked = any(quantity is each for each in self.asked)
-            about = self._about_rows(quantity) if with_data or is_asked else pd.DataFrame()
+            is_asked = any(quantity is each for each in self.asked) and is_per_row(problem.model, quantity.dims)
+            about = self._about_rows(quantity, is_csv) if is_csv or is_asked else pd.DataFrame()
             parts.append(pd.concat([pd.DataFrame({"parameter": names}), about, estimates], axis=1))
         table = pd.concat(parts, ignore_index=True).drop_duplicates("parameter")
         return table[[*(name for name in table.columns if name not in COLUMNS), *COLUMNS]]
@@ -102,7 +112,8 @@ class Listing:
         rows = self.sensitivity.rows if self.sensitivity else {}
         return pd.DataFrame.from_dict(rows, orient="index", columns=list(_SENSITIVITY)).rename(columns=_SENSITIVITY)
 
-    def _about_rows(self, quantity: Quantity) -> DataFrame:
+    def _about_rows(self, quantity: Quantity, is_csv: bool) -> DataFrame:
+        """A CSV also has what a program needs to sort the rows, and to join them to the data's file."""
         import pandas as pd
 
         model, dataset = self.posterior.problem.model, self.posterior.problem.dataset
@@ -111,12 +122,13 @@ class Listing:
         if table is None:
             return pd.DataFrame()
         rows = positions.pop(table)
-        data = table_frame(model, dataset, table).iloc[rows].convert_dtypes(convert_string=False)
+        data = table_frame(model, dataset, table).iloc[rows].convert_dtypes()
         fresh = FreshNames(["parameter", *COLUMNS, *_SENSITIVITY.values()], underscore=True)
         columns = {fresh(str(header)): values.array for header, values in data.items()}
-        columns |= {fresh(name): pd.array(values[rows]) for name, values in row_origins(dataset.rows[table]).items()}
-        columns[fresh("variable")] = [quantity.name] * len(rows)
-        columns |= {fresh(dim): np.array(dataset.texts(dim), object)[at] for dim, at in positions.items()}
+        if is_csv:
+            columns |= {fresh(name): pd.array(x[rows]) for name, x in row_origins(dataset.rows[table]).items()}
+            columns[fresh("variable")] = [quantity.name] * len(rows)
+            columns |= {fresh(dim): np.array(dataset.texts(dim), object)[at] for dim, at in positions.items()}
         return pd.DataFrame(columns)
 
     def _labels(self, quantities: Sequence[Quantity]) -> list[str]:
@@ -135,26 +147,26 @@ def without_folders(message: str, problem: Problem) -> str:
 
 def list_rows(
     posterior: Posterior,
-    usual: Summary | None = None,
+    *,
     var: Sequence[str] = (),
     expressions: Sequence[str] = (),
     all_rows: bool = False,
     interval: float = 0.95,
     hdi: bool = False,
     sensitivity: bool = False,
+    known: Summary | None = None,
 ) -> Listing:
-    """`var` takes the place of the usual rows, and `expressions` follow. `usual` saves summarising them again."""
+    """`var` takes the place of the usual rows, and `expressions` follow. Rows in `known` are not computed again."""
     problem = posterior.problem
     asked = find_quantities(problem, expressions, "--expr")
     if var:  # it may name an expression
         asked = [*find_quantities(problem, [*expressions, *var])[len(expressions) :], *asked]
     others = [] if var else usual_quantities(posterior)
-    if usual is None or asked or (interval, hdi) != (0.95, False):
-        usual = summarise_quantities(posterior, [*others, *asked], interval, hdi)
+    whole = summarise_quantities(posterior, [*others, *asked], interval, hdi, known)
     hidden: list[Quantity] = []
     if not all_rows:
         others, hidden = shown_by_default(problem, others, posterior)
         asked = [each_correlation_once(problem, each, posterior) for each in asked]
     shown, interval_name = [*others, *asked], f"{100 * interval:g}% {'HDI' if hdi else 'interval'}"
     scaled = power_scale(posterior, shown) if sensitivity else None
-    return Listing(posterior, usual, shown, hidden, asked, interval_name, all_rows, scaled)
+    return Listing(posterior, whole, shown, hidden, asked, interval_name, all_rows, scaled)

@@ -76,8 +76,9 @@ class Posterior:
 
     @property
     def inputs(self) -> list[Path]:
-        """The files that no output may replace. A saved fit no longer needs its data's, but its user does."""
-        return [*self.problem.inputs, *self.problem.dataset.files]
+        """The files that no output may replace. A saved fit's data may be in its folder or in the current one."""
+        files = self.problem.dataset.files
+        return [*(self.problem.inputs or (self.problem.spec.folder / file.name for file in files)), *files]
 
     def is_storable(self, dims: Dims) -> bool:
         return prod(self.shape + self.problem.dataset.shape(dims)) <= limits.STORED_CELLS

@@ -8,8 +8,8 @@ import numpy as np
 from specc.arrays import Array, unwrapped
 from specc.errors import Span, SpeccError
 from specc.frontend import expression_name
-from specc.ir import Model, is_angle
-from specc.ir.expr import Const, Dims, Expr, Position, Ref, base, call, factor, take, twin
+from specc.ir import Model, is_angle, walk
+from specc.ir.expr import Const, Dims, Expr, Label, Position, Ref, base, call, factor, take, twin
 from specc.problem import Problem
 from specc.words import did_you_mean, first_of
 
@@ -95,8 +95,18 @@ def find_quantities(problem: Problem, texts: Sequence[str], flag: str = "--var")
     except SpeccError as refusal:
         raise _reworded(problem, refs, expressions, refusal, flag) from None
     for text, expr in zip(expressions, read, strict=True):
+        _check_labels(problem, expr, flag)
         found[text] = as_quantity(problem, expression_name(text), expr)
     return [found[text] for text in texts]
+
+
+def _check_labels(problem: Problem, expr: Expr, flag: str) -> None:
+    """A label that the data lack would give a row of NaN."""
+    for node in walk(expr):
+        if isinstance(node, Label) and not problem.evaluate(node) >= 0:
+            known = problem.dataset.texts(node.dim)
+            hint = did_you_mean(node.label, known[:1000]) or f" Its labels are {first_of(known, 8)}."
+            raise SpeccError(f"'{node.label}' is not a label of '{node.dim}'.{hint}", Span(flag))
 
 
 def _element(problem: Problem, whole: Quantity, text: str) -> Quantity | None:

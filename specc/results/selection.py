@@ -7,8 +7,9 @@ from dataclasses import replace
 import numpy as np
 
 from specc.arrays import pooled_chains, quietly, spaced
-from specc.ir import Dim, group_effects
-from specc.ir.expr import Ref, base, twin
+from specc.ir import Dim, Model, group_effects
+from specc.ir.expr import Reduce, Ref, base, twin
+from specc.ir.groups import top_level_priors
 from specc.problem import Problem
 from specc.results.posterior import Posterior
 from specc.results.quantities import Quantity
@@ -21,14 +22,13 @@ _DRAWS = 20  # that tell whether a matrix is one of correlations
 def own_dimensions(problem: Problem, quantities: Sequence[Quantity]) -> list[str]:
     """The dimensions along which values are their members' own, such as subjects, and too many to read.
 
-    These are the groupings of the data's rows, and whatever else has a long list of labels that the spec does not
-    spell out. Eight schools and a dozen cues are a table's own rows and group nothing, so only their number counts.
+    These are the groupings of the data's rows, a smooth's knots, and whatever else has a long list of labels that the
+    spec does not spell out. Eight schools and a dozen cues group no rows, so only their number counts.
     """
     model = problem.model
-    pointed_at = {column.ref.type.dim for column in model.columns.values()}
-    groupings = pointed_at & group_effects(model).keys()
+    groupings = _groupings(problem)
     unspelt = [name for name, dim in model.dims.items() if not _is_spelt_out(dim)]
-    own = [dim for dim in unspelt if dim in groupings]
+    own = [dim for dim in unspelt if dim in groupings or _is_basis(model, dim)]
     while True:
         rows: Counter[str] = Counter()
         for quantity in quantities:
@@ -38,6 +38,30 @@ def own_dimensions(problem: Problem, quantities: Sequence[Quantity]) -> list[str
         if not long:
             return own
         own.append(max(long, key=problem.dataset.size))
+
+
+def _groupings(problem: Problem) -> set[str]:
+    """One for each parameter that has a population. In `u[subject, load] ~ Normal(m[load], s)`, it is not `load`."""
+    model, effects = problem.model, group_effects(problem.model)
+    pointed_at = {column.ref.type.dim for column in model.columns.values()}
+    found = set()
+    for name in {name for names in effects.values() for name in names}.difference(top_level_priors(model)):
+        prior = model.priors[name]
+        dims = [dim for dim in prior.ref.dims if dim in effects and not _is_spelt_out(model.dim(dim))]
+        if dims:
+            found.add(max(dims, key=lambda dim: (dim not in prior.dist.dims, problem.dataset.size(dim))))
+    return found & pointed_at
+
+
+def _is_basis(model: Model, dim: str) -> bool:
+    """Weights from one population, in a sum over terms that the spec computes. Only that sum means anything."""
+    if model.dim(dim).origin != "dim" or any(dim in column.ref.dims for column in model.columns.values()):
+        return False
+    weights = {name for name, prior in model.parameters.items() if dim in prior.ref.dims}
+    if not weights or not weights.isdisjoint(top_level_priors(model)):
+        return False
+    nodes = model.walk_through(*(observe.dist for observe in model.observations.values()))
+    return any(isinstance(node, Reduce) and (node.op, node.dim) == ("sum", dim) for node in nodes)
 
 
 def _is_spelt_out(dim: Dim) -> bool:

@@ -46,7 +46,8 @@ class Sensitivity:
             alike.setdefault(self.rows[name]["reading"], []).append(name)
         readings = [f"{printable(some_of(names, _NAMED))}: {reading}" for reading, names in alike.items()]
         key = f"'prior' and 'likelihood' say how far a row moves when either counts more. From {THRESHOLD}, it matters."
-        return [key, *(readings or ["No row is sensitive to the priors that were scaled."]), *self.notes]
+        calm = "No row is sensitive to the priors that were scaled." if self.scaled else "No prior could be scaled."
+        return [key, *(readings or [calm]), *self.notes]
 
 
 @quietly
@@ -84,9 +85,8 @@ class _Scaling:
         from arviz_stats.base import array_stats
 
         self._sense = array_stats.power_scale_sense
-        self._is_level = not np.ptp(log_factor) > 1e-9
-        self._weights = []
-        for power in _POWERS:
+        self._weights: list[Array] = []  # none for a factor that is the same at every draw
+        for power in _POWERS if np.ptp(log_factor) > 1e-9 else ():
             try:
                 logs = array_stats.power_scale_lw(log_factor, alpha=power, axis=(0, 1))
             except ValueError:  # the largest weights are equal, so there is no tail to smooth
@@ -98,7 +98,7 @@ class _Scaling:
         """NaN for a constant, or for a value that is not always finite."""
         if not (np.isfinite(draws).all() and varies(draws.ravel())):
             return np.nan
-        return 0.0 if self._is_level else float(self._sense(draws, *self._weights, *_POWERS))
+        return float(self._sense(draws, *self._weights, *_POWERS)) if self._weights else 0.0
 
 
 def _pull(draws: Array, log_priors: Array) -> float:
@@ -109,14 +109,10 @@ def _pull(draws: Array, log_priors: Array) -> float:
 def _reading(diagnosis: str, culprit: str, pull: float) -> str:
     effect = "sets its spread" if abs(pull) < _PULL else f"pulls it {'up' if pull > 0 else 'down'}"
     if diagnosis == CONFLICT:
-        return (
-            f"prior and data both count, and may disagree. Mostly the prior of {culprit} {effect}. Unless you meant "
-            "it to, widen that prior, and report both results."
-        )
-    return (
-        f"the data say little about it. Mostly the prior of {culprit} {effect}. Justify that prior, or draw no "
-        "conclusion from this row."
-    )
+        cause, cure = "prior and data both count, and may disagree", "If you did not mean that, refit with a wider one"
+    else:
+        cause, cure = "the data say little about it", "Justify that prior, or conclude nothing from it"
+    return f"{cause}. Above all, the prior of {culprit} {effect}. {cure}."
 
 
 def _notes(level: list[str], lower: list[str]) -> list[str]:
@@ -124,7 +120,5 @@ def _notes(level: list[str], lower: list[str]) -> list[str]:
     if lower:
         notes.append(f"Only top-level priors were scaled, so not those of {some_of(lower, 4)}.")
     if level:
-        notes.append(
-            f"Scaling cannot change a flat prior, so it does not test the bounds of {some_of(level, 4)}."
-        )
+        notes.append(f"Scaling cannot change a flat prior, so it does not test the bounds of {some_of(level, 4)}.")
     return notes

@@ -31,14 +31,19 @@ def usual_quantities(posterior: Posterior) -> list[Quantity]:
 
 
 def summarise_quantities(
-    posterior: Posterior, quantities: Sequence[Quantity], interval: float = 0.95, hdi: bool = False
+    posterior: Posterior, quantities: Sequence[Quantity], interval: float, hdi: bool, known: Summary | None = None
 ) -> Summary:
-    """An element that comes twice has one row."""
+    """An element that comes twice has one row. Those in `known`, which has the same intervals, are taken from there."""
     check_interval_mass(interval)
     model = posterior.problem.model
     rows: dict[str, Array] = {}
+    ready = dict(zip(known.names, known.rows, strict=True)) if known else {}
     for quantity in quantities:
-        rows |= zip(quantity.labels(posterior.problem), _rows(posterior, quantity, interval, hdi), strict=True)
+        names = quantity.labels(posterior.problem)
+        if all(name in ready for name in names):
+            rows |= {name: ready[name] for name in names}
+        else:
+            rows |= zip(names, _rows(posterior, quantity, interval, hdi), strict=True)
     listed = {each.name for each in quantities} | {each.expr.name for each in quantities if isinstance(each.expr, Ref)}
     left_out = [name for name in model.reports if name not in listed]
     new = {each.name: each.expr for each in quantities if each.name not in model.priors | model.reports}
@@ -53,6 +58,8 @@ def headline(posterior: Posterior) -> str:
         f"{posterior.problem.model.name}: {chains} × {draws} draws from {run.backend} ({run.engine}) "
         f"in {run.seconds['total']:.1f} s, seed {run.seed}, warm-up {run.warmup}"
     ]
+    if fixed := posterior.problem.spec.fixed.by_name():
+        lines.append(f"fixed: {', '.join(f'{name} = {value:.15g}' for name, value in fixed.items())}")
     if run.search and run.search.restarts:
         lines.append("the first chains settled in a poorer mode, so all were started again in the best one found")
     for name, rows in posterior.problem.dataset.rows.items():

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from specc.data import write_csv
 from specc.errors import Span, SpeccError
@@ -16,12 +16,13 @@ from specc.results.summary import estimate_texts
 from specc.words import printable
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
+    from pandas import DataFrame, Series
 
 TABLE_ENDINGS = (".csv", ".md", ".tex")
 _ESTIMATE = ("mean", "sd", "lower", "upper", "ess_bulk", "r_hat", "ess_tail")
 _PAGE = 36  # lines of one LaTeX table, which cannot break across pages
-_NARROW = 36  # letters that a column of names has room for, beside a summary's numbers
+_STYLE = r"\centering\small\setlength{\tabcolsep}{4pt}"
+_FOLDED = 22  # letters on each line of a name that is folded
 # pdfLaTeX's default encoding lacks some letters. This holds inside the table only.
 _MORE_LETTERS = (
     r"\ifdefined\Umathcode\providecommand{\anyletter}[2]{#1}"
@@ -62,8 +63,7 @@ def _columns(table: DataFrame, interval: str) -> list[_Column]:
         if has_estimates and name == "mean":
             columns += _estimates(table, interval)
         elif not (has_estimates and name in _ESTIMATE):
-            cells = ["" if absent else _text(x) for x, absent in zip(values, values.isna(), strict=True)]
-            columns.append((str(name), cells, values.dtype.kind in "iuf"))
+            columns.append((str(name), _texts(values), values.dtype.kind in "iuf"))
     return columns
 
 
@@ -73,8 +73,13 @@ def _estimates(table: DataFrame, interval: str) -> list[_Column]:
     return [(header, [row[at] for row in rows], True) for at, header in enumerate(headers)]
 
 
-def _text(value: Any) -> str:
-    return f"{value:.6g}" if isinstance(value, float) and math.isfinite(value) else str(value)
+def _texts(values: Series) -> list[str]:
+    """Numbers share the fewest decimals that show them all, up to six digits of the largest."""
+    form = ""
+    if values.dtype.kind == "f" and len(finite := values[values.abs() < math.inf]):
+        most = max(0, 5 - math.floor(math.log10(finite.abs().max() or 1)))
+        form = f"z.{next((n for n in range(most) if (finite.round(n) == finite).all()), most)}f"
+    return ["" if absent else format(x, form) for x, absent in zip(values, values.isna(), strict=True)]
 
 
 def _markdown(columns: Sequence[_Column], caption: str) -> str:
@@ -95,7 +100,7 @@ def _plain_markdown(text: str) -> str:
 
 def _latex(columns: Sequence[_Column], caption: str) -> str:
     """A long table goes on in further ones, so that it needs no package but booktabs."""
-    layout = "".join(_alignment(cells, numeric) for _, cells, numeric in columns)
+    layout = "".join("r" if numeric else latex.name_column(cells) for _, cells, numeric in columns)
     header = " & ".join(r"$\hat{R}$" if name == "R-hat" else latex.escape(name) for name, _, _ in columns)
     pages: list[list[str]] = [[]]
     height = 0
@@ -103,27 +108,29 @@ def _latex(columns: Sequence[_Column], caption: str) -> str:
         if height >= _PAGE:
             pages.append([])
             height = 0
-        height += 1 + max(map(len, row)) // (_NARROW + 1)
+        height += 1 + (longest // _FOLDED if (longest := max(map(len, row))) > latex.NAME_WIDTH else 0)
         cells = (_latex_cell(cell, numeric) for cell, (_, _, numeric) in zip(row, columns, strict=True))
         pages[-1].append(" & ".join(cells) + r" \\")
     tables = []
     for number, rows in enumerate(pages):
         title = [r"\par\emph{Continued}\par"] if number else [rf"\caption{{{latex.escape(caption)}}}"]
-        body = [*title, rf"\begin{{tabular}}{{{layout}}}", r"\toprule", header + r" \\", r"\midrule", *rows]
+        body = [
+            *title,
+            r"\smallskip",
+            rf"\begin{{tabular}}{{{layout}}}",
+            r"\toprule",
+            header + r" \\",
+            r"\midrule",
+            *rows,
+        ]
         if any(not line.isascii() or r"\textquotedbl" in line for line in body):
             body.insert(0, _MORE_LETTERS)
-        lines = [r"\begin{table}[htbp]", r"\centering\small", *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
+        lines = [r"\begin{table}[htbp]", _STYLE, *body, r"\bottomrule", r"\end{tabular}", r"\end{table}"]
         tables.append("\n".join(lines) + "\n")
     return "% Needs \\usepackage{booktabs}.\n" + "\\clearpage\n".join(tables)
-
-
-def _alignment(cells: list[str], numeric: bool) -> str:
-    if numeric:
-        return "r"
-    return r"p{0.4\linewidth}" if any(len(cell) > _NARROW for cell in cells) else "l"
 
 
 def _latex_cell(text: str, numeric: bool) -> str:
     if numeric:
         return latex.escape(text).replace("-", "$-$")
-    return latex.folding(text) if len(text) > _NARROW else latex.escape(text)
+    return latex.name_cell(text)
