@@ -130,12 +130,20 @@ class Fit:
         """The expected outcome, averaged over the fitted rows with the columns `by` set to each combination of values.
 
         A number gives a curve, over a grid or as in "x=1,2,3". The result has `means`, and the differences in `pairs`.
+        `typical` puts a grouping's effects at their population's mean, and `new` averages over that population.
+        `output` saves a figure, or a .csv, .md or .tex table.
         """
+        from specc.api.means import check_output, write_means
         from specc.means import marginal_means
 
-        return marginal_means(
-            self._posterior, several(by), of, several(pairs), several(typical), several(new), interval, seed
-        )
+        check_output(output, self._posterior.inputs, look)
+        asked = several(by), of, several(pairs), several(typical), several(new)
+        means, caveats = marginal_means(self._posterior, *asked, interval, seed)
+        warnings = [f"the fit is doubtful, and so are its means. {doubt}" for doubt in self.diagnostics[:1]] + caveats
+        warn(warnings)
+        if output is not None:
+            write_means(means, output, self._posterior.inputs, warnings, look)
+        return means.result()
 
     def plot(
         self,

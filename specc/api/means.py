@@ -1,0 +1,48 @@
+"""What `Fit.means` does besides computing: its warnings, and its figure or table."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from specc.api.arguments import Look
+from specc.errors import Span, SpeccError
+from specc.files import PathLike
+from specc.means import MarginalMeans
+from specc.results import TABLE_ENDINGS, check_table_path, write_table
+
+
+def check_output(output: PathLike | None, inputs: Sequence[Path], look: Look) -> None:
+    """Before long work, so that a bad name is refused at once."""
+    if unknown := sorted(look.keys() - Look.__annotations__.keys()):
+        raise TypeError(f"means() got an unexpected keyword argument '{unknown[0]}'")
+    if output is None:
+        return
+    if _is_table(output):
+        check_table_path(output, inputs)
+        return
+    from specc.plots import check_figure_path, check_size
+
+    if Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise SpeccError(
+            "the name must end in .png, .svg or .pdf for a figure, or in .csv, .md or .tex for a table.",
+            Span(str(output)),
+        )
+    check_figure_path(output, inputs)
+    check_size(look.get("size"))
+
+
+def write_means(
+    means: MarginalMeans, output: PathLike, inputs: Sequence[Path], warnings: Sequence[str], look: Look
+) -> None:
+    """A file outlives the terminal, so its caption repeats the warnings."""
+    doubts = [f"Warning: {text}" for text in warnings]
+    if _is_table(output):
+        write_table(means.table(), output, inputs, " ".join([means.description, *doubts]), means.interval_name)
+        return
+    from specc.plots import finish_figure
+    from specc.plots.means import means_figure
+
+    finish_figure(means_figure(means, doubts), output, **look)
+
+
+def _is_table(output: PathLike) -> bool:
+    return Path(output).suffix.lower() in TABLE_ENDINGS

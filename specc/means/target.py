@@ -1,0 +1,107 @@
+"""What `--of` asks for."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+from math import log
+
+import numpy as np
+
+from specc.arrays import Array
+from specc.errors import SpeccError
+from specc.ir import Observe, group_effects, refs, show
+from specc.ir import expr as e
+from specc.means.averaged import Averaged, AveragedOutcome, AveragedValue, Measured
+from specc.problem import Problem
+from specc.reference import Named, categories, category_labels
+from specc.results import find_quantities, is_per_row
+
+_GROWTHS = {"log": 1.0, "log10": log(10)}
+
+
+def find_target(problem: Problem, of: str | None) -> Averaged:
+    model = problem.model
+    by_outcome: dict[tuple[e.Expr, ...], list[Observe]] = {}
+    for observe in model.observations.values():
+        by_outcome.setdefault(observe.outcomes, []).append(observe)
+    if of is None:
+        if len(by_outcome) == 1:
+            return _outcome(problem, *by_outcome.values(), None)
+        names = [observes[0].name for observes in by_outcome.values()]
+        has = f"the outcomes {', '.join(names)}" if names else "no outcome"
+        raise SpeccError(f"this model has {has}. Say what to average, as in --of {[*names, 'NAME'][0]}.")
+    of = of.strip()
+    for observes in by_outcome.values():
+        written = [_written(problem, observes[0], outcome) for outcome in observes[0].outcomes]
+        if of == observes[0].name or of in written:
+            return _outcome(problem, observes, of if of in written else None)
+    if of in model.observations:
+        return _outcome(problem, [model.observations[of]], None)
+    for observes in by_outcome.values():
+        match observes[0].outcomes:
+            case [e.Call(op, (e.Ref(name),))] if name == of and op in _GROWTHS:
+                part = Measured(of, f"the expected {of}", of)
+                return replace(_outcome(problem, observes, None), name=of, parts=[part], growth=_GROWTHS[op])
+    for observe in model.observations.values():
+        if of in model.columns_behind(*observe.outcomes):
+            raise SpeccError(f"the model does not predict '{of}' itself. Use --of {observe.name}.", observe.span)
+    return _value(problem, of)
+
+
+def _written(problem: Problem, observe: Observe, outcome: e.Expr) -> str:
+    return show(e.as_written(observe.dist, outcome), problem.model.dims)
+
+
+def _outcome(problem: Problem, observes: Sequence[Observe], only: str | None) -> AveragedOutcome:
+    observe, data = observes[0], problem.reference.data
+    *times, last = (_written(problem, observe, outcome) for outcome in observe.outcomes)
+    codes = categories(data, observe)
+    parts = [Measured(name, f"the expected {name}", name) for name in (times if codes is not None else [*times, last])]
+    if codes is not None and observe.dist.core.family == "Bernoulli":
+        parts.append(Measured(last, f"the probability of {last}", f"P({last})"))
+    elif codes is not None:
+        labels = category_labels(data, observe, codes)
+        parts.append(Measured(last, f"the probability of each {last}", "probability", labels))
+
+    cells = e.without(observe.dims, observe.dist.event_dims)
+    used = reduce(np.logical_or, (problem.reference.used(each, cells) for each in observes))
+    if not used.any():
+        raise SpeccError(f"every '{observe.name}' is missing or masked, so there are no rows to average.", observe.span)
+    name = only or ", ".join([*times, last])
+    parts = [part for part in parts if only in (None, part.name)]
+    observes = observes if len(observes) > 1 else [replace(observe, mask=None)]
+    return AveragedOutcome(name, parts, observe.dims, Named(cells, used), observe.span, observes, 0.0)
+
+
+def _value(problem: Problem, text: str) -> AveragedValue:
+    model = problem.model
+    (found,) = find_quantities(problem, [text], "--of")
+    found = found.narrowed(problem) if len(found.cells) < problem.dataset.cells(found.dims) else found
+    if found.is_angle:
+        raise SpeccError(f"'{text}' is an angle, which has no plain mean. Use --of 'sin({text})' and its cos.")
+    cells = tuple(dim for dim in found.dims if _is_sample(problem, dim) and e.twin(dim) not in found.dims)
+    used = Named(cells, np.ones(problem.dataset.shape(cells), bool))
+    readers = [each for each in model.observations.values() if set(cells) <= set(each.density.dims)]
+    read = [each for each in readers if not model.names_behind(each.dist).isdisjoint(_names(found.expr))]
+    if fitted := [_used_cells(problem, each, cells) for each in read or readers]:
+        used = Named(cells, np.asarray(reduce(np.logical_or, fitted))) if np.any(fitted) else used
+    return AveragedValue(
+        found.name, [Measured(found.name, f"the value of {found.name}", found.name)], found.dims, used, None, found.expr
+    )
+
+
+def _names(expr: e.Expr) -> set[str]:
+    return {ref.name for ref in refs(expr)}
+
+
+def _used_cells(problem: Problem, observe: Observe, dims: e.Dims) -> Array:
+    used = Named(observe.density.dims, problem.reference.used(observe))
+    return used.collapse(np.any, e.without(used.dims, dims)).on(dims)
+
+
+def _is_sample(problem: Problem, dim: str) -> bool:
+    """Rows and subjects are averaged over. Options, coefficients and conditions are listed."""
+    model, declared = problem.model, problem.model.dim(dim)
+    observed = any(dim in observe.density.dims for observe in model.observations.values())
+    is_open = declared.origin == "levels" and declared.labels is None
+    return observed or is_open or is_per_row(model, (dim,)) or dim in group_effects(model)
