@@ -14,6 +14,13 @@ class Span:
     column: int = 0
     width: int = 1
     text: str = ""
+    # Shorthand stands for several statements, which a span must tell apart: its own line, and this one's number.
+    written_out: tuple[int, int] | None = None
+
+    @property
+    def order(self) -> tuple[int, int]:
+        """For sorting statements as they stand in the spec."""
+        return self.written_out or (self.line, 0)
 
     def __str__(self) -> str:
         return f"{self.file}:{self.line}" if self.line else self.file

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
 from specc.api.arguments import (
@@ -23,7 +25,7 @@ from specc.api.arguments import (
 from specc.api.fit import Fit
 from specc.compiler import compile_model, compile_readable
 from specc.files import PathLike, check_fit_destination, expanded
-from specc.frontend import Spec, load_spec, parse_spec
+from specc.frontend import Spec, UndeclaredLevels, load_spec, parse_spec
 from specc.phases import ADVICE, SUMMARISING, announce
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, find_backend
 from specc.process import same_warning_filters
@@ -37,12 +39,25 @@ if TYPE_CHECKING:
 
 def load(path: PathLike) -> Model:
     """Read a .cog file. Its tables are read later, when a method needs them."""
-    return Model(load_spec(path))
+    with _levels_looked_up(expanded(path).parent):
+        return Model(load_spec(path))
 
 
 def parse(text: str) -> Model:
     """Read a spec from text. Its tables' paths are relative to the working directory."""
-    return Model(parse_spec(text))
+    with _levels_looked_up(Path()):
+        return Model(parse_spec(text))
+
+
+@contextmanager
+def _levels_looked_up(folder: Path) -> Iterator[None]:
+    """So that the error about a predictor without declared levels has the line to paste."""
+    try:
+        yield
+    except UndeclaredLevels as error:
+        from specc.problem import with_levels_found
+
+        raise with_levels_found(error, folder) from None
 
 
 class Model:
@@ -361,4 +376,4 @@ def _warn_of(message: str) -> None:
 
 
 def spec_of(model: Model | PathLike) -> Spec:
-    return model._spec if isinstance(model, Model) else load_spec(model)
+    return (model if isinstance(model, Model) else load(model))._spec

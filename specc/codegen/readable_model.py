@@ -154,10 +154,10 @@ class ReadableModel(PythonModel):
     def before(self, step: Step) -> None:
         """A blank line where the spec has one, and the step's comment."""
         comment = step.message if isinstance(step, Require) else getattr(step, "comment", "")
-        if comment or isinstance(step, Scan) or step.span.line - self._line > 1:
+        if comment or isinstance(step, Scan) or step.span.order[0] - self._line > 1:
             self.out.gap()
         self.out.comment(comment)
-        self._line = step.span.line
+        self._line = step.span.order[0]
 
     def as_tensor(self, value: e.Expr, code: str) -> str:
         """For where the library takes no plain number."""

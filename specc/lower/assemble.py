@@ -18,7 +18,7 @@ def _is_data(item: Item) -> bool:
 
 def _in_order(draft: Draft, roots: Iterable[Step], outputs: Iterable[e.Ref]) -> Order:
     order = Order(draft)
-    for root in sorted(roots, key=lambda root: root.span.line):
+    for root in sorted(roots, key=lambda root: root.span.order):
         order.add(root)
     for ref in outputs:
         order.need(ref)

@@ -127,6 +127,8 @@ class Hoist:
             shown = bare(draft.behind(value))
             meaning = "" if isinstance(shown, e.Ref) or shown.nodes > _LONGEST_MEANING else show(shown, draft.dims)
             comment = draft.definitions[name].comment if name in draft.definitions else ""
+            if comment and isinstance(shown, e.Stack):  # a design matrix, whose columns the dimension's labels name
+                meaning = ""
             ref = e.Ref(name, axes, of, e.Stage.DATA)
             self.inputs[value, role] = Input(ref, value, role, meaning, self._may_be_missing(value), comment)
         return self.inputs[value, role].ref

@@ -4,4 +4,6 @@ from specc.problem.binding import Problem, bind, bind_design, why_undrawn
 from specc.problem.description import count_observations, describe
 from specc.problem.fixing import find_element, fix_parameters, labels_to_fix, overwritten
 from specc.problem.points import read_point
+from specc.problem.regression_warnings import regression_warnings
+from specc.problem.undeclared_levels import with_levels_found
 from specc.problem.unobserved_cells import allow_unobserved, check_design, read_design, unobserved_outcomes

@@ -4,6 +4,7 @@ from typing import Any
 
 from specc.arrays import quietly
 from specc.problem.binding import Problem
+from specc.problem.regression_warnings import regression_warnings
 
 
 def describe(problem: Problem) -> dict[str, Any]:
@@ -34,7 +35,7 @@ def describe(problem: Problem) -> dict[str, Any]:
         },
         "names": names,
         "observations": count_observations(problem),
-        "warnings": problem.spec.warnings,
+        "warnings": [*problem.spec.warnings, *regression_warnings(problem)],
     }
 
 

@@ -53,6 +53,8 @@ def stray_character(source: Source, line: int, column: int) -> SpeccError:
         advice = "cannot be part of a function's name. Write exp(x) for np.exp(x), and missing(x) for is.na(x)."
     if rest.startswith("%in%"):
         advice = "is not an operator. In a formula, write a / b for 'a + b %in% a'."
+    if character == "." and re.search(r"[=~+] *$", source.lines[line - 1][: column - 1]):
+        advice = "does not stand for all other columns, as it does in R. Name each predictor."
     return SpeccError(f"the character {shown} {advice}", source.at(line, column))
 
 
@@ -71,7 +73,9 @@ def misplaced_token(
     in_formula = lone_formula or _in_regression(fed, opened)
     if token.type == "BARS" and not in_formula:
         return stray_character(source, token.line or 1, token.column or 1)
-    if opened and opened[-1].line != token.line and _starts_statement(source, token, opened[-1], in_formula):
+    inside_block = token.type == "_REGRESSION" and source.text.count("{") == source.text.count("}") and "{" in opened
+    on_later_line = opened and opened[-1].line != token.line and not inside_block
+    if on_later_line and _starts_statement(source, token, opened[-1], in_formula):
         return unclosed(source, opened[-1])
     for word, after in [(token, rest[len(token) :])] + [(word, rest) for word in before[-1:]]:
         used_as_name = re.match(r" *([~:,)\]]|=(?!=))", after) or (word is token and accepted == {"NAME"})

@@ -1,6 +1,7 @@
 """A spec's text, and places in it."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from lark import Token, Tree
@@ -32,7 +33,8 @@ class Source:
         place = node if isinstance(node, Token) else node.meta
         line, column = place.line or 1, place.column or 1
         end = place.end_column if place.end_line == line else len(self.lines[line - 1]) + 1
-        return self.at(line, column, max(1, (end or 0) - column))
+        span = self.at(line, column, max(1, (end or 0) - column))
+        return replace(span, written_out=part) if (part := getattr(place, "written_out", None)) else span
 
     def excerpt(self, node: Tree) -> str:
         """A node's text on one short line, for a message."""

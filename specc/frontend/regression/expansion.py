@@ -51,7 +51,7 @@ class Expander:
         comment = f"{heading}\n{self.comments.take(node)}".strip()
         self._written.append(RegressionWriter(node, layout, priors, self.writer, comment))
         self.texts.append((node, self.writer.text()))
-        for statement, comment in self.writer.hand_over():
+        for statement, comment in self.writer.hand_over(node.meta.line):
             if statement.data != "dim":
                 self.context.scope.lines.setdefault(str(statement.children[0].children[0]), statement.meta.line)
             yield statement, comment

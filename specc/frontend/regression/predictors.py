@@ -1,15 +1,19 @@
 """What each variable of a formula is: a number, a factor with its coding, a smooth or a monotonic effect."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from specc import limits
 from specc.errors import Span, SpeccError
 from specc.frontend.phrases import Arguments, Context, Phrase
 from specc.frontend.regression.contrasts import CODINGS
 from specc.frontend.regression.terms import Variable
+from specc.frontend.regression.writer import quoted
 from specc.ir import NEVER, Model
 from specc.ir.expr import Expr, Stage
 from specc.syntax import Node, one_line
+from specc.words import first_of, printable
 
 FORMULA_FUNCTIONS = {
     "treatment": ("f", "each level against the first"),
@@ -24,6 +28,7 @@ FORMULA_FUNCTIONS = {
 }
 STANDARDISING = ("center", "scale")
 _KNOTS, _FEWEST_KNOTS = 10, 3
+_MOST_LISTED = 50  # levels in a message
 _FOREIGN = {
     "s bs ns te t2 ti gp spline": "For a curve write smooth(x), and for one in each level of a factor smooth(x, by=f).",
     "mo": "Write monotonic(f).",
@@ -43,10 +48,11 @@ _FOREIGN_TERMS = {name: advice for names, advice in _FOREIGN.items() for name in
 class UndeclaredLevels(SpeccError):
     """Only the data can complete this message, so it keeps what is needed to read them."""
 
-    def __init__(self, dims: list[str], span: Span, levels: dict[str, str] | None = None) -> None:
-        self.dims = dims
+    def __init__(self, dims: list[str], span: Span, levels: Mapping[str, Sequence[str]] | None = None) -> None:
+        self.dims, self.place = dims, span
         self.model: Model | None = None  # the statements above the regression
-        lines = "".join(f"\n    {dim}: factor({(levels or {}).get(dim, _SOME_LEVELS)})" for dim in dims)
+        shown = {dim: (levels or {}).get(dim, ("first level", "second level")) for dim in dims}
+        lines = "".join(f"\n    {dim}: factor({first_of(shown[dim], _MOST_LISTED, _shown)})" for dim in dims)
         subject = f"'{dims[0]}' is a predictor, so its" if len(dims) == 1 else "these factors are predictors, so their"
         super().__init__(
             f"{subject} levels must be declared: their order decides the signs of the effects. In the table, write "
@@ -54,11 +60,15 @@ class UndeclaredLevels(SpeccError):
             span,
         )
 
-    def __reduce__(self) -> tuple[type[SpeccError], tuple[str, Span | None]]:
+    def __reduce__(self) -> tuple[Any, ...]:
         return SpeccError, (self.message, self.span)
 
+    def listing(self, levels: Mapping[str, Sequence[str]]) -> SpeccError:
+        return SpeccError(UndeclaredLevels(self.dims, self.place, levels).message, self.place)
 
-_SOME_LEVELS = '"first level", "second level"'
+
+def _shown(level: str) -> str:
+    return quoted(printable(level))
 
 
 @dataclass(frozen=True)

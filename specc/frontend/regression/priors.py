@@ -1,6 +1,6 @@
 """A regression's block of priors: one for each class, and others for single terms or groupings."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
@@ -8,8 +8,8 @@ from math import inf
 from specc.frontend.comments import Comments
 from specc.frontend.modifiers import OPTIONS, bounded, read_modifiers
 from specc.frontend.phrases import Arguments, Context, Phrase, Site, unquote
-from specc.frontend.regression.writer import listed, matched
-from specc.ir import FAMILIES, constant, show, support
+from specc.frontend.regression.writer import Writer, as_name, listed, matched
+from specc.ir import FAMILIES, constant, show, simplify, support
 from specc.ir.expr import Dist
 from specc.syntax import Node, one_line
 from specc.words import did_you_mean, first_of
@@ -65,7 +65,7 @@ class ClassPrior:
 
     @cached_property
     def ends(self) -> tuple[str, str]:
-        low, high = (show(end, self.context.scope.dims) for end in support(self.dist))
+        low, high = (show(simplify(end), self.context.scope.dims) for end in support(self.dist))
         return "0" if self.is_cut_at_zero else low, high
 
     @property
@@ -158,14 +158,16 @@ def _normal_form(text: str) -> str:
     return ":".join(sorted("".join(text.split()).split(":")))
 
 
-def one_for_all(priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]) -> str:
+def one_for_all(writer: Writer, name: str, priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]) -> str:
     """The prior of a vector, given that of each element."""
     distinct = list(dict.fromkeys(priors))
     if len({prior.text for prior in distinct}) == 1:
         return priors[0].text
 
-    def each(values: Sequence[str]) -> str:
-        return values[0] if len(set(values)) == 1 else matched(dim, labels, values)
+    def each(role: str, values: Sequence[str]) -> str:
+        if len(set(values)) == 1:
+            return values[0]
+        return writer.define(f"{name}_prior_{role}", matched(dim, labels, values), priors[0].node)
 
     for prior in distinct:
         if prior.options != priors[0].options:
@@ -173,17 +175,19 @@ def one_for_all(priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]) -
     unlike = len({prior.as_family(whole=False)[0] for prior in distinct}) > 1
     families, *arguments = zip(*(prior.as_family(whole=unlike) for prior in priors), strict=False)
     if len(set(families)) > 1:
-        text = _mixture(priors, dim, labels)
+        text = _mixture(priors, each)
+    elif (family := families[0]) in FAMILIES:
+        text = family + listed(list(map(each, FAMILIES[family].arguments, arguments)))
     else:
-        text = families[0] + listed(list(map(each, arguments))) if families[0] in FAMILIES else families[0]
+        text = family
     lows, highs = zip(*(prior.ends for prior in priors), strict=True)
     cut = any("truncated" in prior.modifiers or prior.is_cut_at_zero for prior in distinct)
     if cut or (unlike and len({prior.ends for prior in distinct}) > 1):
-        text += f" in [{each(lows)}, {each(highs)}]"
+        text += f" in [{each('low', lows)}, {each('high', highs)}]"
     return " ".join([text, *priors[0].options])
 
 
-def _mixture(priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]) -> str:
+def _mixture(priors: Sequence[ClassPrior], each: Callable[[str, Sequence[str]], str]) -> str:
     """Each element has all of its weight on one arm, so that the vector stays one parameter."""
     calls = [one_line(prior.call.node) for prior in priors]
     for prior in priors:
@@ -191,5 +195,8 @@ def _mixture(priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]) -> s
             raise prior.call.error(
                 f"Flat() cannot be the prior of only some of the '{prior.kind}'s. Use a wide one: Normal(0, 100)."
             )
-    weights = {arm: matched(dim, labels, [str(int(call == arm)) for call in calls]) for arm in calls}
-    return "Mixture" + listed([f"{weight}: {arm}" for arm, weight in weights.items()])
+    arms = []
+    for arm in dict.fromkeys(calls):
+        weight = each(f"is_{as_name(arm.partition('(')[0])}", [str(int(call == arm)) for call in calls])
+        arms.append(f"{weight}: {arm}")
+    return "Mixture" + listed(arms)

@@ -130,7 +130,8 @@ class RegressionWriter:
 
     def _vector(self, name: str, dim: str, level: Level, columns: list[DesignColumn]) -> None:
         priors = self._element_priors(level, columns)
-        self._parameter(f"{name}[{dim}]", priors, one_for_all(priors, dim, [column.label for column in columns]))
+        labels = [column.label for column in columns]
+        self._parameter(f"{name}[{dim}]", priors, one_for_all(self.writer, name, priors, dim, labels))
 
     def _matrix(self, suffix: str, columns: list[DesignColumn], node: Node) -> tuple[str, str]:
         """The labels' dimension, and the design matrix if there are several columns and all are data."""
@@ -140,7 +141,8 @@ class RegressionWriter:
         if len(columns) == 1 or any(each.predictor in stepped for column in columns for each in column.multipliers):
             return dim, ""
         cells = [" * ".join(each.text for each in column.multipliers) or "1" for column in columns]
-        return dim, self.writer.define(f"{self.stem}_X{suffix}", matched(dim, labels, cells), node)
+        comment = f"The design matrix, with a column for each {dim}."
+        return dim, self.writer.define(f"{self.stem}_X{suffix}", matched(dim, labels, cells), node, comment)
 
     def _weigh(self, columns: list[DesignColumn], dim: str, matrix: str, weights: str, member: str = "") -> None:
         products = []

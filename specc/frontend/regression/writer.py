@@ -108,14 +108,15 @@ class Writer:
     def text(self) -> str:
         return "\n".join("\n" * each.starts_paragraph + each.text for each in self._pending)
 
-    def hand_over(self) -> Iterator[tuple[Node, str]]:
+    def hand_over(self, line: int) -> Iterator[tuple[Node, str]]:
         """Each statement so far with its comment, placed where its origin stands in the user's text."""
         pending, self._pending = self._pending, []
-        for text, origin, _ in pending:
+        for number, (text, origin, _) in enumerate(pending, 1):
             parsed = parse_syntax(text, self.scope.source.file)
             (statement,) = parsed.tree.children
             comment = Comments(parsed).of(statement)
             self._check_not_hidden(statement, origin)
+            vars(statement.meta)["written_out"] = line, number
             yield placed_at(statement, origin), comment
 
     def _check_not_hidden(self, statement: Node, origin: Node) -> None:

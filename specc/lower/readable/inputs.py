@@ -204,7 +204,7 @@ class ReadableHoist(Hoist):
         """What the user wrote about the steps that the data preparation now takes. Each is shown once."""
         definitions = self.draft.definitions
         behind = [definitions[ref.name] for ref in self.draft.refs_behind(value) if ref.name in definitions]
-        comments = [define.comment for define in sorted(behind, key=lambda define: define.span.line) if define.comment]
+        comments = [define.comment for define in sorted(behind, key=lambda define: define.span.order) if define.comment]
         new = [comment for comment in comments if comment not in self.shown]
         self.shown.update(new)
         return "\n".join(new)

@@ -1,0 +1,92 @@
+"""Effects of a regression that its data cannot estimate. A fit would run well, and show their priors as results."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from specc.arrays import Array, quietly
+from specc.frontend import Design, Regression
+from specc.ir import expr as e
+from specc.problem.binding import Problem
+from specc.words import some_of
+
+_DEPENDENT = 1e-8  # a singular value below this counts as 0, with all columns at length 1
+_INVOLVED = 1e-5  # a column's least weight in a combination that is 0
+_NAMED = 8
+
+
+@quietly
+def regression_warnings(problem: Problem) -> list[str]:
+    found = []
+    for regression in problem.spec.regressions():
+        rows = _Rows(problem, regression)
+        for design in regression.designs if rows.count else ():
+            messages = list(_constant_slopes(rows, design)) or _dependent_columns(rows, design)
+            found += [f"{design.span}: in the regression '{regression.name}', {text}" for text in messages]
+    return list(dict.fromkeys(found))
+
+
+class _Rows:
+    """Those that reach the likelihood, and in which every predictor has a value."""
+
+    def __init__(self, problem: Problem, regression: Regression) -> None:
+        self.data = problem.reference.data
+        parts = {value for design in regression.designs for effect in design.effects for _, value in effect.parts}
+        parts |= {design.members for design in regression.designs if design.members}
+        self.dims = problem.model.in_declared_order(e.union(*(value.dims for value in parts)))
+        self.kept = self._observed(problem, regression.name)
+        for value in parts:
+            self.kept = self.kept & np.isfinite(self._everywhere(value))
+        self.count = int(self.kept.sum())
+
+    def _observed(self, problem: Problem, name: str) -> Array:
+        """All rows, unless the observations that read the regression have the same rows and no history."""
+        model, everything = problem.model, np.ones(self.data.shape(self.dims), bool)
+        readers = [each for each in model.observations.values() if name in model.priors_behind(each.dist)]
+        if not readers or model.states or any(set(each.density.dims) != set(self.dims) for each in readers):
+            return everything
+        return np.logical_or.reduce([everything & problem.reference.used(each, self.dims) for each in readers])
+
+    def _everywhere(self, value: e.Expr) -> Array:
+        return self.data.array(self.data.value(value), self.dims).astype(float)
+
+    def of(self, value: e.Expr) -> Array:
+        return self._everywhere(value)[self.kept]
+
+
+def _constant_slopes(rows: _Rows, design: Design) -> Iterator[str]:
+    if design.members is None:
+        return
+    _, first, level = np.unique(rows.of(design.members), return_index=True, return_inverse=True)
+    for text, value in design.slopes:
+        values = rows.of(value)
+        if np.array_equal(values, values[first][level]):
+            yield (
+                f"{text} does not vary within any {design.grouping}, so the data cannot tell a {design.grouping}'s own "
+                f"slope for it from that {design.grouping}'s intercept. Take it out of (… | {design.grouping}), and "
+                "keep it among the population's terms."
+            )
+
+
+def _dependent_columns(rows: _Rows, design: Design) -> list[str]:
+    if not design.effects:
+        return []
+    columns = np.ones((rows.count, len(design.effects)), order="F")
+    for column, effect in zip(columns.T, design.effects, strict=True):
+        for _, value in effect.parts:
+            column *= rows.of(value)
+        column /= np.linalg.norm(column) or 1
+    if not np.isfinite(columns).all():
+        return []
+    _, singular, directions = np.linalg.svd(np.linalg.qr(columns, mode="r"))
+    rank = int(np.sum(singular > _DEPENDENT))
+    if rank == len(design.effects):
+        return []
+    involved = np.abs(directions[rank:]).max(axis=0) > _INVOLVED
+    terms = list(dict.fromkeys(effect.term for effect, is_in in zip(design.effects, involved, strict=True) if is_in))
+    whose = f"the design of each {design.grouping}'s effects" if design.grouping else "the design"
+    return [
+        f"{whose} is rank-deficient: the data can tell apart only {rank} of its {len(design.effects)} coefficients, so "
+        f"some estimates for {some_of(terms, _NAMED)} reflect their priors alone. Look for a level or a cell with no "
+        "rows, a predictor that repeats others, or an interaction without its main effects, and drop what is redundant."
+    ]
