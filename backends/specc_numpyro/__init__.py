@@ -11,6 +11,7 @@ from specc_numpyro.readable import READABLE_FAMILIES, ReadableNumPyro
 _IDIOMS = Idioms(
     truncated=frozenset({"Normal"}),
     mixed=frozenset(FAMILIES.keys() - {"Dirichlet", "Uniform", "MvNormalCholesky", "LKJCholesky"}),
+    extra_zeros=frozenset({"ZeroInflated Poisson", "ZeroInflated Binomial"}),
     rough=frozenset({"Truncated Normal", "Bernoulli", "Binomial", "Categorical", "OrderedLogistic"}),
     unsafe_at_edge=frozenset({"Poisson", "Multinomial"}),
     whole_priors=True,

@@ -147,7 +147,10 @@ class ReadableNumPyro(ReadableModel):
         if isinstance(dist, OwnDist):
             arguments = [*arrays.arguments(dist.family.arguments, dist.args, cells), *filter(None, [more])]
             return f"{self.classes[dist.family]}({', '.join(arguments)})"
-        if dist.weights:
+        if dist.alias:
+            rest, gate = self._distribution(arrays, dist.inner[1], cells, checks), dist.weights[0]
+            call = f"ZeroInflatedDistribution({rest}, gate={arrays.argument(gate, cells)})"
+        elif dist.weights:
             arms = ", ".join(self._distribution(arrays, arm, cells, checks) for arm in dist.inner)
             call = f"MixtureGeneral(dist.Categorical({arrays.weights(dist, cells)}), [{arms}])"
         elif dist.inner:

@@ -14,6 +14,16 @@ _IDIOMS = Idioms(
     truncated=frozenset({"Normal"}),
     censored=frozenset(_CENSORED),
     mixed=frozenset(FAMILIES.keys() - {"Dirichlet", "Uniform"}),
+    # Its hurdles of counts truncate, and so share the fault above.
+    extra_zeros=frozenset(
+        {
+            "Hurdle LogNormal",
+            "Hurdle Gamma",
+            "ZeroInflated Poisson",
+            "ZeroInflated Binomial",
+            "ZeroInflated NegativeBinomial",
+        }
+    ),
     rough=frozenset({*_LESS_EXACT, *(f"Censored {family}" for family in _CENSORED)}),
     unsafe_at_edge=frozenset({"Bernoulli", "Binomial", "Multinomial"}),
     whole_priors=True,

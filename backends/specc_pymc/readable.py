@@ -187,6 +187,9 @@ class ReadablePyMC(ReadableModel):
         """PyMC's class and its arguments."""
         if isinstance(dist, OwnDist):
             return "CustomDist", self._custom(dist, cells)
+        if dist.alias:
+            family, arguments = self._distribution(arrays, dist.inner[1], cells)
+            return dist.alias + family, [f"psi={arrays.argument(dist.weights[1], cells)}", *arguments]
         if dist.weights:
             arms = ", ".join(self._unnamed(arrays, arm, cells) for arm in dist.inner)
             return "Mixture", [f"w={arrays.weights(dist, cells)}", f"comp_dists=[{arms}]"]

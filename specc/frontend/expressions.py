@@ -6,7 +6,7 @@ from math import inf, pi
 from specc import limits
 from specc.frontend.builtins import BUILTINS
 from specc.frontend.calls import record_call
-from specc.frontend.distributions import FAMILY_NAMES, distribution
+from specc.frontend.distributions import FAMILY_NAMES, distribution, truncated
 from specc.frontend.foreign_names import RECIPES, RENAMED
 from specc.frontend.phrases import Arguments, Phrase, Site, alike
 from specc.frontend.scope import UserFunction
@@ -72,6 +72,8 @@ def _translate(phrase: Phrase, site: Site) -> Expr:
             return call("if", inner(parts[0]).condition(), *alike([inner(parts[1]), inner(parts[2])]))
         case "subscript":
             return subscript(inner(parts[0]), Arguments(phrase, "a subscript", parts[1]))
+        case "bounded":
+            return truncated(inner(parts[0]), inner(parts[1]), site)
         case "call":
             return _call(phrase, Arguments(phrase, str(parts[0]), parts[1]), site)
     raise phrase.error(

@@ -52,6 +52,7 @@ _RENAMED = {
 }
 
 _PRECISION = "It takes the sd, where JAGS takes a precision: sigma is 1 / sqrt(precision)."
+_ZEROS, _EXTRA_ZEROS = "Here p is the share of zeros.", "Here p is the share of extra zeros."
 _RECIPES = {
     "scale zscore standardize standardise": Recipe("(x - mean(x, trial)) / sd(x, trial)"),
     "center centre": Recipe("x - mean(x, trial)"),
@@ -105,9 +106,18 @@ _RECIPES = {
     "shifted_lognormal": Recipe("Shifted(LogNormal(mu, sigma), ndt)"),
     "multi_normal": Recipe("MvNormal(mu, cov=S)"),
     "NormalMixture": Recipe("Mixture(p: Normal(mu, sigma), 1 - p: Normal(0, 1))"),
-    "ZeroInflatedPoisson": Recipe(
-        "Mixture(p: Poisson(0), 1 - p: Poisson(rate))", "Here p is the share of extra zeros."
+    "ZeroInflatedPoisson": Recipe("ZeroInflated(p, Poisson(rate))", _EXTRA_ZEROS),
+    "ZeroInflatedBinomial": Recipe("ZeroInflated(q, Binomial(n, p))", "Here q is the share of extra zeros."),
+    "ZeroInflatedNegativeBinomial zero_inflated_negbinomial": Recipe(
+        "ZeroInflated(p, NegativeBinomial(rate, kappa))", _EXTRA_ZEROS
     ),
+    "zero_inflated_beta": Recipe("ZeroInflated(p, Beta(alpha, beta))", _ZEROS),
+    "zero_one_inflated_beta": Recipe("Mixture(p * (1 - q): Point(0), p * q: Point(1), 1 - p: Beta(alpha, beta))"),
+    "HurdlePoisson": Recipe("Hurdle(p, Poisson(rate))", _ZEROS),
+    "HurdleNegativeBinomial hurdle_negbinomial": Recipe("Hurdle(p, NegativeBinomial(rate, kappa))", _ZEROS),
+    "HurdleLogNormal": Recipe("Hurdle(p, LogNormal(mu, sigma))", _ZEROS),
+    "HurdleGamma": Recipe("Hurdle(p, Gamma(alpha, rate))", _ZEROS),
+    "DiracDelta Delta": Recipe("Mixture(p: Point(0), 1 - p: Normal(mu, sigma))", "A Point is an arm of a Mixture."),
     "dnorm": Recipe("Normal(mu, sigma)", _PRECISION),
     "dlnorm": Recipe("LogNormal(mu, sigma)", _PRECISION),
     "dt": Recipe("StudentT(df, mu, sigma)", _PRECISION),

@@ -22,6 +22,7 @@ class Site:
     choices: str | None = None  # the dimension that a factor outcome points into
     closed: bool = True  # whether the distribution may have no other dimensions
     mixed: str | None = None  # the `over` of an enclosing Mixture, which `dims` includes
+    is_arm: bool = False  # whether it is itself an arm of a Mixture
 
 
 @dataclass(frozen=True)

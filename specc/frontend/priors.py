@@ -30,6 +30,11 @@ def prior(context: Context, node: Node, comment: str) -> Prior:
     inner = dist.outcome
     if inner.traits.data_only or inner.traits.event is Event.TIMED_CHOICE:
         raise phrase.error(f"{inner.family} can only describe data, in an 'observe' statement.")
+    if dist.points:
+        raise phrase.error(
+            "a Point, Hurdle or ZeroInflated can only describe data, in an 'observe' statement. For an effect that "
+            "may be exactly 0, give it a smooth prior and multiply it by a switch: 'on ~ Bernoulli(0.5)'."
+        )
     check_event(dist, dims, phrase, f"'{name}'")
     Phrase(node, context).within(dist, dims, f"'{name}'")
     if not dist.discrete and (latent := scope.causes_of(*bounds_of(dist)).latent):

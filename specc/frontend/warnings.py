@@ -67,6 +67,8 @@ def escaping_priors(model: Model) -> Warnings:
 
 
 def _arguments(dist: e.Dist) -> list[tuple[str, Domain, e.Expr]]:
+    if dist.alias:
+        return [(f"{dist.alias}'s p", Domain.PROBABILITY, dist.weights[0])]
     weights = [("a Mixture's weight", Domain.PROBABILITY, weight) for weight in dist.weights]
     return weights or [
         (f"{dist.family}'s {name}", dist.traits.arguments[name], x) for name, x in dist.arguments.items()

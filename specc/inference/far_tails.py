@@ -9,7 +9,7 @@ from numpy.random import Generator
 from specc.arrays import Array, Points, batch_size, quietly
 from specc.errors import SpeccError
 from specc.inference.starts import find_starts
-from specc.ir import Caution
+from specc.ir import Caution, on_point
 from specc.ir import expr as e
 from specc.reference import DRAW, Reference
 
@@ -47,7 +47,10 @@ def _log_probabilities(dist: e.Dist, values: tuple[e.Expr, ...]) -> Iterator[e.E
         yield e.LogDensity("ccdf", dist.inner[0], (dist.args[1],))
         yield e.LogDensity("cdf", dist.inner[0], (dist.args[2],))
     for inner in dist.inner if dist.family == "Mixture" or dist.discrete else ():
-        yield from _log_probabilities(inner, values)
+        for log in _log_probabilities(inner, values) if not inner.only_points else ():
+            # On a Point, another arm may well have no density.
+            on = dist.points and isinstance(log, e.LogDensity) and on_point(dist, values[0])
+            yield e.call("if", on, 0, log) if on else log
 
 
 class _Cautious(Reference):

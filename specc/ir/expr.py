@@ -365,6 +365,7 @@ class Dist(Expr):
     family: str
     args: tuple[Expr, ...]
     over: str | None = None
+    alias: str | None = None  # Hurdle or ZeroInflated, for a Mixture that was written so
 
     type = DISTRIBUTION
 
@@ -394,14 +395,27 @@ class Dist(Expr):
         return tuple(arg for arg in self.args if isinstance(arg, Dist))
 
     @cached_property
+    def points(self) -> tuple[Expr, ...]:
+        """The `x` of each Point in it. Only mixtures, and bounds around them, have any."""
+        return self.args if self.family == "Point" else tuple(x for inner in self.inner for x in inner.points)
+
+    @cached_property
+    def only_points(self) -> bool:
+        return all(inner.only_points for inner in self.inner) if self.inner else self.family == "Point"
+
+    @cached_property
     def core(self) -> "Dist":
-        """The distribution inside all wrappers; for a Mixture, that of the first arm."""
-        return self.inner[0].core if self.inner else self
+        """The distribution inside all wrappers; for a Mixture, that of the first arm that is more than Points."""
+        return min(self.inner, key=lambda inner: inner.only_points).core if self.inner else self
 
     @cached_property
     def outcome(self) -> "Dist":
-        """The distribution that decides what an outcome looks like: `core`, or a race around it."""
-        return self.inner[0].outcome if self.inner and self.traits.event is Event.SCALAR else self
+        """The distribution that decides what an outcome looks like: `core`, or a race around it.
+
+        With a Point it is a plain number, even beside ratings, and so this is the distribution itself.
+        """
+        passes_on = self.inner and self.traits.event is Event.SCALAR and not self.points
+        return self.inner[0].outcome if passes_on else self
 
     @cached_property
     def event_dims(self) -> Dims:

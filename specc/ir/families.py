@@ -74,6 +74,7 @@ _LOCATION_SCALE = {"location": _R, "scale": _P}
 _SHAPED: dict[str, Any] = {"open_support": True, "end_shapes": ("shape",)}
 _RACING: dict[str, Any] = {"competing": True, "coding": Coding.CHOICE}
 _BOUNDS = {"dist": _D, "lower": Domain.EXTENDED, "upper": Domain.EXTENDED}
+_EXTRA_ZEROS = {"p": Domain.PROBABILITY, "dist": _D}
 
 
 def _bell(help: str, arguments: dict[str, Domain]) -> Family:
@@ -204,6 +205,10 @@ FAMILIES: dict[str, Family] = {
         **_RACING,
     ),
     "Mixture": Family("weight: distribution, …; the weights sum to 1", {}, competing=True),
+    "Point": Family("an arm of a Mixture with all its weight on the number x", {"x": _R}, ("x", "x")),
+    # The front end writes these two as mixtures, which keep the name as their `alias`.
+    "Hurdle": Family("0 with probability p, and otherwise a value of dist that is not 0", _EXTRA_ZEROS),
+    "ZeroInflated": Family("0 with probability p, and otherwise any value of dist, even 0", _EXTRA_ZEROS),
     "Truncated": Family("", _BOUNDS),  # `in [lo, hi]`
     "Censored": Family("", _BOUNDS, has_cdf=False),  # `censored [lo, hi]`, always outermost
     # Forms that lowering hands to a backend which spells them.

@@ -6,6 +6,7 @@ from specc.ir import expr as e
 from specc.ir.calls import Apply
 from specc.ir.functions import OPERATORS
 from specc.ir.model import Dim, Model
+from specc.ir.points import as_called
 
 _LEVELS = {"if": 0, "or": 1, "and": 2, "not": 3, "add": 5, "sub": 5, "mul": 6, "div": 6, "neg": 7, "pow": 8}
 _COMPARISON, _ATOM = 4, 9
@@ -68,6 +69,8 @@ def _show(expr: e.Expr, dims: dict[str, Dim]) -> tuple[str, int]:
         case e.Dist("Truncated" | "Censored" as kind, (inner, lower, upper)):
             word = "in" if kind == "Truncated" else "censored"
             return f"{show(inner, dims)} {word} [{show(lower, dims)}, {show(upper, dims)}]", 0
+        case e.Dist(alias=str(name)):
+            return applied(name, *as_called(expr)[1])
         case e.Dist("Mixture", _, over):
             arms = (f"{show(w, dims)}: {show(arm, dims)}" for w, arm in zip(expr.weights, expr.inner, strict=True))
             return applied("Mixture", *arms, over and f"over={over}")

@@ -263,6 +263,7 @@ class Idioms:
     truncated: frozenset[str] = frozenset()  # those that it truncates, at bounds that are finite or left out
     censored: frozenset[str] = frozenset()
     mixed: frozenset[str] = frozenset()  # those that may be arms of its own Mixture, which has no `over`
+    extra_zeros: frozenset[str] = frozenset()  # such as `Hurdle Gamma`; they take p rounded, so each is also rough
     rough: frozenset[str] = frozenset()  # less exact than ours far in a tail; also as in `Truncated Normal`
     unsafe_at_edge: frozenset[str] = frozenset()  # a sure success, or else a mean of 0, gives a NaN gradient
     whole_priors: bool = False  # a parameter comes with its whole prior, and terms are not simply added

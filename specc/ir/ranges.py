@@ -137,7 +137,7 @@ class Ranges:
             case "pow" if b.low == b.high and b.low % 2 == 0:
                 return Range(0, inf, a.zero)
             case "floor":
-                low, high = (math.floor(end) if math.isfinite(end) else end for end in (a.low, a.high))
+                low, high = (float(math.floor(end)) if math.isfinite(end) else end for end in (a.low, a.high))
                 return Range(low, high)
             case "abs" | "square":
                 return Range(0, inf, a.zero)

@@ -2,6 +2,8 @@
 
 from specc.lower.draft import ROWS, Draft, Plan
 from specc.lower.formulas.draws import can_draw
+from specc.lower.formulas.points import distinct_points, lone_arm, shares_points
+from specc.lower.margins import is_always_valid
 from specc.lower.naming import name_for
 from specc.lower.noncentre import open_choices, scale_of, standardised
 from specc.lower.order import dims_in, expressions, made_by

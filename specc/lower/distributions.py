@@ -1,15 +1,16 @@
 """The density and tails of any distribution as arithmetic: truncation, censoring, shifts, races and mixtures."""
 
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial
 from math import inf
 
-from specc.ir import ALWAYS, LEVEL_INTERVAL, Event, Require, bare, constant, ordinal, reduce_all, simplify
+from specc.ir import ALWAYS, LEVEL_INTERVAL, Event, Require, bare, constant, reduce_all, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
-from specc.lower.draft import Draft
 from specc.lower.formulas import DENSITIES, FormulaTools, Tails, plain_tails, short_tails
-from specc.lower.margins import Margin, closed_ends, domain_margins, finite, interior, settled, weight_margins
+from specc.lower.formulas.mixtures import same_support, weighted_sum
+from specc.lower.formulas.points import lone_arm, with_points
+from specc.lower.margins import Margin, argument_margins, closed_ends, domain_margins, finite, interior, settled
 from specc.lower.naming import name_for
 from specc.lower.rows import at
 
@@ -86,11 +87,10 @@ class Distributions:
                 survival = self.context.name("log_survival", self.tails(inner, y)[1])
                 branch = constant(draft.support(inner)[1]) != inf or draft.dialect.own_loops
                 return winner + e.total(m.where(lost, survival, 0) if branch else lost * survival, [over])
+            case e.Dist("Point", (x,)):
+                return m.log_indicator(m.equal(y, x))
             case _ if dist.weights:
-                arms = Distributions(
-                    self.context, checked=draft.readable and self.checked and same_support(draft, dist)
-                )
-                return self._mixed(dist, [arms.density(arm, values) for arm in dist.inner])
+                return self._mixed(dist, values) + self._arms_valid(dist)
         calls = self.context.calls
         if calls and (called := calls.density(self.context, dist, values, self.checked)):
             return called
@@ -116,24 +116,26 @@ class Distributions:
         penalty = self.require(self.outside(dist, y, lower, upper), e.union(y.dims, dist.dims))
         return penalty - self.log_mass(inner, lower, upper) if inner.proper else penalty
 
-    def log_mass(self, dist: e.Dist, lower: e.Expr, upper: e.Expr) -> e.Expr:
-        """log P(lower ≤ Y ≤ upper)."""
+    def log_mass(self, dist: e.Dist, lower: e.Expr, upper: e.Expr, closed: tuple[bool, bool] = (True, True)) -> e.Expr:
+        """log P(lower ≤ Y ≤ upper). A Point among continuous values counts at an end only if that is `closed`."""
         draft = self.context.draft
         match bare(draft.behind(lower)), bare(draft.behind(upper)):
             case e.Call("if", (one, low_a, low_b)), e.Call("if", (other, high_a, high_b)) if one == other:
                 if all(end.stage is e.Stage.CONSTANT for end in (low_a, low_b, high_a, high_b)):
-                    cases = (self.log_mass(dist, low_a, high_a), self.log_mass(dist, low_b, high_b))
+                    cases = (self.log_mass(dist, low_a, high_a, closed), self.log_mass(dist, low_b, high_b, closed))
                     return m.where(one, *(self.context.name("log_mass", case) for case in cases))
         low, high = draft.support(dist)
-        open_below = draft.ranges.at_most(lower, low)
-        open_above = draft.ranges.at_most(high, upper)
+        open_below = closed[0] and draft.ranges.at_most(lower, low)
+        open_above = closed[1] and draft.ranges.at_most(high, upper)
         if dist.discrete:
             lower = -e.call("floor", -lower) - 1
+        at_lower = partial(self.tails, dist, lower, True, strict=closed[0] and not dist.discrete)
+        at_upper = partial(self.tails, dist, upper, True, strict=not closed[1])
         if open_below or open_above:
             if open_below and open_above:
                 return e.Const(0)
-            return self.tails(dist, upper, True)[0] if open_below else self.tails(dist, lower, True)[1]
-        (below_lower, above_lower), (below_upper, above_upper) = (self.tails(dist, end, True) for end in (lower, upper))
+            return at_upper()[0] if open_below else at_lower()[1]
+        (below_lower, above_lower), (below_upper, above_upper) = at_lower(), at_upper()
         # F(b) - F(a) equals S(a) - S(b); the pair of smaller numbers is the one that does not cancel.
         larger = self.context.name("log_outer_mass", m.minimum(below_upper, above_lower))
         smaller = m.minimum(below_lower, above_upper)
@@ -154,16 +156,21 @@ class Distributions:
             )
         return m.where(level, rectangle, difference)
 
-    def tails(self, dist: e.Dist, y: e.Expr, may_be_infinite: bool = False) -> Tails:
-        """log P(Y ≤ y) and log P(Y > y), for any y."""
+    def tails(self, dist: e.Dist, y: e.Expr, may_be_infinite: bool = False, strict: bool = False) -> Tails:
+        """log P(Y ≤ y) and log P(Y > y), for any y. With `strict`, a Point at y belongs to the upper tail."""
         draft, y = self.context.draft, simplify(y)
         match dist:
             case e.Dist("Shifted", (e.Dist() as inner, shift)):
                 moved = y - shift if may_be_infinite else self.context.name("shifted", y - shift)
                 return self.tails(inner, moved, may_be_infinite)
+            case e.Dist("Point", (x,)):
+                passed = y > x if strict else y >= x
+                return m.where(passed, 0, -inf), m.where(passed, -inf, 0)
             case _ if dist.weights:
-                lower, upper = zip(*(self._nested().tails(arm, y, may_be_infinite) for arm in dist.inner), strict=True)
-                return self._mixed(dist, list(lower)), self._mixed(dist, list(upper))
+                arms = [self._nested().tails(arm, y, may_be_infinite, strict) for arm in dist.inner]
+                sides = (dict(enumerate(side)) for side in zip(*arms, strict=True))
+                lower, upper = (weighted_sum(self.context, dist, logs, guarded=True) for logs in sides)
+                return lower + self._arms_valid(dist), upper + self._arms_valid(dist)
         symmetric = dist.traits.symmetric
         if symmetric and bare(dist.arguments[symmetric[0]]) == bare(y):
             return -m.log(2), -m.log(2)
@@ -176,15 +183,17 @@ class Distributions:
         if dist.discrete and y.type == e.REAL:
             y = simplify(e.call("floor", y))
         infinite = simplify(~finite(draft, y)) if may_be_infinite else ~ALWAYS
-        below = self._beyond(low, y, y < low if dist.discrete else y <= low, infinite & (y < 0))
-        above = self._beyond(y, high, y >= high, infinite & (y > 0))
+        jumps = bool(dist.points) and not dist.discrete  # so an end of the support may have a probability
+        at_low, at_high = dist.discrete or (jumps and not strict), jumps and strict
+        below = self._beyond(low, y, y < low if at_low else y <= low, infinite & (y < 0))
+        above = self._beyond(y, high, y > high if at_high else y >= high, infinite & (y > 0))
         asked, y = y, self.context.name("point", m.where(below | above, interior(draft, low, high, dist.discrete), y))
         if dist.family == "Truncated":
             inner = dist.inner[0]
             whole = self.context.name("log_mass", self.log_mass(inner, *dist.args[1:]))
             parts = (
-                self.log_mass(inner, dist.args[1], y),
-                self.log_mass(inner, y + 1 if dist.discrete else y, dist.args[2]),
+                self.log_mass(inner, dist.args[1], y, (True, not at_high)),
+                self.log_mass(inner, y + 1 if dist.discrete else y, dist.args[2], (strict or not jumps, True)),
             )
             lower_tail, upper_tail, penalty = parts[0] - whole, parts[1] - whole, e.as_expr(0)
         else:
@@ -212,40 +221,26 @@ class Distributions:
     def _censored(self, inner: e.Dist, y: e.Expr, lower: e.Expr, upper: e.Expr) -> e.Expr:
         nested, name = self._nested(), self.context.name
         at_lower = name("log_below", nested.tails(inner, lower, True)[0])
-        at_upper = name("log_above", nested.tails(inner, at_or_above(inner, upper), True)[1])
+        at_upper = name("log_above", nested.tails(inner, at_or_above(inner, upper), True, not inner.discrete)[1])
         seen = name("log_seen", nested.density(inner, (y,)))
-        if self.context.draft.readable:  # a function cannot tell that its outcome is finite
-            seen = seen if constant(upper) == inf else m.where(y >= upper, at_upper, seen)
-            return seen if constant(lower) == -inf else m.where(y <= lower, at_lower, seen)
-        return m.where(y <= lower, at_lower, m.where(y >= upper, at_upper, seen))
+        seen = seen if constant(upper) == inf else m.where(y >= upper, at_upper, seen)
+        return seen if constant(lower) == -inf else m.where(y <= lower, at_lower, seen)
 
-    def _mixed(self, dist: e.Dist, arms: list[e.Expr]) -> e.Expr:
-        context, over, weights = self.context, dist.over, dist.weights
+    def _arms_valid(self, mixture: e.Dist) -> e.Expr:
+        """One arm with an argument outside its domain makes the whole mixture impossible."""
+        return self.require(argument_margins(self.context.draft, mixture), mixture.dims)
 
-        def across(op: str, value: e.Expr, weight: e.Expr) -> e.Expr:
-            return e.Reduce(op, e.expand(value, [over]), over) if over in weight.dims and over else value  # type: ignore[arg-type]
+    def _mixed(self, mixture: e.Dist, values: tuple[e.Expr, ...]) -> e.Expr:
+        context = self.context
 
-        logs = [context.logs.log(weight) + arm for weight, arm in zip(weights, arms, strict=True)]
-        parts = [context.name(f"{ordinal(at)}_arm", part) for at, part in enumerate(logs)]
-        penalty = self.require(weight_margins(context.draft, dist), dist.dims)
-        if len(parts) == 1:
-            return across("logsumexp", parts[0], weights[0]) + penalty
-        if len(parts) == 2 and over is None:
-            return m.logaddexp(*parts) + penalty
-        # One shift for all arms: a sum taken arm by arm would meet -inf twice, which has no gradient.
-        pairs = list(zip(parts, weights, strict=True))
-        top = context.name("top_arm", reduce(m.maximum, (across("max", part, weight) for part, weight in pairs)))
-        return top + m.log(reduce(e.Expr.__add__, (across("sum", m.exp(p - top), w) for p, w in pairs))) + penalty
+        def arm_density(arm: e.Dist, y: e.Expr, checked: bool) -> e.Expr:
+            return Distributions(context, checked=checked and self.checked).density(arm, (y, *values[1:]))
 
-
-def same_support(draft: Draft, mixture: e.Dist) -> bool:
-    """Whether a value that is possible in one arm is possible in all, whatever the parameters."""
-    supports = {tuple(map(simplify, draft.support(arm))) for arm in mixture.inner}
-    fixed = all(
-        end.stage is not e.Stage.PARAMETER and mixture.over not in end.dims for ends in supports for end in ends
-    )
-    alike = len(supports) == len({arm.traits.open_support for arm in mixture.inner}) == 1
-    return alike and fixed and not any(arm.inner or closed_ends(arm) for arm in mixture.inner)
+        if mixture.points and (lone_arm(mixture) or not mixture.discrete):
+            return with_points(context, mixture, values[0], arm_density, self.checked)
+        alike = context.draft.readable and same_support(context.draft, mixture)
+        logs = [arm_density(arm, values[0], alike) for arm in mixture.inner]
+        return weighted_sum(context, mixture, dict(enumerate(logs)), guarded=not self.checked)
 
 
 def at_or_above(dist: e.Dist, bound: e.Expr) -> e.Expr:

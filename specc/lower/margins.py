@@ -1,8 +1,9 @@
 """The conditions under which a density is not 0: arguments inside their domains, and a value inside the support."""
 
-from dataclasses import dataclass
-from functools import reduce
-from math import inf
+from dataclasses import dataclass, replace
+from functools import cache, reduce
+from itertools import count, zip_longest
+from math import inf, sin
 
 from specc.ir import ALWAYS, FUNCTIONS, SUM_TOLERANCE, Apply, Domain, bare, constant, simplify
 from specc.ir import expr as e
@@ -136,12 +137,42 @@ def weight_margins(draft: Draft, mixture: e.Dist) -> list[Margin]:
     return [each for each in margins if not (draft.arguments_valid or settled(draft, each))]
 
 
+def argument_margins(draft: Draft, dist: e.Dist) -> list[Margin]:
+    """The conditions on all weights and arguments in it. An arm without weight may have any."""
+    if not dist.inner:
+        return domain_margins(draft, dist)
+    margins = weight_margins(draft, dist) if dist.weights else []
+    for weight, inner in zip_longest(dist.weights, dist.inner, fillvalue=e.Const(1)):
+        assert isinstance(inner, e.Dist)
+        counts = ALWAYS if draft.ranges(weight).positive else weight > 0
+        margins += [replace(each, value=m.where(counts, each.value, 1)) for each in argument_margins(draft, inner)]
+    return margins
+
+
+def is_always_valid(draft: Draft, dist: e.Dist) -> bool:
+    return not argument_margins(draft, dist)
+
+
 def _sum_to_one(draft: Draft, weights: tuple[e.Expr, ...], over: str | None) -> bool:
     if len(weights) == 1:
         return over is not None and is_simplex(draft, weights[0], over)
-    first, second = (draft.behind(weight) for weight in weights[:2])
-    complement = any(a == simplify(1 - b) for a, b in ((first, weights[1]), (second, weights[0])))
-    return over is None and ((len(weights) == 2 and complement) or _make_up_simplex(draft, weights))
+    return over is None and (_cancel_to_one(draft, weights) or _make_up_simplex(draft, weights))
+
+
+def _cancel_to_one(draft: Draft, weights: tuple[e.Expr, ...]) -> bool:
+    """As `p * q`, `p * (1 - q)` and `1 - p` do. It is tried with unrelated numbers for all that is not arithmetic."""
+    stand_ins = (0.5 + 0.4 * sin(at * at) for at in count(1))
+
+    @cache
+    def tried(expr: e.Expr) -> float:
+        if (value := bare(draft.behind(expr))) is not expr:
+            return tried(value)
+        match expr:
+            case e.Call("add" | "sub" | "mul" as op, (a, b)) | e.Call("div" as op, (a, e.Const() as b)):
+                return constant(e.call(op, tried(a), tried(b))) or 0.0
+        return expr.value if isinstance(expr, e.Const) else next(stand_ins)
+
+    return abs(sum(map(tried, weights)) - 1) < 1e-14
 
 
 def _make_up_simplex(draft: Draft, weights: tuple[e.Expr, ...]) -> bool:

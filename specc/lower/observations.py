@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import inf
 
-from specc.ir import ALWAYS, Observe, Term, constant, latent_blocks, simplify
+from specc.ir import ALWAYS, Observe, Term, constant, latent_blocks, on_point, simplify
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.distributions import at_or_above
@@ -39,6 +39,11 @@ def _parts(observe: Observe) -> list[tuple[str, e.Expr, e.Expr]]:
     ]
     sides = [side for side, bound in zip(sides, (lower, upper), strict=True) if constant(bound) not in (-inf, inf)]
     seen = ("seen", e.LogDensity("pdf", inner, (y,)), m.all_of([~beyond for _, _, beyond in sides]))
+    on_upper = on_point(inner, upper)
+    if not inner.discrete and constant(on_upper) != 0 and constant(upper) != inf:
+        # P(Y > upper) would leave out a Point that lies on that bound.
+        suffix, tail, beyond = sides.pop()
+        sides += [(suffix, tail, beyond & ~on_upper), ("from_point", observe.density, beyond & on_upper)]
     return [
         (suffix, replace(density, values=(e.expand(density.values[0], y.dims),)), used & cells)
         for suffix, density, cells in (seen, *sides)

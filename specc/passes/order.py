@@ -13,12 +13,13 @@ from specc.passes.rotate_rows import rotate_rows
 from specc.passes.share_subexpressions import share_subexpressions
 from specc.passes.shift_means import shift_means
 from specc.passes.skip_unused_cells import skip_unused_cells
+from specc.passes.split_at_points import split_at_points
 from specc.passes.tabulate import tabulate
 
 FOR_SPEED = Passes(
     on_parameters=(shift_means,),
     # The Gram matrix declines where collapsing would leave fewer rows, so it has the first choice.
-    on_densities=(contrast_two_options, decorrelate, rotate_rows, collapse_rows, skip_unused_cells),
+    on_densities=(split_at_points, contrast_two_options, decorrelate, rotate_rows, collapse_rows, skip_unused_cells),
     on_arithmetic=(fuse_powers, tabulate),
     on_safe_branches=(share_subexpressions,),
 )

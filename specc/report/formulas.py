@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
-from specc.ir import Dim, Model, label_at
+from specc.ir import Dim, Model, as_called, label_at
 from specc.ir import expr as e
 from specc.report import notation as n
 from specc.report.notation import Math
@@ -202,6 +202,8 @@ class Typesetter:
             case e.Dist("Race", args, str(over)):
                 each = self.running(over)
                 return each.applied(n.scripted(n.words("Race"), below=each.index(over)), args), _ATOM
+            case e.Dist(alias=str()):
+                return self.applied(*as_called(dist)), _ATOM
             case e.Dist("Mixture", args, over):
                 arms = []
                 for weight, arm in zip(args[::2], args[1::2], strict=True):

@@ -16,7 +16,7 @@ from support.small_spec import extended
 x, y, count = np.array([0.2, 0.9, 0.5]), np.array([0.3, 0.4, 0.5]), np.array([0, 2, 1])
 X, b = np.outer(x, [1, 2]), np.array([1, 4])
 NUMBERS = {"mu": 0.3, "sigma": 1.5, "low": 0.1, "high": 0.95, "df": 4, "p": 0.25, "kappa": 6, "n": 5, "rate": 2}
-NUMBERS |= {"alpha": 3, "beta": 2, "ndt": 0.1, "b1": 2, "b2": 3, "drift": 1, "boundary": 1.5, "bias": 0.4}
+NUMBERS |= {"alpha": 3, "beta": 2, "ndt": 0.1, "b1": 2, "b2": 3, "drift": 1, "boundary": 1.5, "bias": 0.4, "q": 0.4}
 HEAD = "".join(f"const {name} = {value}\n" for name, value in NUMBERS.items())
 HEAD += """table row from "d.csv" { x: real, y: real, count: int }
 dim coef = 2
@@ -78,6 +78,15 @@ DENSITIES = {
     "multi_normal": ("x", norm.pdf(x)),
     "NormalMixture": ("x", 0.25 * norm.pdf(x) + 0.75 * stats.norm.pdf(x)),
     "zero_inflated_poisson": ("count", 0.25 * (count == 0) + 0.75 * stats.poisson.pmf(count, 2)),
+    "zero_inflated_binomial": ("count", 0.4 * (count == 0) + 0.6 * stats.binom.pmf(count, 5, 0.25)),
+    "zero_inflated_negbinomial": ("count", 0.25 * (count == 0) + 0.75 * stats.nbinom.pmf(count, 6, 0.75)),
+    "zero_inflated_beta": ("x * (count > 0)", np.where(count, 0.75 * stats.beta.pdf(x, 3, 2), 0.25)),
+    "zero_one_inflated_beta": ("count / 2", [0.25 * 0.6, 0.25 * 0.4, 0.75 * stats.beta.pdf(0.5, 3, 2)]),
+    "hurdle_poisson": ("count", np.where(count, 0.75 * stats.poisson.pmf(count, 2) / stats.poisson.sf(0, 2), 0.25)),
+    "hurdle_negbinomial": ("count", np.where(count, 0.75 * stats.nbinom.pmf(count, 6, 0.75) / (1 - 0.75**6), 0.25)),
+    "hurdle_lognormal": ("count", np.where(count, 0.75 * stats.lognorm.pdf(count, 1.5, 0, np.exp(0.3)), 0.25)),
+    "hurdle_gamma": ("count", np.where(count, 0.75 * stats.gamma.pdf(count, 3, scale=0.5), 0.25)),
+    "DiracDelta": ("count", np.where(count, 0.75 * norm.pdf(count), 0.25)),
     "N": ("x", norm.pdf(x)),
     "dnorm": ("x", norm.pdf(x)),
     "dlnorm": ("x", stats.lognorm.pdf(x, 1.5, 0, np.exp(0.3))),

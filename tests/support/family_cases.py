@@ -45,10 +45,15 @@ class Scalar:
     density: Callable
     tails: Callable | None = None
     discrete: bool = False
+    label: str = ""
+    points: tuple = ()  # values with a probability of their own among continuous ones
 
     @property
     def name(self):
-        return self.call.split("(")[0]
+        return self.label or self.call.split("(")[0]
+
+    def just_below(self, y):
+        return y - 1 if self.discrete else mp.mpf(y) - mp.mpf(10) ** -40 * (y in self.points)
 
     def below(self, y, *args):
         return mp.zero if y == -inf else mp.one if y == inf else self.tails(mp.mpf(y), *args)[0]
@@ -57,7 +62,7 @@ class Scalar:
         return mp.one if y == -inf else mp.zero if y == inf else self.tails(mp.mpf(y), *args)[1]
 
     def mass(self, low, high, *args):
-        low -= self.discrete
+        low = self.just_below(low)
         if self.below(high, *args) < 0.5:
             return self.below(high, *args) - self.below(low, *args)
         return self.above(low, *args) - self.above(high, *args)
@@ -82,7 +87,7 @@ class Scalar:
         def chance(y, *args):
             if y <= low:
                 return self.below(low, *args)
-            return self.above(high - self.discrete, *args) if y >= high else self.density(y, *args)
+            return self.above(self.just_below(high), *args) if y >= high else self.density(y, *args)
 
         return self._variant(name, f"censored [{low}, {high}]", values, chance)
 
@@ -109,6 +114,33 @@ def variant(name, declarations, observe, at, columns, chance):
         at,
         lambda *args: sum(log(chance(*map(mp.mpf, row), *args)) for row in rows),
     )
+
+
+def with_points(call, at, centre, low, high, weights, density, tails, discrete=False, name=""):
+    """`weights` has a function of the first parameter for each Point. The other parameters are those of the rest."""
+
+    def shares(w):
+        found = {mp.mpf(x): weight(w) for x, weight in weights.items()}
+        return found, 1 - sum(found.values())
+
+    def whole_density(y, w, *args):
+        points, rest = shares(w)
+        return points[y] if y in points and not discrete else points.get(y, 0) + rest * density(y, *args)
+
+    def whole_tails(y, w, *args):
+        (points, rest), (below, above) = shares(w), tails(y, *args)
+        passed = sum(weight for x, weight in points.items() if x <= y)
+        return passed + rest * below, sum(weight for x, weight in points.items() if x > y) + rest * above
+
+    return Scalar(call, at, centre, low, high, whole_density, whole_tails, discrete, name, tuple(weights))
+
+
+def poisson(y, rate):
+    return rate**y * exp(-rate) / mp.factorial(y)
+
+
+def poisson_tails(y, rate):
+    return gamma_tails(y + 1, rate)[::-1]
 
 
 def logistic(x):
@@ -228,10 +260,17 @@ SCALARS = [
     Scalar("Binomial(40, p)", {"p": 0.3}, (9, 12, 16), 1, 39, binomial, summed(binomial, 40), True),
     Scalar("BetaBinomial(12, a, b)", {"a": 2.5, "b": 4.2}, (2, 4, 7), 1, 11, beta_binomial,
            summed(beta_binomial, 12), True),
-    Scalar("Poisson(r)", {"r": 830.5}, (800, 835, 860), 3, 2400, lambda y, r: r**y * exp(-r) / mp.factorial(y),
-           counted(lambda y, r: gamma_tails(y + 1, r)[::-1]), True),
+    Scalar("Poisson(r)", {"r": 830.5}, (800, 835, 860), 3, 2400, poisson, counted(poisson_tails), True),
     Scalar("NegativeBinomial(m, k)", {"m": 4.5, "k": 2.3}, (2, 4, 7), 1, 2100, negative_binomial,
            counted(lambda y, m, k: beta_tails(k, y + 1, k / (k + m))), True),
+    with_points("Hurdle(w, LogNormal(m, s))", {"w": 0.3, **_MS}, (0, 0.7, 1.8), 1e-9, 1e25, {0: lambda w: w},
+                log_normal, lambda y, m, s: mirrored(Phi)(log(y), m, s) if y > 0 else (0, 1)),
+    with_points("ZeroInflated(logistic(w), Poisson(r))", {"w": -0.4, "r": 2.5}, (0, 2, 5), 0, 300, {0: logistic},
+                poisson, counted(poisson_tails), discrete=True),
+    # A Point lies on each bound, and on neither does the other arm's density count.
+    with_points("Mixture(w / 3: Point(-0.4), 1 - w: Normal(m, s), w * 2 / 3: Point(1.9))", {"w": 0.3, **_MS},
+                (-0.4, 0.5, 1.9), -70, 90, {-0.4: lambda w: w / 3, 1.9: lambda w: w * 2 / 3}, phi, mirrored(Phi),
+                name="Point"),
 ]
 # fmt: on
 

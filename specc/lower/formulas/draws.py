@@ -72,6 +72,8 @@ class DrawWriter:
                 return (y,)
             case "Race", _:
                 return self.winner(self._part(inner, "time", (over,))[0], over)
+            case "Point", (x,):
+                return (x,)
             case "Mixture", _:
                 return self._mixed(dist)
             case family, args if family in BASIC_DRAWS:

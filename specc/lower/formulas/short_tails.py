@@ -37,9 +37,11 @@ class _Counts(NamedTuple):
 
 def short_tails(c: FormulaTools, dist: e.Dist, y: e.Expr, args: tuple[e.Expr, ...]) -> Tails | None:
     """For a whole y. None unless the spec itself puts it near an end. In cells where it is outside, they are finite."""
-    if dist.family not in _FAMILIES or c.draft.readable:
+    if dist.family not in _FAMILIES:
         return None
     base, slope, offset = _affine(c.draft, y)
+    if c.draft.readable and ((slope, offset) != (0, 0) or dist.family == "BetaBinomial"):  # only a sum of one term
+        return None
     if slope == 0 and 0 <= offset <= _FARTHEST:
         return _tails(c, _FAMILIES[dist.family](c, int(offset), False, *args), int(offset))
     if dist.traits.support[1] != "n":

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from specc.ir import Apply, Coding, Event, NamedFunction, OwnDist, OwnFamily, Range, show, simplify
+from specc.ir import Apply, Coding, Event, NamedFunction, OwnDist, OwnFamily, Range, as_called, show, simplify
 from specc.ir import expr as e
 from specc.lower.distributions import Distributions
 from specc.lower.draft import Draft
@@ -121,6 +121,7 @@ def _name(dist: e.Dist, draft: Draft) -> str:
 
 
 def _words(dist: e.Dist) -> str:
-    inner = list(dict.fromkeys(map(_words, dist.inner)))
-    own = snake_case(dist.family)
-    return "_".join([*inner, own] if dist.family in ("Mixture", "Race") else [own, *inner])
+    family, args = as_called(dist)
+    inner = list(dict.fromkeys(_words(arg) for arg in args if isinstance(arg, e.Dist)))
+    own = snake_case(family)
+    return "_".join([*inner, own] if family in ("Mixture", "Race") else [own, *inner])

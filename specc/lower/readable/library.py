@@ -6,9 +6,10 @@ from math import inf, isinf
 from specc.ir import Apply, Define, bare, constant, simplify
 from specc.ir import expr as e
 from specc.lower.densities import LINKED
-from specc.lower.distributions import cholesky_form, same_support
+from specc.lower.distributions import cholesky_form
 from specc.lower.formulas import FormulaTools
-from specc.lower.margins import closed_ends, domain_margins, stays_finite, weight_margins
+from specc.lower.formulas.mixtures import same_support
+from specc.lower.margins import closed_ends, domain_margins, is_always_valid, stays_finite, weight_margins
 
 _LINKED = LINKED | {("Categorical", "softmax"): "CategoricalLogit"}
 _HAVE_EDGES = ("Bernoulli", "Binomial", "Poisson", "Categorical", "Multinomial")
@@ -41,6 +42,8 @@ class LibraryForms:
     def form(self, dist: e.Dist) -> e.Dist | None:
         if dist.family in ("Truncated", "Censored"):
             return self._bounded(dist)
+        if dist.alias:
+            return self._extra_zeros(dist)
         return self._mixture(dist) if dist.weights else self.plain(dist)
 
     def add_cautions(self, dist: e.Dist, form: e.Dist) -> None:
@@ -49,6 +52,8 @@ class LibraryForms:
         if family in self.idioms.rough:
             name = dist.family if family in _LINKED.values() else family
             self.draft.caution(f"the library's own {name} is less exact far in a tail, or has no gradient there")
+        if form.alias:
+            self.draft.caution(f"the library's own {form.alias} is less exact where p is very near 0 or 1")
         if form.family in (*_HAVE_EDGES, "NegativeBinomial"):
             caution_if_rounded(self.tools, dist.args[0 if form.family == "NegativeBinomial" else -1])
         for inner, inner_form in zip(dist.inner, form.inner, strict=False):
@@ -140,6 +145,14 @@ class LibraryForms:
         return bool(
             centre and at_most(lower, centre) and (at_most(centre, upper) or dist.stage is not e.Stage.PARAMETER)
         )
+
+    def _extra_zeros(self, dist: e.Dist) -> e.Dist | None:
+        draft, rest = self.draft, dist.inner[1]
+        name = dist.alias if rest.discrete else "Hurdle"  # among continuous values, the two are one
+        if f"{name} {rest.family}" not in self.idioms.extra_zeros or self.plain(rest) != rest:
+            return None
+        inside = all(draft.ranges(weight).positive for weight in dist.weights)
+        return replace(dist, alias=name) if inside and is_always_valid(draft, dist) else None
 
     def _mixture(self, dist: e.Dist) -> e.Dist | None:
         """An arm that is impossible, or has no weight, must not spoil the others; the libraries are not so careful."""

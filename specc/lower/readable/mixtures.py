@@ -11,7 +11,7 @@ from specc.ir import Event, LatentBlock, Observe, Prior, bare, constant, map_chi
 from specc.ir import expr as e
 from specc.lower.draft import Draft
 from specc.lower.formulas import LogScale
-from specc.lower.margins import domain_margins
+from specc.lower.margins import domain_margins, is_always_valid
 
 _MOST_ARMS, _LONGEST_ARM = 5, 60
 
@@ -34,6 +34,8 @@ def as_mixture(draft: Draft, block: LatentBlock) -> Observe | None:
         return None
     arms = [_at_state(draft, dist, latent.ref, value) for value in weights]
     if not all(arm.nodes <= _LONGEST_ARM and _is_valid(draft, dist, arm) for arm in arms):
+        return None
+    if not all(is_always_valid(draft, arm) for arm in arms):  # that rules out one state, but a whole mixture
         return None
     args = tuple(part for pair in zip(weights.values(), arms, strict=True) for part in pair)
     summed = f"This mixture sums out {latent.ref.name}, which is therefore not among the draws."

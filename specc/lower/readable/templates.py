@@ -9,11 +9,11 @@ from dataclasses import replace
 from functools import reduce
 from math import inf, nextafter
 
-from specc.ir import Domain, FreshNames, Range, bare, constant, ordinal, reduce_all, simplify
+from specc.ir import Domain, FreshNames, Range, bare, constant, ordinal, reduce_all, simplify, with_extra_zeros
 from specc.ir import expr as e
 from specc.ir import maths as m
 from specc.lower.formulas import FormulaTools
-from specc.lower.margins import closed_ends, domain_margins, finite, weight_margins
+from specc.lower.margins import closed_ends, finite, is_always_valid
 from specc.lower.readable.library import caution_if_rounded, link_of
 
 _LINK_NAMES = {"logistic": "logit", "Phi": "probit", "exp": "log", "softmax": "logit"}
@@ -35,10 +35,7 @@ class Template:
         parts = list(components(dist))
         self.whole = e.union(*(part.bound for part in parts))
         self.event = dist.event_dims
-        self.valid = not any(
-            weight_margins(self.draft, part) if part.weights else not part.inner and domain_margins(self.draft, part)
-            for part in parts
-        )
+        self.valid = is_always_valid(self.draft, dist)
         self.formals: dict[e.Ref, Range] = {}
         self.args: list[e.Expr] = []
         self._fresh = FreshNames(taken, in_words=True)
@@ -49,6 +46,9 @@ class Template:
         self.counts_dim = self._counts(parts)
 
     def _of(self, dist: e.Dist, prefix: str) -> e.Dist:
+        if dist.alias:
+            p = self._probability(f"{prefix}p_zero", dist.weights[0], Domain.PROBABILITY, prefix or "zero_", None)
+            return with_extra_zeros(dist.alias, p, self._of(dist.inner[1], f"{prefix}rest_"))
         if dist.weights:
             arms = []
             for at, (weight, arm) in enumerate(zip(dist.weights, dist.inner, strict=True)):
@@ -66,6 +66,8 @@ class Template:
                 args.append(self._of(value, prefix))
             elif name in shapes or constant(value) in (-inf, inf):  # the formula depends on these very numbers
                 args.append(bare(value))
+            elif domain is Domain.EXTENDED and prefix and value.stage is e.Stage.CONSTANT:
+                args.append(value)
             elif domain is Domain.EXTENDED:
                 args.append(self._bound(own, value, -inf if name == "lower" else inf))
             elif dist.discrete and name in ("p", "rate", "mean"):
@@ -128,7 +130,7 @@ class Template:
             top = _BELOW_ONE if is_open or self.draft.ranges(1 - value).positive else 1
             return Range(0, top, not (is_open or known.positive))
         if domain in (Domain.POSITIVE, Domain.NONNEGATIVE, Domain.COUNT):
-            return Range(0, inf, domain is not Domain.POSITIVE)
+            return Range(0, inf, not (domain is Domain.POSITIVE or (domain is Domain.NONNEGATIVE and known.positive)))
         return Range()
 
     def _counts(self, parts: list[e.Dist]) -> str | None:

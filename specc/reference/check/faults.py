@@ -8,7 +8,20 @@ import numpy as np
 
 from specc.arrays import Points, quietly
 from specc.errors import SpeccError
-from specc.ir import SUM_TOLERANCE, Coding, Domain, Event, Observe, Prior, Stochastic, figure, quoted_expr, written_name
+from specc.ir import (
+    SUM_TOLERANCE,
+    Coding,
+    Domain,
+    Event,
+    Observe,
+    Prior,
+    Stochastic,
+    beside_points,
+    figure,
+    on_point,
+    quoted_expr,
+    written_name,
+)
 from specc.ir.expr import Const, Dist, Expr, call, expand, total, without
 from specc.reference.evaluate.density import Reference
 from specc.reference.evaluate.distributions import argument_axes
@@ -17,6 +30,11 @@ from specc.reference.evaluate.named import Cell, Named, framed
 from specc.reference.evaluate.terms import term_cells
 from specc.reference.families.domains import JOINT_AXES, in_domain, support
 from specc.words import first_of
+
+_ON_AN_END: dict[float | str, str] = {
+    0: " If 0 is a real outcome, give it a share of its own: Hurdle(p, …).",
+    1: " If 1 is a real outcome, give it a share of its own: Mixture(p: Point(1), 1 - p: …).",
+}
 
 
 class Fault(NamedTuple):
@@ -60,7 +78,12 @@ class Faults:
     def _arguments(self, dist: Dist) -> Iterator[Fault]:
         for inner in dist.inner:
             yield from self._arguments(inner)
+        if dist.alias:
+            yield from self._outside(Domain.PROBABILITY, dist.weights[0], (), f"the p of {dist.alias}")
         if weights := dist.weights:
+            for x in dist.points if dist.discrete else ():
+                text = "a Point beside counts must be a whole number, but {} is {}{where}."
+                yield from self._where(call("ne", x, call("floor", x)), text, x, x)
             for weight in weights:
                 yield from self._outside(Domain.NONNEGATIVE, weight, (), "a Mixture's weight")
             whole = reduce(Expr.__add__, (total(w, [d for d in dist.bound if d in w.dims]) for w in weights))
@@ -83,9 +106,10 @@ class Faults:
             text = "the bounds of {} leave no values: from {} to {}{where}."
             yield from self._where(empty, text, dist, low, high)
 
-    def _values(self, dist: Dist, values: tuple[Expr, ...], wraps: bool) -> Iterator[Fault]:
+    def _values(self, dist: Dist, values: tuple[Expr, ...], wraps: bool, among: Expr | None = None) -> Iterator[Fault]:
+        """`among` is given for an arm of a mixture: the cells that are on none of its Points."""
         y, name = values[0], written_name(dist.core.family)
-        exact: Expr = call("eq", y, y)
+        exact = among or call("eq", y, y)
         if dist.family == "Censored":
             exact, dist = (y > dist.args[1]) & (y < dist.args[2]), dist.inner[0]
         low, high = support(dist, self.known, wraps)
@@ -94,16 +118,22 @@ class Faults:
             return self._where(exact & test, "{} is {}{where}, but " + reason, y, y, *shown)
 
         yield from refuse(~call("finite", y), "it must be a finite number.")
-        yield from refuse((y < low) | (y > high), "this distribution allows only values from {} to {}.", low, high)
+        subject = "apart from its Points, this distribution" if among else "this distribution"
+        yield from refuse((y < low) | (y > high), subject + " allows only values from {} to {}.", low, high)
         if dist.discrete and not any(inner.family == "Shifted" for inner in (dist, *dist.inner)):
             yield from refuse(call("ne", y, call("floor", y)), f"{name} needs whole numbers.")
         bare = dist.inner[0] if dist.family == "Truncated" else dist
+        if bare.points:
+            elsewhere, others = exact & ~on_point(bare, y), beside_points(bare)
+            if bare.only_points:
+                yield from refuse(elsewhere, "this distribution allows only the values of its Points.")
+            elif len(others) == 1 and bare.over not in others[0][1].dims:
+                yield from self._values(others[0][1], values, wraps, elsewhere)
         shapes = dict(enumerate(bare.arguments[shape] for shape in bare.traits.end_shapes))
         for side, end in enumerate(bare.traits.support if bare.traits.open_support else ()):
             if bare.traits.event is Event.SCALAR and end in (0, 1) and shapes.get(side) != Const(1):
-                yield from refuse(
-                    call("eq", y, float(end)), f"{name} needs values {'below' if end else 'above'} {end}."
-                )
+                reason = f"{name} needs values {'below' if end else 'above'} {end}."
+                yield from refuse(call("eq", y, float(end)), reason + (_ON_AN_END[end] if wraps else ""))
         if len(values) == 2:
             yield from refuse(y <= low, "a response time must be above {}.", low)
         if len(values) == 2 and dist.outcome.traits.coding is Coding.BINARY:

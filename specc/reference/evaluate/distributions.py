@@ -48,7 +48,9 @@ def law_of(evaluator: Evaluator, dist: Dist, frame: Dims, wraps: bool = True) ->
             inner_frame = _extended(frame, axes) if axes else (*frame, "")
             weights.append(evaluator.spread(evaluator.log(weight), axes).on(inner_frame))
             arms.append(law_of(evaluator, arm, inner_frame, wraps))
-        return laws.Mixture(tuple(weights), tuple(arms))
+        return laws.Mixture(tuple(weights), tuple(arms), bool(dist.points) and not dist.discrete)
+    if dist.family == "Point":
+        return laws.Point(plain(0))
     if dist.family == "Race":
         return laws.Race(law_of(evaluator, dist.inner[0], _extended(frame, dist.bound)), evaluator.size(dist.bound[0]))
     if not dist.inner:

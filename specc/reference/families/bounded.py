@@ -26,6 +26,9 @@ class Bounded(Law):
     def valid(self) -> Array:
         return self.inner.valid & (self.lower <= self.upper if self.discrete else self.lower < self.upper)
 
+    def on_point(self, y: Array) -> Array:
+        return self.inner.on_point(y)
+
 
 class Restricted(Bounded):
     """Bounds on an improper density, which is never normalised."""

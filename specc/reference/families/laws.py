@@ -44,6 +44,10 @@ class Law(ABC):
         """With `strict`, the mass at `y` itself belongs to the upper tail."""
         raise TypeError(f"{type(self).__name__} has no CDF")
 
+    def on_point(self, y: Array) -> Array:
+        """Where `y` is one of its Points. Among continuous values, `logpdf` is a probability there."""
+        return np.asarray(False)
+
     def only(self, keep: Array) -> Self:
         """The same law in the cells where `keep` is true, along one axis."""
 
@@ -116,6 +120,28 @@ class Plain(Law):
 
 
 @dataclass(frozen=True)
+class Point(Law):
+    x: Array
+
+    @property
+    def valid(self) -> Array:
+        return np.isfinite(self.x)
+
+    def on_point(self, y: Array) -> Array:
+        return np.asarray(y == self.x)
+
+    def logpdf(self, *values: Array) -> Array:
+        return np.where(self.on_point(values[0]), 0.0, -np.inf)
+
+    def tails(self, y: Array, strict: bool = False) -> Tails:
+        passed = y > self.x if strict else y >= self.x
+        return np.where(passed, 0.0, -np.inf), np.where(passed, -np.inf, 0.0)
+
+    def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
+        return (np.broadcast_to(self.x, cells).astype(float),)
+
+
+@dataclass(frozen=True)
 class Shifted(Law):
     inner: Law
     shift: Array
@@ -158,6 +184,7 @@ class Mixture(Law):
 
     log_weights: tuple[Array, ...]
     arms: tuple[Law, ...]
+    points_alone: bool = False  # it has Points beside continuous arms, which count for nothing on them
 
     @property
     def valid(self) -> Array:
@@ -175,7 +202,15 @@ class Mixture(Law):
 
     def logpdf(self, *values: Array) -> Array:
         spread = [np.expand_dims(value, self.log_weights[0].ndim - 1) for value in values]
-        return self._weighted([arm.logpdf(*spread) for arm in self.arms])
+        logs = [arm.logpdf(*spread) for arm in self.arms]
+        if self.points_alone:
+            on_any = self.on_point(values[0])[..., None]
+            left_out = (on_any & ~arm.on_point(spread[0]) for arm in self.arms)
+            logs = [np.where(out, -np.inf, log) for out, log in zip(left_out, logs, strict=True)]
+        return self._weighted(logs)
+
+    def on_point(self, y: Array) -> Array:
+        return reduce(np.logical_or, (np.atleast_1d(arm.on_point(y[..., None])).any(-1) for arm in self.arms))
 
     def tails(self, y: Array, strict: bool = False) -> Tails:
         lowers, uppers = zip(*(arm.tails(y[..., None], strict) for arm in self.arms), strict=True)

@@ -1,11 +1,12 @@
-"""Calls of families and wrappers to `Dist` nodes."""
+"""A family's arguments, checked, and the dimension that it runs over."""
 
 from dataclasses import replace
 from math import isfinite
 
-from specc.frontend.modifiers import require_cdf
+from specc.frontend.distributions.arms import check_arms, shifted, without_zero
+from specc.frontend.modifiers import bounded, require_cdf
 from specc.frontend.phrases import Arguments, Phrase, Site
-from specc.ir import FAMILIES, SUM_TOLERANCE, Coding, Domain, Event, Range, number, written_name
+from specc.ir import FAMILIES, SUM_TOLERANCE, Coding, Domain, Event, Range, number, with_extra_zeros, written_name
 from specc.ir.expr import Const, Dist, Expr, Stack, base, expand, twin, union, without
 
 FAMILY_NAMES = tuple(name for name, family in FAMILIES.items() if family.help)
@@ -16,6 +17,8 @@ def distribution(arguments: Arguments, site: Site) -> Dist:
     name, owner = arguments.callee, arguments.owner
     if name == "Mixture":
         return _mixture(arguments, site)
+    if name in ("Hurdle", "ZeroInflated"):
+        return _extra_zeros(arguments, site)
     family = FAMILIES[name]
     has_over = bool(family.along or family.uses_twin)
     if name == "MvNormal":
@@ -36,7 +39,34 @@ def distribution(arguments: Arguments, site: Site) -> Dist:
         over = over or _infer_over(name, values, site, owner)
         over = base(over) if family.event is Event.MATRIX else over
         values = {key: _aligned(phrases.get(key, owner), value, name, key, over) for key, value in values.items()}
-    return Dist(name, tuple(values.values()), over)
+    dist = Dist(name, tuple(values.values()), over)
+    if name == "Point":
+        _check_point(owner, phrases["x"], site)
+    if name == "Shifted" and dist.points:
+        return shifted(dist.inner[0], phrases["shift"].data("the shift of a Point or of extra zeros", values["shift"]))
+    return dist
+
+
+def truncated(phrase: Phrase, bounds: Phrase, site: Site) -> Dist:
+    """`D in [low, high]` as an argument."""
+    return bounded(phrase.distribution(replace(site, is_arm=False)), {"truncated": bounds})
+
+
+def _check_point(owner: Phrase, x: Phrase, site: Site) -> None:
+    if not site.is_arm:
+        raise owner.error(
+            "a Point can only be an arm of a Mixture, as in Mixture(p: Point(0), 1 - p: Normal(mu, sigma)). "
+            "To give a name one value, write '='."
+        )
+    x.data("the place of a Point", x.value)
+
+
+def _extra_zeros(arguments: Arguments, site: Site) -> Dist:
+    name, phrases = arguments.callee, arguments.bind(["p", "dist"])
+    p, rest = (_argument(phrases[argument], name, argument, site) for argument in ("p", "dist"))
+    assert isinstance(rest, Dist)
+    check_arms([arguments.owner, phrases["dist"]], list(with_extra_zeros(name, p, rest).inner))
+    return with_extra_zeros(name, p, without_zero(phrases["dist"], rest) if name == "Hurdle" else rest)
 
 
 def _multivariate_normal(arguments: Arguments) -> tuple[str, dict[str, Phrase]]:
@@ -71,13 +101,16 @@ def _check_literals(phrase: Phrase, value: Expr, domain: Domain, role: str) -> N
 
 
 def _wrapped(phrase: Phrase, wrapper: str, site: Site) -> Dist:
-    inner = phrase.distribution(replace(site, closed=False) if wrapper == "Race" else site)
+    site = replace(site, closed=site.closed and wrapper != "Race", is_arm=wrapper not in ("Race", "Shifted"))
+    inner = phrase.distribution(site)
     if not inner.proper:
         raise phrase.error(f"{inner.family}() is not a proper distribution, so it cannot stand inside {wrapper}().")
     if wrapper == "Race":
         require_cdf(inner, phrase, "cannot run in a Race")
         if inner.discrete:
             raise phrase.error(f"a Race needs continuous finishing times, but {inner.core.family} is discrete.")
+        if inner.points:
+            raise phrase.error("a Race needs continuous finishing times, but a Point lets two runners tie.")
     if wrapper == "Shifted" and (inner.outcome.traits.event is not Event.SCALAR or inner.core.over):
         raise phrase.error(
             f"{written_name(inner.outcome.family)} does not describe one number, so it cannot be shifted."
@@ -113,12 +146,9 @@ def _mixture(arguments: Arguments, site: Site) -> Dist:
     inside = replace(site, dims=union(site.dims, [over] if over else []), mixed=over)
     arms = [_wrapped(phrase, "Mixture", inside) for _, phrase in arguments.pairs]
     parts: list[Expr] = []
-    for (weight_phrase, arm_phrase), weight, arm in zip(arguments.pairs, weights, arms, strict=True):
+    check_arms([phrase for _, phrase in arguments.pairs], arms)
+    for (weight_phrase, _), weight, arm in zip(arguments.pairs, weights, arms, strict=True):
         _check_literals(weight_phrase, weight, Domain.PROBABILITY, "a Mixture's weight")
-        if arm.discrete != arms[0].discrete:
-            raise arm_phrase.error("a Mixture cannot mix discrete and continuous distributions.")
-        if _outcome_shape(arm) != _outcome_shape(arms[0]):
-            raise arm_phrase.error("all arms of a Mixture must describe the same kind of outcome.")
         parts += [expand(weight, [over]) if over and over in arm.dims else weight, arm]
     if over and not any(over in part.dims for part in parts):
         raise owner.error(f"nothing in this Mixture varies along '{over}'.")
@@ -135,12 +165,6 @@ def _mixture_over(owner: Phrase, weights: list[Expr], site: Site) -> str | None:
         return None
     looked_up = any(column.ref.type.dim == spare[0] for column in owner.scope.columns.values())
     return spare[0] if len(weights) == 1 or (site.closed and not looked_up) else None
-
-
-def _outcome_shape(arm: Dist) -> tuple[object, ...]:
-    inner = arm.outcome
-    choices = base(inner.over or "") if inner.traits.coding is Coding.CHOICE else None
-    return arm.outcome.traits.event, arm.event_dims, choices, inner.traits.coding is Coding.RATING
 
 
 def _infer_over(name: str, values: dict[str, Expr], site: Site, owner: Phrase) -> str:

@@ -1,0 +1,3 @@
+"""Calls of families and wrappers to `Dist` nodes."""
+
+from specc.frontend.distributions.families import FAMILY_NAMES, distribution, truncated
