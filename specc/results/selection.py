@@ -29,12 +29,13 @@ def own_dimensions(problem: Problem, quantities: Sequence[Quantity]) -> list[str
     groupings = _groupings(problem)
     unspelt = [name for name, dim in model.dims.items() if not _is_spelt_out(dim)]
     own = [dim for dim in unspelt if dim in groupings or _is_basis(model, dim)]
+    may_be_long = [*unspelt, *group_effects(model)]
     while True:
         rows: Counter[str] = Counter()
         for quantity in quantities:
             if (dims := set(map(base, quantity.dims))).isdisjoint(own):
                 rows.update(dict.fromkeys(dims, len(quantity.cells)))
-        long = [dim for dim in unspelt if rows[dim] > _SCREEN and problem.dataset.size(dim) > _FEW_LEVELS]
+        long = [dim for dim in may_be_long if rows[dim] > _SCREEN and problem.dataset.size(dim) > _FEW_LEVELS]
         if not long:
             return own
         own.append(max(long, key=problem.dataset.size))

@@ -120,5 +120,5 @@ def _notes(level: list[str], lower: list[str]) -> list[str]:
     if lower:
         notes.append(f"Only top-level priors were scaled, so not those of {some_of(lower, 4)}.")
     if level:
-        notes.append(f"Scaling cannot change a flat prior, so it does not test the bounds of {some_of(level, 4)}.")
+        notes.append(f"Scaling cannot change a flat prior, which leaves {some_of(level, 4)} untested.")
     return notes

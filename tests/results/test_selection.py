@@ -55,6 +55,12 @@ def test_eight_schools_and_cue_weights_stay():
         assert shown_by_default(problem, model_quantities(problem))[1] == []
 
 
+def test_a_long_grouping_goes_even_if_its_levels_are_declared():
+    text = f'table t from "t.csv" {{ g: factor{tuple(range(1, 31))} }}\ns ~ HalfNormal(1)\nu[g] ~ Normal(0, s)'
+    problem = bind(parse_spec(text), frames(t={"g": range(1, 31)}))
+    assert [each.name for each in shown_by_default(problem, model_quantities(problem))[0]] == ["s"]
+
+
 def test_with_no_population_the_first_subjects_are_shown():
     assert shown("a[subject] ~ Normal(0, 1)\nb[subject] ~ Normal(0, 1)", subjects=40) == {"a": 10, "b": 10}
 

@@ -71,7 +71,7 @@ def test_only_the_top_of_a_hierarchy_is_scaled(tmp_path, effect):
     assert (result["scaled_priors"], result["sensitivity"]["tau"]["prior"]) == ([], 0)
     printed = command("summary", tmp_path / "fit.nc", "--sensitivity").out
     assert "so not those of u." in printed
-    assert "does not test the bounds of tau." in printed
+    assert "leaves tau untested." in printed
 
 
 def test_too_few_draws_are_refused():
