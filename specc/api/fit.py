@@ -162,7 +162,7 @@ class Fit:
         """
         from specc.plots import plot
 
-        return plot(self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output)
+        return plot(self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output, **look)
 
     def report(
         self,

@@ -358,7 +358,7 @@ class Model:
 
         from specc.plots import plot
 
-        return plot(self._bind(data, constants, fix), None, kind, several(var), several(by), seed, output)
+        return plot(self._bind(data, constants, fix), None, kind, several(var), several(by), seed, output, **look)
 
     def _repr_html_(self) -> str:
         from specc.report import model_html

@@ -37,12 +37,13 @@ def plot(
         typer.Option(metavar="NAME", help="Draw this name, element, expression or outcome. May be repeated."),
     ] = None,
     by: By = None,
+    look: flags.Look,
     inputs: flags.Inputs,
     as_json: flags.Json = False,
 ) -> None:
     """Draw priors, data, posteriors, traces, a forest or a predictive check."""
     check_destination(output, [file])
-    shared: flags.Arguments = {"var": var or (), "by": by or (), "output": output}
+    shared: flags.Arguments = {"var": var or (), "by": by or (), "output": output, **look}
     with working() as warnings:
         if file.suffix.lower() == ".cog":
             figure = specc.load(file).plot(kind or "prior", **shared, **inputs)
@@ -50,7 +51,9 @@ def plot(
             raise SpeccError("a fit holds its own data and constants, so --data, --set and --fix go with a spec only.")
         else:
             figure = specc.load_fit(file).plot(kind or "posterior", **shared, seed=inputs["seed"])
-    caption = " ".join(figure.get_supxlabel().split())
+    from specc.plots import caption_of
+
+    caption = caption_of(figure)
     result = {"file": str(output), "caption": caption}
     finish(as_json, result, lambda _: print(f"Saved {output}. {caption}", file=sys.stderr), warnings)
 

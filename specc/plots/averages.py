@@ -10,7 +10,8 @@ from specc.plots.angles import around
 from specc.plots.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
 from specc.plots.groups import Groups
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.style import BLUE, GREY, INK, label, wrapped
+from specc.plots.scales import show_values
+from specc.plots.style import BLUE, GREY, INK, label
 
 _NAMED_GROUPS = 50
 _POINTS = 3000  # single observations in one panel
@@ -24,25 +25,27 @@ class Measure:
     values: Array
     is_share: bool = False
     centre: float | None = None  # of the turn that is drawn, for angles
+    log: bool = False
 
 
 def measures(outcome: PlottedOutcome) -> list[Measure]:
     if outcome.ordered and list(outcome.categories) != [0, 1]:
         positions = any(str(code) != text for code, text in outcome.categories.items())
         name = f"{outcome.name} (position)" if positions else outcome.name
-        return [Measure(name, outcome.values, centre=outcome.centre)]
+        return [Measure(name, outcome.values, centre=outcome.centre, log=outcome.log)]
     codes = [1] if len(outcome.categories) == 2 else list(outcome.categories)
     name = outcome.response or outcome.name
     shares = [Measure(f"{name} = {outcome.categories[code]}", outcome.values == code, True) for code in codes]
-    return shares if outcome.times is None else [Measure(outcome.name, outcome.times), *shares]
+    return shares if outcome.times is None else [Measure(outcome.name, outcome.times, log=outcome.log), *shares]
 
 
 def draw_averages(panel: Axes, measure: Measure, groups: Groups) -> str:
     """Returns the panel's key."""
     means = _means(measure, groups)
     single = all(len(members) == 1 for members in groups.members)
+    show_values(panel, "" if measure.is_share else "y", measure.log)
     places = _places(panel, groups, means[0])
-    panel.set_ylabel(wrapped(f"share of {measure.name}" if measure.is_share else measure.name))
+    panel.set_ylabel(label(f"share of {measure.name}" if measure.is_share else measure.name))
     size = 4 if len(places) <= _NAMED_GROUPS else 1.5
     if measure.is_share and len(means) == 1 and groups.places is None:
         panel.bar(places, means[0], color=OBSERVED)
@@ -53,7 +56,7 @@ def draw_averages(panel: Axes, measure: Measure, groups: Groups) -> str:
     what = "values" if single else average
     if len(means) > 1:
         ends = simulated_range(means)
-        lower, median, upper = shown = within_reach(ends, measure.values[0])
+        lower, median, upper = shown = within_reach(ends, measure.values[0], measure.log)
         panel.vlines(places, lower, upper, color=BLUE, linewidth=size / 3)
         panel.plot(places, median, "o", color=BLUE, markerfacecolor="white", markersize=1.2 * size)
         cut = "" if np.array_equal(shown, ends, equal_nan=True) else CUT_SHORT
@@ -78,7 +81,7 @@ def _means(measure: Measure, groups: Groups) -> Array:
 
 
 def _places(panel: Axes, groups: Groups, means: Array) -> Array:
-    panel.set_xlabel(wrapped(groups.name))
+    panel.set_xlabel(label(groups.name))
     if groups.places is not None:
         return groups.places
     places = np.arange(len(groups.labels))

@@ -12,7 +12,7 @@ from specc.plots.averages import draw_averages, measures
 from specc.plots.distributions import draw_distribution
 from specc.plots.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
 from specc.plots.outcomes import PlottedOutcome, choose_observations, is_circular, outcome_of, replicate
-from specc.plots.style import PAGE_WIDTH, add_caption, listed, new_figure, wrapped
+from specc.plots.style import PAGE_WIDTH, add_caption, label, listed, new_figure
 from specc.problem import Problem
 from specc.rebind import reads_history
 from specc.reference import require_draws
@@ -24,19 +24,24 @@ _ENOUGH = 20  # observations, for a distribution to have a shape
 _MOST_PANELS = 24
 
 
-def data_figure(problem: Problem, asked: Sequence[str], by: Sequence[str]) -> Figure:
+def data_figure(problem: Problem, asked: Sequence[str], by: Sequence[str], log: bool) -> Figure:
     observations = choose_observations(problem, asked)
     check_splitters(problem, observations, by)
     panels = [
         panel
         for observe in observations
-        for panel in _panels(problem, observe, outcome_of(problem, observe), by or conditions(problem, observe))
+        for panel in _panels(problem, observe, outcome_of(problem, observe), by or conditions(problem, observe), log)
     ]
     return _figure(panels, [], _angle_notes(observations))
 
 
 def predictive_figure(
-    problem: Problem, posterior: Posterior | None, asked: Sequence[str], by: Sequence[str], rng: np.random.Generator
+    problem: Problem,
+    posterior: Posterior | None,
+    asked: Sequence[str],
+    by: Sequence[str],
+    rng: np.random.Generator,
+    log: bool,
 ) -> Figure:
     """Without a posterior, a prior predictive check."""
     chosen = choose_observations(problem, asked)
@@ -48,7 +53,7 @@ def predictive_figure(
     panels = []
     for observe in observations:
         outcome = outcome_of(problem, observe, simulated[observe.name])
-        panels += _panels(problem, observe, outcome, by, from_prior=posterior is None)
+        panels += _panels(problem, observe, outcome, by, log, from_prior=posterior is None)
     notes = _angle_notes(observations)
     if learners := [observe.name for observe in observations if reads_history(problem.model, observe)]:
         notes.append(f"Each simulated {listed(learners)} follows the real earlier rows, not simulated ones.")
@@ -62,8 +67,9 @@ def _angle_notes(observations: Sequence[Observe]) -> list[str]:
 
 
 def _panels(
-    problem: Problem, observe: Observe, outcome: PlottedOutcome, by: Sequence[str], from_prior: bool = False
+    problem: Problem, observe: Observe, outcome: PlottedOutcome, by: Sequence[str], log: bool, from_prior: bool = False
 ) -> list[Panel]:
+    outcome = outcome.on_log_scale() if log else outcome
     by = [name for name in dict.fromkeys(by) if name in splitters(problem, observe)]
     if not by:
         few = outcome.values.shape[1] < _ENOUGH and not outcome.categories
@@ -75,7 +81,7 @@ def _panels(
         return [partial(draw_averages, measure=measure, groups=groups) for measure in measures(outcome)]
 
     def draw_group(panel: Axes, position: int) -> str:
-        panel.set_title("\n".join(map(wrapped, groups.titles[position])))
+        panel.set_title("\n".join(map(label, groups.titles[position])))
         panel.set_gid(observe.name)
         return draw_distribution(panel, outcome.only(groups.members[position]), outcome, from_prior)
 

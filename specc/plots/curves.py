@@ -3,8 +3,9 @@
 import numpy as np
 from arviz_stats.base import array_stats
 
-from specc.arrays import Array
+from specc.arrays import Array, quietly
 
+ON_LOG_SCALE = "The densities are those of the logarithm."
 _SPIKE = 0.02  # of the range
 _FEWEST = 10  # values that a kernel estimate needs
 
@@ -13,18 +14,27 @@ def finite(values: Array) -> Array:
     return values[np.isfinite(values)]
 
 
-def window(values: Array) -> tuple[float, float]:
+@quietly
+def window(values: Array, log: bool = False) -> tuple[float, float]:
     """All of a bell, but only the bulk of a heavy tail."""
+    if log:
+        low, high = np.exp(window(np.log(values)))
+        return low, high
     least, low, high, most = np.quantile(finite(values), [0, 0.05, 0.95, 1], method="nearest")
     reach = 0.75 * (high - low) or np.inf
     return max(least, low - reach), min(most, high + reach)
 
 
-def curve(values: Array, low: float, high: float, tails: bool = False) -> tuple[Array, Array]:
+@quietly
+def curve(values: Array, low: float, high: float, tails: bool = False, log: bool = False) -> tuple[Array, Array]:
     """The density from `low` to `high`. Values far outside count towards the total, and do not widen the kernel.
 
     It ends at the outermost values, unless `tails` lets it fade out where those are stragglers and not at a bound.
+    With `log` it is the density of log₁₀ of the values, so that areas are still probabilities on a log axis.
     """
+    if log:
+        grid, density = curve(np.log10(values), np.log10(low), np.log10(high), tails)
+        return 10**grid, density
     width = high - low
     near = (values[(values >= low - width) & (values <= high + width)] - low) / width
     share = len(near) / len(values)

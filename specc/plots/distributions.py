@@ -7,31 +7,33 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from specc.arrays import Array
-from specc.plots.curves import curve, finite, window
+from specc.plots.curves import ON_LOG_SCALE, curve, finite, window
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.style import BLUE, COLOURS, INK, SKY, label, wrapped
+from specc.plots.scales import show_values
+from specc.plots.style import BLUE, COLOURS, INK, SKY, label
 
 OBSERVED = "#C8C8C8"
 CUT_SHORT = " Simulated values that lie very far from the data are drawn at the edge."
 _REACH = 30  # times the range of the data
+_LOG_REACH = 1e4  # times their size, on a log scale
 _CURVES = 40
 _BARS = 45
-_TICKS_WITH_ROOM = 8  # for several lines each
 _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 
 
 def draw_distribution(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
     """`whole` has all groups' observations, and sets the bins and ranges, so that panels can be compared."""
-    panel.set_xlabel(wrapped(outcome.name))
+    panel.set_xlabel(label(outcome.name))
+    show_values(panel, "" if outcome.categories and outcome.times is None else "x", outcome.log)
     if outcome.times is not None and whole.times is not None:
         if outcome.replicated:
             return _time_quantiles(panel, outcome, outcome.times)
-        return _time_histograms(panel, outcome, outcome.times[0], _bins(whole.times[0]))
+        return _time_histograms(panel, outcome, outcome.times[0], _bins(whole.times[0], outcome.log))
     if outcome.whole:
         return _bars(panel, outcome, whole)
     if outcome.replicated:
         return _densities(panel, outcome, whole, from_prior)
-    panel.hist(finite(outcome.values[0]), list(_bins(whole.values[0])), color=OBSERVED, edgecolor="white")
+    panel.hist(finite(outcome.values[0]), list(_bins(whole.values[0], outcome.log)), color=OBSERVED, edgecolor="white")
     panel.set_ylabel("count")
     return "Histograms of the observed data."
 
@@ -42,28 +44,34 @@ def simulated_range(statistics: Array) -> Array:
     return np.array([np.quantile(x if len(x) else [np.nan], [0.025, 0.5, 0.975], method="nearest") for x in columns]).T
 
 
-def within_reach(simulated: Array, observed: Array) -> Array:
+def within_reach(simulated: Array, observed: Array, log: bool) -> Array:
     """A wide prior can predict 10¹⁰⁰, beside which the data would be one point."""
     known = finite(observed).astype(float)
+    if log:
+        return np.clip(simulated, known.min() / _LOG_REACH, known.max() * _LOG_REACH)
     reach = _REACH * (np.ptp(known) or 1)
     return np.clip(simulated, known.min() - reach, known.max() + reach)
 
 
-def _bins(values: Array) -> Array:
+def _bins(values: Array, log: bool) -> Array:
+    if log:
+        edges = np.exp(_bins(np.log(values), False))
+        return np.r_[min(edges[0], values.min()), edges[1:-1], max(edges[-1], values.max())]  # despite rounding
     return np.histogram_bin_edges(finite(values), int(np.clip(np.sqrt(len(values)), 8, 50)))
 
 
 def _densities(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
     low, high = np.quantile(finite(whole.values[0]), [0.002, 0.998])
-    if len(simulated := finite(whole.values[1 : _CURVES + 1])):
-        ends = np.quantile(simulated, [0.025, 0.975], method="nearest") if from_prior else window(simulated)
-        least, most = within_reach(np.array(ends), whole.values[0])
+    log, simulated = outcome.log, finite(whole.values[1 : _CURVES + 1])
+    if len(simulated := simulated[simulated > 0] if log else simulated):
+        ends = np.quantile(simulated, [0.025, 0.975], method="nearest") if from_prior else window(simulated, log)
+        least, most = within_reach(np.array(ends), whole.values[0], log)
         low, high = min(low, least), max(high, most)
     if low == high:
-        low, high = low - 1, high + 1
+        low, high = (low / 2, high * 2) if log else (low - 1, high + 1)
     peaks = []
     for values in outcome.values[1 : _CURVES + 1]:
-        grid, density = curve(values, low, high, tails=True)
+        grid, density = curve(values, low, high, tails=True, log=log)
         panel.plot(grid, density, color=SKY, linewidth=0.5, alpha=0.6)
         peaks.append(density.max(initial=0))
     top = np.quantile(peaks, 0.8) * 1.25
@@ -72,12 +80,12 @@ def _densities(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from
         rug = np.quantile(finite(outcome.values[0]), np.linspace(0, 1, 200), method="nearest")
         panel.vlines(rug, 0, 0.06, transform=panel.get_xaxis_transform(), color=INK, linewidth=0.5, zorder=3)
     else:
-        grid, density = curve(outcome.values[0], low, high, tails=True)
+        grid, density = curve(outcome.values[0], low, high, tails=True, log=log)
         panel.plot(grid, density, color=INK)
         top = max(top, 1.1 * density.max(initial=0))
     panel.set(xlim=(low, high), ylim=(0, top or None))
     _note_off_axis(panel, outcome, low, high)
-    return f"Black: the observed data. Blue curves: {len(peaks)} simulated data sets."
+    return f"Black: the observed data. Blue curves: {len(peaks)} simulated data sets.{f' {ON_LOG_SCALE}' * log}"
 
 
 def _bars(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome) -> str:
@@ -91,11 +99,13 @@ def _bars(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome) -> str:
             low, high = np.clip(ends[0], low - reach, low), np.clip(ends[1], high, high + reach)
     step = 1 if outcome.categories else ceil((high - low + 1) / _BARS)
     edges = np.arange(low, high + step + 1, step) - 0.5
+    if outcome.log:  # as even on that scale as whole numbers allow
+        edges = np.unique(np.round(np.geomspace(max(low, 1), high + 1, _BARS // 2 if step > 1 else 1000))) - 0.5
     counts = np.array([np.histogram(finite(values), edges)[0] for values in outcome.values], float)
-    places = edges[:-1] + step / 2
-    panel.bar(places, counts[0], 0.85 * step, color=OBSERVED)
+    places = (edges[:-1] + edges[1:]) / 2
+    panel.bar(places, counts[0], 0.85 * np.diff(edges), color=OBSERVED)
     panel.set_ylabel("count")
-    panel.locator_params(integer=True)
+    panel.locator_params("y" if outcome.log else "both", integer=True)
     if 0 < len(outcome.categories) <= _BARS:
         name_ticks(panel, places, list(outcome.categories.values()))
     if not outcome.replicated:
@@ -114,9 +124,7 @@ def _note_off_axis(panel: Axes, outcome: PlottedOutcome, low: float, high: float
 
 
 def name_ticks(panel: Axes, places: Array, names: list[str]) -> None:
-    shown = [wrapped(name, 18) if len(names) <= _TICKS_WITH_ROOM else label(name, 24) for name in names]
-    crowded = len(shown) * (max(len(line) for name in shown for line in name.split("\n")) + 1) > 36
-    panel.set_xticks(places, shown, rotation=90 if crowded else 0, fontsize=6 if len(shown) > 20 else None)
+    panel.set_xticks(places, [label(name) for name in names])
 
 
 def _time_histograms(panel: Axes, outcome: PlottedOutcome, times: Array, bins: Array) -> str:
@@ -136,7 +144,7 @@ def _time_quantiles(panel: Axes, outcome: PlottedOutcome, times: Array) -> str:
         quantiles = np.array([np.quantile(sample, _QUANTILES) for sample in samples])
         shares = chosen.mean(1)[:, None] * _QUANTILES
         ends, up = simulated_range(quantiles), simulated_range(shares)
-        across = within_reach(ends, times[0])
+        across = within_reach(ends, times[0], outcome.log)
         cut = cut if np.array_equal(across, ends, equal_nan=True) else CUT_SHORT
         panel.plot(across[1], up[1], color=colour, linewidth=0.8)
         panel.hlines(up[1], across[0], across[2], color=colour, linewidth=1.1)

@@ -7,34 +7,38 @@ from matplotlib.figure import Figure
 
 from specc.arrays import Array, circular_mean, quietly
 from specc.ir.expr import BOOL
-from specc.plots.quantities import Quantity, choose
+from specc.plots.quantities import CHOOSE_POSITIVE, Quantity, choose
+from specc.plots.scales import require_positive, show_values
 from specc.plots.style import BLUE, GREY, PAGE_WIDTH, add_caption, draw_intervals, label, new_stack
 from specc.results import Posterior
 
 _ROWS = 50, 200  # without --var, and with it
-_LONGEST_NAME = 60
+_LONG_NAME = 30  # characters; with these the figure takes a page's width
 _THINNEST = 0.03  # of its axis, for a variable's typical interval
 _LEAP = 5  # values this many times the size of the next are on another scale,
 _DWARFED = 0.1  # if the smaller ones' intervals then take less than this of the axis
 
 
-def forest_figure(posterior: Posterior, asked: Sequence[str]) -> Figure:
-    quantities, notes = choose(posterior.problem, asked, _ROWS[bool(asked)])
+def forest_figure(posterior: Posterior, asked: Sequence[str], log: bool) -> Figure:
+    quantities, notes = choose(posterior.problem, posterior, asked, _ROWS[bool(asked)])
     blocks: list[tuple[list[str], list[Array]]] = []
     for quantity in quantities:
         names, rows = quantity.labels(posterior.problem), _estimates(posterior, quantity)
-        scales = np.zeros(len(rows)) if quantity.expr.type == BOOL else _scales(rows)
+        for name, row in zip(names, rows, strict=True) if log else ():
+            require_positive(row, f"'{name}'", CHOOSE_POSITIVE)
+        scales = np.zeros(len(rows)) if log or quantity.expr.type == BOOL else _scales(rows)
         for scale in dict.fromkeys(scales):
             part = np.flatnonzero(scales == scale)
-            if not (blocks and _share_an_axis([*blocks[-1][1], rows[part]])):
+            if not (blocks and _share_an_axis([*blocks[-1][1], rows[part]], log)):
                 blocks.append(([], []))
-            blocks[-1][0].extend(label(names[at], _LONGEST_NAME) for at in part)
+            blocks[-1][0].extend(label(names[at]) for at in part)
             blocks[-1][1].append(rows[part])
-    has_long_names = any(len(name) > _LONGEST_NAME / 2 for names, _ in blocks for name in names)
+    has_long_names = any(len(name) > _LONG_NAME for names, _ in blocks for name in names)
     heights = [0.16 * (len(names) + 0.5) for names, _ in blocks]
     figure, panels = new_stack(heights, PAGE_WIDTH) if has_long_names else new_stack(heights)
     for panel, (names, variables) in zip(panels, blocks, strict=True):
         rows, places = np.concatenate(variables), np.arange(len(names))
+        show_values(panel, "x", log)
         draw_intervals(panel, places, rows.T, BLUE)
         panel.plot(rows[:, 4], places, "o", color=BLUE, markerfacecolor="white")
         panel.set_yticks(places, names)
@@ -68,6 +72,7 @@ def _scales(rows: Array) -> Array:
     return scales
 
 
-def _share_an_axis(variables: list[Array]) -> bool:
+def _share_an_axis(variables: list[Array], log: bool) -> bool:
+    variables = [np.log(rows) for rows in variables] if log else variables
     narrowest, together = min(np.median(rows[:, 3] - rows[:, 0]) for rows in variables), np.concatenate(variables)
-    return bool(narrowest >= _THINNEST * np.ptp(together) and not _scales(together).any())
+    return bool(narrowest >= _THINNEST * np.ptp(together) and (log or not _scales(together).any()))

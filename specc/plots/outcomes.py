@@ -14,6 +14,7 @@ from specc.errors import Span, SpeccError
 from specc.ir import Coding, Observe, show
 from specc.ir import expr as e
 from specc.plots.angles import around, middle
+from specc.plots.scales import require_positive
 from specc.problem import Problem
 from specc.reference import DrawnOutcomes, draw_prior, simulate_outcomes
 from specc.results import Posterior
@@ -34,10 +35,18 @@ class PlottedOutcome:
     times: Array | None = None  # with these, `values` are the responses and `name` is the times'
     response: str = ""
     centre: float | None = None  # of the one turn in which the values lie, if they are angles
+    log: bool = False  # its amounts go on a log scale
 
     @property
     def replicated(self) -> bool:
         return len(self.values) > 1
+
+    def on_log_scale(self) -> PlottedOutcome:
+        """Categories have no scale, and stay as they are."""
+        if self.categories and self.times is None:
+            return self
+        require_positive((self.values if self.times is None else self.times)[0], f"'{self.name}'")
+        return replace(self, log=True)
 
     def only(self, observations: Array) -> PlottedOutcome:
         times = None if self.times is None else self.times[:, observations]

@@ -50,14 +50,15 @@ class PriorOf:
         self.problem, self.quantity, self.cell = problem, quantity, cell
         self.draws = around(draws, middle(around(draws, 0))) if quantity.is_angle else draws
 
-    def curve(self, low: float, high: float) -> tuple[Array, Array]:
+    def curve(self, low: float, high: float, log: bool = False) -> tuple[Array, Array]:
         """Exact where the spec states it outright; from the draws where it is a marginal."""
         expr, dims = self.quantity.expr, self.quantity.dims
         prior = self.problem.model.parameters.get(expr.name) if isinstance(expr, Ref) else None
         if prior is None or prior.ordered or prior.dist.event_dims or prior.dist.stage is Stage.PARAMETER:
-            return curve(around(self.draws, (low + high) / 2) if self.quantity.is_angle else self.draws, low, high)
-        grid = np.linspace(low, high, _GRID)
+            draws = around(self.draws, (low + high) / 2) if self.quantity.is_angle else self.draws
+            return curve(draws, low, high, log=log)
+        grid = (np.geomspace if log else np.linspace)(low, high, _GRID)
         values = around(grid, 0) if self.quantity.is_angle else grid
         points = np.broadcast_to(values.reshape(-1, *[1] * len(dims)), (_GRID, *self.problem.dataset.shape(dims)))
         logs = self.problem.reference.evaluate(prior.density, {prior.ref.name: points}, dims)
-        return grid, np.exp(logs.reshape(_GRID, -1)[:, self.cell])
+        return grid, np.exp(logs.reshape(_GRID, -1)[:, self.cell]) * (np.log(10) * grid if log else 1)

@@ -8,13 +8,22 @@ import numpy as np
 from specc.errors import SpeccError
 from specc.plots.style import listed
 from specc.problem import Problem
-from specc.results import Quantity, each_correlation_once, find_quantities, model_quantities
+from specc.results import (
+    Posterior,
+    Quantity,
+    each_correlation_once,
+    find_quantities,
+    model_quantities,
+    shown_by_default,
+)
+
+CHOOSE_POSITIVE = "Choose positive values with --var, or leave --log out."
 
 
 def choose(
-    problem: Problem, asked: Sequence[str], room: int, also: Collection[str] = ()
+    problem: Problem, posterior: Posterior | None, asked: Sequence[str], room: int, also: Collection[str] = ()
 ) -> tuple[list[Quantity], list[str]]:
-    """With a sentence on what is left out. Small variables go first: a population's parameters before its members'.
+    """With a sentence on what is left out. Unasked, it takes what a summary shows, and small variables first.
 
     The elements named in `also` are shown even if there is no room.
     """
@@ -22,9 +31,10 @@ def choose(
         candidates = [each.narrowed(problem) for each in find_quantities(problem, list(dict.fromkeys(asked)))]
     else:
         candidates = model_quantities(problem)
-    candidates = [each_correlation_once(problem, each) for each in candidates]
+    candidates = [each_correlation_once(problem, each, posterior) for each in candidates]
+    wanted = candidates if asked else shown_by_default(problem, candidates, posterior)[0]
     shown: dict[str, Quantity] = {}
-    for quantity in sorted(candidates, key=lambda each: len(each.cells)):
+    for quantity in sorted(wanted, key=lambda each: len(each.cells)):
         if room and len(quantity.cells) and (len(quantity.cells) <= room or asked or not shown):
             shown[quantity.name] = replace(quantity, cells=quantity.cells[:room])
             room -= len(shown[quantity.name].cells)

@@ -3,16 +3,14 @@
 with paper_style():
     figure, panels = new_figure(3)
     panels[0].plot(x, y, color=BLUE)
-save_figure(figure, "figure.pdf")
+finish_figure(figure, "figure.pdf")
 """
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
 from math import ceil
 from pathlib import Path
-from textwrap import fill
 
 import matplotlib
 from matplotlib.axes import Axes
@@ -22,6 +20,7 @@ from matplotlib.rcsetup import cycler
 from specc.arrays import Array
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, write_files
+from specc.plots.lettering import fit_text
 from specc.words import printable, some_of
 
 # Okabe and Ito's colours, which stay distinct under the common kinds of colour blindness.
@@ -58,6 +57,9 @@ _STYLE = {
 
 
 class _PaperFigure(Figure):
+    caption = ""
+    is_lettered = False
+
     def _repr_png_(self) -> bytes:
         return figure_bytes(self, "png", dpi=110)
 
@@ -90,9 +92,18 @@ def draw_intervals(panel: Axes, places: Array, ends: Array, colour: str) -> None
     panel.hlines(places, ends[1], ends[2], color=colour, linewidth=3)
 
 
+def letter(figure: Figure, may_grow: bool = True) -> bool:
+    """Makes room for its words, once, and says whether they fit."""
+    if not isinstance(figure, _PaperFigure) or figure.is_lettered:
+        return True
+    figure.is_lettered = True
+    return fit_text(figure, may_grow)
+
+
 def figure_bytes(figure: Figure, form: str, dpi: int | None = None) -> bytes:
     content = BytesIO()
     with paper_style():
+        letter(figure)
         figure.savefig(content, format=form, dpi=dpi, metadata=_METADATA[form])
     return content.getvalue()
 
@@ -110,27 +121,18 @@ def save_figure(figure: Figure, path: PathLike) -> None:
     write_files({target: figure_bytes(figure, target.suffix[1:].lower())})
 
 
-_LONGEST = 36
-_LINE = 30  # characters, across the narrowest panel
-_LINES = 3
+_LONGEST = 300  # characters of one label
 _LISTED = 8
-_CHARACTERS_PER_INCH = 17
 
 
 def label(text: str, longest: int = _LONGEST) -> str:
-    """The middle goes, because the ends tell `u[subject_1]` from `u[subject_2]`. SVG cannot hold control characters."""
+    """A user's words for a figure: SVG cannot hold control characters. An absurdly long text loses its middle."""
     text = printable(text)
     return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
 
 
-def wrapped(text: str, width: int = _LINE) -> str:
-    """For a title, which has room for a few lines. They end between the parts of a name where they can."""
-    lines = [""]
-    for part in re.findall(rf"\[?[^ ,\[_]{{1,{width}}}[ ,_]?|.", label(text, _LINES * width)):
-        if lines[-1] and len(lines[-1] + part.rstrip()) > width:
-            lines.append("")
-        lines[-1] += part
-    return "\n".join(line.strip() for line in lines)
+def wrapped(text: str, width: int = 0) -> str:
+    return label(text)
 
 
 def listed(names: Iterable[str]) -> str:
@@ -138,8 +140,17 @@ def listed(names: Iterable[str]) -> str:
 
 
 def add_caption(figure: Figure, sentences: Iterable[str]) -> None:
-    text = fill(
-        " ".join(dict.fromkeys(sentences)), int(figure.get_figwidth() * _CHARACTERS_PER_INCH), break_on_hyphens=False
-    )
-    figure.set_figheight(figure.get_figheight() + 0.12 * text.count("\n"))
-    figure.supxlabel(text, x=0.01, ha="left", color="#555555")
+    """It is one long line, until `finish_figure` or saving wraps it."""
+    assert isinstance(figure, _PaperFigure)
+    figure.caption = " ".join(dict.fromkeys(sentences))
+    figure.supxlabel(figure.caption, x=0.01, ha="left", color="#555555")
+
+
+def caption_of(figure: Figure) -> str:
+    """Also where it is not drawn, since a paper sets it in its own type."""
+    return figure.caption if isinstance(figure, _PaperFigure) else ""
+
+
+def remove_caption(figure: Figure) -> None:
+    figure.supxlabel("").set_in_layout(False)
+    figure.set_figheight(figure.get_figheight() - 0.2)

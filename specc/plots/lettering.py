@@ -1,0 +1,191 @@
+"""Making room for a figure's words. Labels are drawn whole, and broken into lines here, where their room is known."""
+
+import re
+import warnings
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+from matplotlib.textpath import text_to_path
+from matplotlib.ticker import FixedLocator, MaxNLocator
+
+# Where a line may end, best first: between words and the parts of an element's name, inside a name, anywhere.
+_BREAKS = (r"(?<=[ ,:])(?! )|(?=\[)", r"(?<=[_\-/])|(?=\()", r"(?<=.)")
+_SHRINKINGS = (1, 0.87, 0.75, 0.63)  # of the letters, in a figure of a set size
+_LOWEST_PANEL = 0.3  # inches
+_NAMES_SHARE = 0.6  # of a column's width, for the names of a panel's rows
+_LEGEND_SHARE = 0.4
+_TICK_ROOM = 5  # across, in letter heights, for one number on an axis
+
+
+def fit_text(figure: Figure, may_grow: bool) -> bool:
+    """Wraps every label. The figure grows by the new lines if it may, and else the letters shrink. Did all fit?"""
+    if may_grow:
+        return _wrap_all(figure, may_grow)
+    texts = {text: (text.get_text(), float(text.get_fontsize())) for text in _loose_texts(figure)}
+    axes = [axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)]
+    ticks = {axis: (_names(axis), _tick_size(axis)) for axis in axes}
+    for factor in _SHRINKINGS:
+        for text, (words, size) in texts.items():
+            text.set(text=words, fontsize=size * factor)
+        for axis, (names, size) in ticks.items():
+            axis.set_tick_params(which="both", labelsize=size * factor, pad=3.5 * factor**2)
+            if names:
+                axis.set_ticklabels(names)
+        if _wrap_all(figure, may_grow):
+            return True
+    return False
+
+
+def wrap(text: Text, inches: float) -> float:
+    """Returns the height that it gains, in inches."""
+    before = text.get_text()
+    text.set_text(_wrapped(before, text, inches))
+    return (text.get_text().count("\n") - before.count("\n")) * line_height(text)
+
+
+def line_height(text: Text) -> float:
+    return 1.2 * float(text.get_fontsize()) / 72
+
+
+def _width(words: str, font: Text) -> float:
+    sizes = (text_to_path.get_text_width_height_descent(x, font.get_fontproperties(), False) for x in words.split("\n"))
+    return max(size[0] for size in sizes) / 72
+
+
+def _wrapped(words: str, font: Text, inches: float) -> str:
+    def fits(line: str) -> bool:
+        is_short = len(line) * line_height(font) <= inches  # measuring is slow
+        return is_short or _width(line.rstrip(), font) <= inches
+
+    lines = []
+    for given in words.split("\n"):
+        lines.append("")
+        for part in _parts(given, fits):
+            if lines[-1].strip() and not fits(lines[-1] + part):
+                lines.append("")
+            lines[-1] += part
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _parts(words: str, fits: Callable[[str], bool], level: int = 0) -> Iterator[str]:
+    if level == len(_BREAKS) or fits(words):
+        yield words
+    else:
+        for part in re.split(_BREAKS[level], words):
+            yield from _parts(part, fits, level + 1)
+
+
+def _titles(panel: Axes) -> list[Text]:
+    """In the middle or at either side."""
+    titles = {panel.get_title(side) for side in ("left", "center", "right")} - {""}
+    return [child for child in panel.get_children() if isinstance(child, Text) and child.get_text() in titles]
+
+
+def _legend_texts(figure: Figure) -> list[Text]:
+    legends = filter(None, [*figure.legends, *(panel.get_legend() for panel in figure.axes)])
+    return [text for legend in legends for text in (legend.get_title(), *legend.get_texts())]
+
+
+def _loose_texts(figure: Figure) -> list[Text]:
+    """All but the ticks', which an axis makes anew."""
+    own = (x for panel in figure.axes for x in (*_titles(panel), panel.xaxis.label, panel.yaxis.label, *panel.texts))
+    return [*figure.texts, *_legend_texts(figure), *own]
+
+
+def _names(axis: Axis) -> list[str]:
+    """The labels of its ticks, if they were set one by one."""
+    locator = axis.get_major_locator()
+    return axis.get_major_formatter().format_ticks(list(locator())) if isinstance(locator, FixedLocator) else []
+
+
+def _tick_font(axis: Axis) -> Text:
+    return axis.majorTicks[0].label1
+
+
+def _tick_size(axis: Axis) -> float:
+    return float(_tick_font(axis).get_fontsize())
+
+
+def _height(names: list[str], font: Text) -> float:
+    return max((name.count("\n") + 1 for name in names), default=0) * line_height(font)
+
+
+def _wrap_all(figure: Figure, may_grow: bool) -> bool:
+    width, height = figure.get_size_inches()
+    places = {panel: place for panel in figure.axes if (place := panel.get_subplotspec())}
+    grid = next(iter(places.values())).get_gridspec()
+    gained = sum(wrap(text, width - 0.2) for text in figure.texts if not text.get_rotation())
+    for text in figure.texts:
+        if text.get_rotation():
+            wrap(text, 0.9 * height)
+    for text in _legend_texts(figure):
+        wrap(text, max(1.0, _LEGEND_SHARE * width / grid.ncols))
+    for panel in places:
+        if names := _names(panel.yaxis):
+            font, room = _tick_font(panel.yaxis), _NAMES_SHARE * width / grid.ncols
+            panel.yaxis.set_ticklabels([_wrapped(name, font, room) for name in names])
+    if may_grow:
+        figure.set_figheight(height + gained)
+    sizes = _panel_sizes(figure)
+    if sizes is None:
+        return False
+
+    lines, heights, needed = np.zeros((3, grid.nrows))
+    for panel, place in places.items():
+        (across, up), row = sizes[panel], place.rowspan.start
+        lines[row] = max(lines[row], _wrap_panel(panel, across, up))
+        names = _names(panel.yaxis)
+        heights[row] = up
+        needed[row] = max(needed[row], len(names) * _height(names, _tick_font(panel.yaxis)))
+    wanted = np.maximum(heights, 1.15 * needed)
+    if may_grow:
+        figure.set_figheight(figure.get_figheight() + lines.sum() + (wanted - heights).sum())
+    if wanted.all():
+        grid.set_height_ratios(list(wanted))
+    least = np.where(needed > 0, needed, _LOWEST_PANEL)
+    return may_grow or bool(np.all(wanted * (heights.sum() - lines.sum()) / wanted.sum() >= least))
+
+
+def _panel_sizes(figure: Figure) -> dict[Axes, tuple[float, float]] | None:
+    """In inches. None if the words leave the panels no room at all."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "constrained_layout not applied")
+        try:
+            if engine := figure.get_layout_engine():
+                engine.execute(figure)
+        except UserWarning:
+            return None
+    return {panel: tuple(panel.get_position().size * figure.get_size_inches()) for panel in figure.axes}
+
+
+def _wrap_panel(panel: Axes, across: float, up: float) -> float:
+    """Returns the height that its words gain."""
+    wrap(panel.yaxis.label, max(up, 0.6) + 0.2)
+    gained = max((wrap(title, across) for title in _titles(panel)), default=0) + wrap(panel.xaxis.label, across)
+    font, locator = _tick_font(panel.xaxis), panel.xaxis.get_major_locator()
+    if isinstance(locator, MaxNLocator):
+        locator.set_params(nbins=int(np.clip(across * 72 / (_TICK_ROOM * _tick_size(panel.xaxis)), 2, 7)))
+    if (names := _names(panel.xaxis)) and not font.get_rotation():
+        gained += _fit_names(panel, names, font, across)
+    return gained
+
+
+def _fit_names(panel: Axes, names: list[str], font: Text, across: float) -> float:
+    """Names under a panel are wrapped if no word must break, and else turned upright."""
+    places = panel.transLimits.transform(panel.transScale.transform([(x, 1) for x in panel.get_xticks()]))[:, 0]
+    room = 0.92 * across * np.abs(np.diff(places)).min(initial=1)
+    words = [word for name in names for word in re.split("|".join(_BREAKS[:2]), name)]
+    if all(_width(word, font) <= room for word in words):
+        shown = [_wrapped(name, font, room) for name in names]
+        panel.xaxis.set_ticklabels(shown)
+        return _height(shown, font) - _height(names, font)
+    lines = max(1, int(room / line_height(font)))
+    length = max(1.0, 1.3 * max(_width(name, font) for name in names) / lines)
+    shown = [_wrapped(name, font, length) for name in names]
+    panel.xaxis.set_ticklabels(shown)
+    panel.tick_params("x", labelrotation=90, labelsize=min(float(font.get_fontsize()), max(4, room * 72)))
+    return max(_width(name, font) for name in shown) - _height(names, font)
