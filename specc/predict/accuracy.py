@@ -8,9 +8,8 @@ from numpy.random import Generator
 
 from specc import limits
 from specc.arrays import Array
-from specc.ir import Coding, Event, Observe, walk
-from specc.ir import expr as e
-from specc.reference import Evaluator, Named, draw, framed, law_of
+from specc.ir import Observe
+from specc.reference import Evaluator, Named, categories, draw, framed, law_of
 
 _TIE = 1e-9
 
@@ -26,18 +25,6 @@ class PossibleValues:
         """From [cell, option]: 1 where the best option was observed, and a share of 1 where it ties."""
         best = support >= support.max(1, keepdims=True) - _TIE
         return (best & (self.values == observed[:, None])).sum(1) / np.maximum(1, best.sum(1))
-
-
-def categories(data: Evaluator, observe: Observe) -> Array | None:
-    """The codes of the last outcome, if they are labels and not amounts."""
-    leaves = [node for node in walk(observe.dist) if isinstance(node, e.Dist) and not node.weights]
-    if len(observe.outcomes) > 1:
-        leaves = [leaf for leaf in leaves if leaf.traits.event is Event.TIMED_CHOICE][:1]
-    if len({(leaf.family, leaf.over) for leaf in leaves}) != 1 or not (coding := leaves[0].traits.coding):
-        return None
-    if (over := leaves[0].over) is None:
-        return np.arange(2)
-    return np.arange(1, data.size(over) + 2) if coding is Coding.RATING else np.arange(data.size(over))
 
 
 def options(sample: Evaluator, observe: Observe, observed: Array, rng: Generator) -> PossibleValues | None:

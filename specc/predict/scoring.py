@@ -10,10 +10,21 @@ from specc import limits
 from specc.arrays import Array, Points, batch_size, quietly, rows_of, spaced
 from specc.errors import SpeccError
 from specc.ir import Observe
-from specc.predict.accuracy import PossibleValues, categories, options
+from specc.predict.accuracy import PossibleValues, options
 from specc.problem import Problem
 from specc.rebind import Rebound
-from specc.reference import DRAW, Evaluator, Named, Pointwise, Weights, logsumexp, normalised, per_draw, term_cells
+from specc.reference import (
+    DRAW,
+    Evaluator,
+    Named,
+    Pointwise,
+    Weights,
+    categories,
+    logsumexp,
+    normalised,
+    per_draw,
+    term_cells,
+)
 
 _FEWEST_DRAWS, _ENOUGH_DRAWS = 100, 1000
 

@@ -8,12 +8,11 @@ import xarray as xr
 
 from specc.arrays import Array, unwrapped
 from specc.data import row_origins, table_frame
-from specc.ir import Coding, FreshNames, Model, Observe, walk
+from specc.ir import FreshNames, Model, Observe, walk
 from specc.ir.expr import Dist, Ref
-from specc.predict.accuracy import categories
 from specc.predict.scoring import Scores
 from specc.problem import Problem
-from specc.reference import DrawnOutcomes, Named
+from specc.reference import DrawnOutcomes, Named, categories, category_labels
 from specc.simulate import label_frame, wide_columns
 
 
@@ -69,7 +68,7 @@ def _columns(
         yield from ((name, suffix, Named(dims, values)) for suffix, values in summary.items())
     if codes is not None:
         drawn, exact = Named(dims, np.asarray(~np.isnan(parts[-1]).any(0))), scores.probabilities.get(observe.name)
-        for at, label in enumerate(_labels(problem, observe, codes)):
+        for at, label in enumerate(category_labels(problem.reference.data, observe, codes)):
             if exact is None:
                 share = Named(dims, (parts[-1] == codes[at]).mean(0)).on(cells)
             else:
@@ -86,13 +85,3 @@ def _summary(draws: Array, interval: float) -> dict[str, Array]:
     lower, upper = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2], axis=0, method="inverted_cdf")
     values = {"mean": draws.mean(0), "sd": draws.std(0), "lower": lower, "upper": upper}
     return {suffix: np.asarray(value) for suffix, value in values.items()}
-
-
-def _labels(problem: Problem, observe: Observe, codes: Array) -> list[str]:
-    """A name for each code: the labels of the factor that was observed, or of the options that were chosen from."""
-    dist, outcome = observe.dist.outcome, observe.outcomes[-1]
-    dim = outcome.type.dim or dist.over
-    if dist.traits.coding is Coding.RATING:
-        dim = next((node.type.dim for node in walk(outcome) if node.type.dim), None)
-    labels = problem.dataset.texts(dim) if dim else []
-    return labels if len(labels) == len(codes) else [str(code) for code in codes]

@@ -58,7 +58,10 @@ def _narrow_survival(floor: Array, least: Array, width: Array) -> Array:
     return sp.logsumexp(np.log(weights) + sp.log_mass(sp.normal_tails(start), sp.normal_tails(start + gaps)))
 
 
-def _logpdf(rt: Array, winner: Array, drift: Array, sd: Array, start_max: Array, threshold: Array, ndt: Array) -> Array:
+def accumulators(
+    rt: Array, drift: Array, sd: Array, start_max: Array, threshold: Array, ndt: Array
+) -> tuple[Array, Array]:
+    """The log density and log survival of each one's finishing time, along the last axis."""
     time = rt[..., None] - ndt
     span = floor, least, width = -drift / sd, (threshold - start_max) / (time * sd), start_max / (time * sd)
     # The closed forms are differences, which cancel where the integrand barely changes.
@@ -66,7 +69,11 @@ def _logpdf(rt: Array, winner: Array, drift: Array, sd: Array, start_max: Array,
     positive = special.log_ndtr(-floor)
     density = sp.patched(_wide_density(*span), narrow, _narrow_density, *span) - np.log(time) - positive
     survival = sp.patched(_wide_survival(*span), narrow, _narrow_survival, *span) - positive
-    return race_density(winner, np.where(time > 0, density, -np.inf), np.where(time > 0, survival, 0.0))
+    return np.where(time > 0, density, -np.inf), np.where(time > 0, survival, 0.0)
+
+
+def _logpdf(rt: Array, winner: Array, *arguments: Array) -> Array:
+    return race_density(winner, *accumulators(rt, *arguments))
 
 
 def _draw(

@@ -1,0 +1,75 @@
+"""The mean time of `rt, response`, and each response's probability. Every law here has one axis of cells, all valid."""
+
+import numpy as np
+
+from specc.arrays import Array
+from specc.reference.expectations.amounts import used_arms
+from specc.reference.expectations.closed_forms import wiener
+from specc.reference.expectations.distinct_cells import mapped
+from specc.reference.expectations.quadrature import Integrand, integrate
+from specc.reference.families import special as sp
+from specc.reference.families.laws import Law, Mixture, Plain, Race
+from specc.reference.families.lba import accumulators
+from specc.reference.families.special import Tails
+
+
+def time_and_shares(law: Law, count: int, responses: int) -> tuple[Array, Array]:
+    """As [cell] and [cell, response]."""
+    match law:
+        case Plain("Wiener", arguments):
+            return wiener(*arguments)
+        case Plain("LBA", arguments):
+            return _ballistic(*arguments)
+        case Race(runners):
+            return _race(runners, count, responses)
+        case Mixture():
+            time, shares = np.zeros(count), np.zeros((count, responses))
+            for cells, log_weights, arm in used_arms(law):
+                own_time, own_shares = time_and_shares(arm, len(cells), responses)
+                np.add.at(time, cells, np.exp(log_weights) * own_time)
+                np.add.at(shares, cells, np.exp(log_weights)[:, None] * own_shares)
+            return time, shares
+    raise TypeError(f"{type(law).__name__} has no times and responses")
+
+
+def _first_tails(survivals: Array) -> Tails:
+    running = np.minimum(survivals.sum(-1), 0)
+    return sp.log1mexp(running), running
+
+
+def _winning(densities: Array, survivals: Array) -> Array:
+    """For each runner, the log density of finishing while all others still run."""
+    others = ~np.eye(densities.shape[-1], dtype=bool)
+    return densities + np.stack([survivals[..., row].sum(-1) for row in others], axis=-1)
+
+
+def _race(runners: Law, count: int, responses: int) -> tuple[Array, Array]:
+    def tails(cells: Array, time: Array) -> Tails:
+        each = np.repeat(time[..., None], responses, axis=-1)
+        return _first_tails(mapped(runners, lambda part: part[cells]).tails(each)[1])
+
+    def densities(cells: Array, time: Array) -> Array:
+        each, law = np.repeat(time[..., None], responses, axis=-1), mapped(runners, lambda part: part[cells])
+        return _winning(law.logpdf(each), law.tails(each)[1])
+
+    return integrate(Integrand(tails, densities, responses), np.full(count, -np.inf), np.full(count, np.inf), 0)
+
+
+def _ballistic(*arguments: Array) -> tuple[Array, Array]:
+    count, responses = arguments[0].shape
+    if responses == 1:  # drifts near 0 give a tail like 1 / t
+        return np.full(count, np.nan), np.ones((count, 1))
+    *others, ndt = arguments
+    earliest = ndt.min(-1)
+    from_earliest = (*others, ndt - earliest[:, None])  # the densities are smooth in the log of this time
+
+    def runners(cells: Array, time: Array) -> tuple[Array, Array]:
+        return accumulators(time, *(argument[cells] for argument in from_earliest))
+
+    integrand = Integrand(
+        lambda cells, time: _first_tails(runners(cells, time)[1]),
+        lambda cells, time: _winning(*runners(cells, time)),
+        responses,
+    )
+    time, shares = integrate(integrand, np.zeros(count), np.full(count, np.inf), 0)
+    return earliest + time, shares
