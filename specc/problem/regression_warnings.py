@@ -19,14 +19,14 @@ _NAMED = 8
 def regression_warnings(problem: Problem) -> list[str]:
     found = []
     for regression in problem.spec.regressions():
-        rows = _Rows(problem, regression)
+        rows = RegressionRows(problem, regression)
         for design in regression.designs if rows.count else ():
             messages = list(_constant_slopes(rows, design)) or _dependent_columns(rows, design)
             found += [f"{design.span}: in the regression '{regression.name}', {text}" for text in messages]
     return list(dict.fromkeys(found))
 
 
-class _Rows:
+class RegressionRows:
     """Those that reach the likelihood, and in which every predictor has a value."""
 
     def __init__(self, problem: Problem, regression: Regression) -> None:
@@ -53,8 +53,15 @@ class _Rows:
     def of(self, value: e.Expr) -> Array:
         return self._everywhere(value)[self.kept]
 
+    def matrix(self, design: Design) -> Array:
+        columns = np.ones((self.count, len(design.effects)), order="F")
+        for column, effect in zip(columns.T, design.effects, strict=True):
+            for _, value in effect.parts:
+                column *= self.of(value)
+        return columns
 
-def _constant_slopes(rows: _Rows, design: Design) -> Iterator[str]:
+
+def _constant_slopes(rows: RegressionRows, design: Design) -> Iterator[str]:
     if design.members is None:
         return
     _, first, level = np.unique(rows.of(design.members), return_index=True, return_inverse=True)
@@ -68,13 +75,11 @@ def _constant_slopes(rows: _Rows, design: Design) -> Iterator[str]:
             )
 
 
-def _dependent_columns(rows: _Rows, design: Design) -> list[str]:
+def _dependent_columns(rows: RegressionRows, design: Design) -> list[str]:
     if not design.effects:
         return []
-    columns = np.ones((rows.count, len(design.effects)), order="F")
-    for column, effect in zip(columns.T, design.effects, strict=True):
-        for _, value in effect.parts:
-            column *= rows.of(value)
+    columns = rows.matrix(design)
+    for column in columns.T:
         column /= np.linalg.norm(column) or 1
     if not np.isfinite(columns).all():
         return []
