@@ -96,7 +96,9 @@ def _read(problem: Problem, at: Mapping[str, Any] | PathLike) -> _Elements:
 
 def _means(fit: Posterior) -> _Elements:
     """Unlike a median of each element, a mean of simplexes, correlation matrices or ordered vectors is one itself."""
-    draws, angles = pooled_chains(fit.values), wrapping_angles(fit.problem.model)
+    angles = wrapping_angles(fit.problem.model)
+    # The last digit of a sum depends on the layout in memory, which differs between a fit and its saved file.
+    draws = {name: np.ascontiguousarray(x) for name, x in pooled_chains(fit.values).items()}
     means = {name: circular_mean(x) if name in angles else x.mean(axis=0) for name, x in draws.items()}
     found = _by_element(fit.problem, means)
     for name, values in _fixed_values(fit.problem).items():

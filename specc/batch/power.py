@@ -41,9 +41,6 @@ def read_conditions(problem: Problem, texts: Sequence[str]) -> list[Quantity]:
                 f"and the limit is {limits.CONDITION_CELLS}. Pick one element, or take a mean.",
                 _FLAG,
             )
-        for node in problem.model.walk_through(quantity.expr):
-            if isinstance(node, e.Label) and node.label not in problem.dataset.texts(node.dim):
-                raise SpeccError(f"this design has no {e.base(node.dim)} '{node.label}'.", _FLAG)
     return conditions
 
 

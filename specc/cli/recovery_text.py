@@ -53,8 +53,11 @@ def _print_balance(designs: list[Result]) -> None:
         nested = [dim for dim in design["levels"] if dim not in design["sizes"]]
         lines += [f"New levels bring their own levels of {', '.join(nested)}."] * bool(nested)
         for kinds in design["balance"]:
-            what = f"values of {kinds['by']}" if kinds["by"] else "lists"
-            how = "evenly" if kinds["equal"] else "in the file's unequal proportions"
+            what = f"kinds of {kinds['by']}" if kinds["by"] else "lists"
+            unequal = (
+                "in the file's unequal proportions" if kinds["by"] else "evenly but for rare ones or unequal groups"
+            )
+            how = "evenly" if kinds["equal"] else unequal
             lines.append(f"Levels of {kinds['grouping']} are dealt to {len(kinds['counts']):,} {what}, {how}.")
     for line in dict.fromkeys(lines):
         print(line)

@@ -84,7 +84,7 @@ def _curves(axes: Axes, designs: _Records, ends: np.ndarray) -> None:
         axes.errorbar(places[own] + aside, middle, [middle - lower, upper - middle], label=name, **style)
     if len(set(places)) <= _MOST_TICKS:
         axes.set_xticks(np.unique(places))
-    axes.set_xlabel("rows" if not designs[0]["sizes"] else f"number of {label(along)} levels")
+    axes.set_xlabel("rows" if not designs[0]["sizes"] else f"number of levels of {label(along)}")
 
 
 def _finish(figure: Figure, panels: list[Axes], sentences: list[str], names: list[str]) -> None:

@@ -19,6 +19,10 @@ def why_not_repeated(model: Model, dim: str) -> str | None:
     """Levels can be repeated only if they are interchangeable, as subjects are and conditions are not."""
     if model.dim(dim).labels is not None or model.dim(dim).origin == "dim":
         return f"the spec declares the levels of '{dim}', so it cannot have others"
+    if model.dim(dim).origin == "rows":
+        pointed_at = (column.ref.type.dim for column in model.tables[dim].columns)
+        if grouping := next(filter(_groupings(model).__contains__, filter(None, pointed_at)), None):
+            return f"the rows of '{dim}' belong to levels of '{grouping}', so they are not repeated one by one"
     if any(column.ref.type.dim == dim for column in model.outcome_columns.values()):
         return f"'{dim}' holds the possible outcomes"
     for node in _nodes(model):
@@ -32,7 +36,7 @@ def why_not_repeated(model: Model, dim: str) -> str | None:
 def find_owners(problem: Problem, name: str, known: Owners) -> Owners:
     """`known`, and all that follows from it. `name` is the grouping that is being resized."""
     model, owners = problem.model, dict(known)
-    while found := next(_newly_owned(problem, name, owners), None):
+    while found := next(_newly_owned(problem, owners), None):
         owners[found[0]] = found[1]
     for column in model.columns.values():
         axes = [dim for dim in map(e.base, column.ref.dims) if dim in owners]
@@ -45,20 +49,20 @@ def find_owners(problem: Problem, name: str, known: Owners) -> Owners:
     return owners
 
 
-def _newly_owned(problem: Problem, name: str, owners: Owners) -> Iterator[tuple[str, Array]]:
+def _newly_owned(problem: Problem, owners: Owners) -> Iterator[tuple[str, Array]]:
     factors = [column for column in problem.model.columns.values() if column.ref.type.dim and len(column.ref.dims) == 1]
     for column in factors:
         table, dim, positions = column.ref.dims[0], str(column.ref.type.dim), problem.dataset.columns[column.ref.name]
         if dim in owners and table not in owners:
             yield table, _looked_up(owners[dim], positions)
-        elif table in owners and dim not in owners and _may_be_nested(problem, name, column, owners):
+        elif table in owners and dim not in owners and _may_be_nested(problem, column, owners):
             of_levels = np.full(problem.dataset.size(dim), NOBODY)
             of_levels[positions[positions >= 0]] = owners[table][positions >= 0]
             if (of_levels[positions] == owners[table])[positions >= 0].all():
                 yield dim, of_levels
 
 
-def _may_be_nested(problem: Problem, name: str, column: Column, owners: Owners) -> bool:
+def _may_be_nested(problem: Problem, column: Column, owners: Owners) -> bool:
     """In a file with one subject for each condition, a condition also belongs to one subject. It must not multiply."""
     model, dim = problem.model, str(column.ref.type.dim)
     if column.parts:
@@ -66,7 +70,7 @@ def _may_be_nested(problem: Problem, name: str, column: Column, owners: Owners) 
     count = len(np.unique(owners[column.ref.dims[0]]))
     if count < 2 or why_not_repeated(model, dim):
         return False
-    return dim == name or problem.dataset.size(dim) > count or dim in _groupings(model)
+    return problem.dataset.size(dim) > count or dim in _groupings(model)
 
 
 def _is_shared(problem: Problem, column: Column, owners: Owners) -> bool:

@@ -10,20 +10,22 @@ from specc.batch.sizes.kinds import Kinds
 
 _MOST_NODES = 200  # of the solver's search. A limit in seconds would keep a seed from repeating.
 _MOST_COMBINATIONS = 2000
+_GOLDEN = 0.618  # its multiples' fractions spread evenly, however many there are
 
 
 def deal(kinds: Sequence[Kinds], traits: Sequence[Array], count: int, size: int) -> Array:
     """The number of copies of each of `count` levels. They add up to `size`."""
     combination = row_kinds([each.of_levels for each in kinds], count)
     if len(kinds) > 1 and combination.max() >= _MOST_COMBINATIONS:  # too fine to balance all at once
-        finest = max(kinds, key=lambda each: len(each.counts))
+        finest = max(kinds, key=lambda each: len(each.shares))
         return deal([each for each in kinds if each is not finest], [finest.of_levels, *traits], count, size)
     totals = _totals(kinds, combination, size)
     # Levels are taken at even steps through each kind, so that a smaller design keeps the whole range of a trait.
     in_order = np.lexsort([*reversed(traits), combination])
     copies = np.zeros(count, int)
-    for members, total in zip(np.split(in_order, np.bincount(combination).cumsum()[:-1]), totals, strict=True):
-        copies[members] = _apportion(np.full(len(members), 1 / len(members)), total)
+    for at, members in enumerate(np.split(in_order, np.bincount(combination).cumsum()[:-1])):
+        steps = np.arange(totals[at]) + (0.5 + at * _GOLDEN) % 1
+        copies[members] = np.bincount((steps * len(members) / max(1, totals[at])).astype(int), minlength=len(members))
     return copies
 
 
@@ -35,7 +37,7 @@ def _apportion(shares: Array, total: int) -> Array:
 def _totals(kinds: Sequence[Kinds], combination: Array, size: int) -> Array:
     """For each combination of kinds, such as the patients who had the third list."""
     examples = np.unique(combination, return_index=True)[1]
-    if len(examples) == prod(len(each.counts) for each in kinds):
+    if len(examples) == prod(len(each.shares) for each in kinds):
         shares = prod((each.shares[each.of_levels[examples]] for each in kinds), start=np.ones(len(examples)))
     else:
         shares = np.bincount(combination) / len(combination)

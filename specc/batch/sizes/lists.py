@@ -5,7 +5,7 @@ the conditions, so every pair is tried. A column that differs from trial to tria
 gives every level a list of its own, which shows that it is no part of the design.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import permutations
 
@@ -16,6 +16,7 @@ from specc.arrays import Array, row_kinds
 _MOST_LISTS = 64
 _SAME_ITEMS = 0.75  # two levels have the same items if they share this much; the rest are lost trials
 _ENOUGH_TO_COMPARE = 0.3  # of a level's items
+_COMPLETE = 0.6  # of its list's items, the average level must have so many
 _SLIPS = 0.2  # of the items that come in several conditions, so many may differ within a list
 _REPEATED = 0.1  # of a level's items, so many may come in more than one condition
 
@@ -42,18 +43,18 @@ class _Cells:
 
 def find_lists(level: Array, columns: Sequence[Array], count: int) -> Array:
     """A number for each of `count` levels. `level` and the columns, which are numbered from 0, run over rows."""
-    found = [lists for lists in _candidates(level, columns, count) if lists is not None]
-    return row_kinds(found, count)
-
-
-def _candidates(level: Array, columns: Sequence[Array], count: int) -> Iterator[Array | None]:
-    for item in columns:
-        yield _sort(_cells(level, item, np.zeros_like(item), count), _SAME_ITEMS)
+    found = [same_values(level, item, count) for item in columns]
     for item, condition in permutations(columns, 2):
         cells = _cells(level, item, condition, count)
         combinations = row_kinds([level, item, condition], len(level)).max() + 1
         if combinations <= (1 + _REPEATED) * len(cells.level) and cells.varies.any():
-            yield _sort(cells, _ENOUGH_TO_COMPARE)
+            found.append(_sort(cells, _ENOUGH_TO_COMPARE))
+    return row_kinds(found, count)
+
+
+def same_values(level: Array, column: Array, count: int) -> Array:
+    """Like `find_lists`, but only by which of one column's values a level had."""
+    return _sort(_cells(level, column, np.zeros_like(column), count), _SAME_ITEMS)
 
 
 def _cells(level: Array, item: Array, condition: Array, count: int) -> _Cells:
@@ -61,13 +62,14 @@ def _cells(level: Array, item: Array, condition: Array, count: int) -> _Cells:
     return _Cells(level[first], item[first], condition[first], count)
 
 
-def _sort(cells: _Cells, overlap: float) -> Array | None:
-    """The fullest level that is left starts a list, and takes in all that agree with it. None if these are no lists."""
+def _sort(cells: _Cells, overlap: float) -> Array:
+    """The fullest level that is left starts a list, with all that agree with it. All 0 if these are no lists."""
+    alike = np.zeros(cells.levels, int)
     sizes, varies = np.bincount(cells.level, minlength=cells.levels), cells.varies
     lists, examples = np.full(cells.levels, -1), list[int]()
     while (left := lists < 0).any():
         if len(examples) == _MOST_LISTS:
-            return None
+            return alike
         example = int(np.argmax(np.where(left, sizes, -1)))
         expected = np.full(cells.item.max() + 1, -1)
         expected[cells.item[cells.level == example]] = cells.condition[cells.level == example]
@@ -76,7 +78,9 @@ def _sort(cells: _Cells, overlap: float) -> Array | None:
         agrees = (cells.count(shared) >= overlap * sizes) & (differences <= _SLIPS * cells.count(shared & varies))
         lists[left & agrees] = len(examples)
         examples.append(example)
-    return lists if 2 * len(examples) <= cells.levels or _is_latin_square(cells, examples) else None
+    if np.mean(sizes / np.maximum(1, sizes[examples][lists])) < _COMPLETE:
+        return alike  # a level with few rows agrees with anything
+    return lists if 2 * len(examples) <= cells.levels or _is_latin_square(cells, examples) else alike
 
 
 def _is_latin_square(cells: _Cells, examples: list[int]) -> bool:

@@ -16,7 +16,7 @@ from specc.batch.sizes.dealing import deal
 from specc.batch.sizes.kinds import Kinds, find_kinds
 from specc.errors import SpeccError, check_count
 from specc.problem import Problem, check_design
-from specc.words import printable, some_of
+from specc.words import printable
 
 SizeGrid = Mapping[str, int | Sequence[int]]
 
@@ -90,8 +90,8 @@ def _resize_one(done: Resized, lead: int, dim: str, size: int, given: Collection
         done.problems[at] = replace(problem, dataset=copied(problem, own, copies, given))
         done.changed.update(own)
     for each in kinds:
-        counts = np.bincount(each.of_levels, copies).astype(int).tolist()
-        done.balance.append({"grouping": dim, "by": each.column, "counts": counts, "equal": each.equal})
+        counts = np.bincount(each.of_levels, copies).astype(int)
+        done.balance.append({"grouping": dim, "by": each.column, "counts": counts.tolist(), "equal": each.equal})
         done.warnings.extend(_imbalance(dim, each, counts))
 
 
@@ -105,11 +105,15 @@ def _shared_owners(leader: Problem, owners: Owners, other: Problem) -> Iterator[
             yield dim, owner
 
 
-def _imbalance(dim: str, kinds: Kinds, counts: list[int]) -> Iterator[str]:
-    what = f"the {len(counts):,} values of '{kinds.column}'" if kinds.column else f"the {len(counts)} lists"
-    size, shown = sum(counts), some_of(sorted(counts, reverse=True), 8)
-    if kinds.equal and len(set(counts)) > 1:
-        cure = f" A multiple of {len(counts):,} can be." if size % len(counts) else ""
-        yield f"--size {dim}={size} cannot be balanced over {what}, which get {shown}.{cure}"
-    elif not all(counts):
-        yield f"--size {dim}={size} leaves some of {what} empty: they get {shown}."
+def _imbalance(dim: str, kinds: Kinds, counts: Array) -> Iterator[str]:
+    start, what = f"--size {dim}={counts.sum()}", f"kinds of '{kinds.column}'" if kinds.column else "lists"
+    if kinds.column and not kinds.equal:
+        if not counts.all():
+            yield f"{start} leaves {(counts == 0).sum():,} of the {len(counts):,} {what} empty."
+        return
+    for share in np.unique(kinds.shares.round(12)):
+        if np.ptp(peers := counts[kinds.shares.round(12) == share]):
+            cure = f" A multiple of {len(peers):,} can be." * bool(kinds.equal and counts.sum() % len(peers))
+            spread = f"from {peers.min():,} to {peers.max():,}"
+            yield f"{start} cannot be balanced: the {len(peers):,} {what} get {spread} each.{cure}"
+            return
