@@ -48,22 +48,63 @@ def actr(
 
 def reading(
     rng: Generator,
-    beta: Numbers = (6, 0.15),
+    mu_intercept: float = 6,
+    mu_b: Numbers = (0.15,),
     sigma: float = 0.3,
-    sd_subject: Numbers = (0.25, 0.15),
-    R_subject: tuple[Numbers, ...] = ((1, 0.5), (0.5, 1)),
-    sd_item: Numbers = (0.12, 0.08),
-    R_item: tuple[Numbers, ...] = ((1, 0), (0, 1)),
+    mu_sd_subject: Numbers = (0.25, 0.15),
+    mu_corr_subject: tuple[Numbers, ...] = ((1, 0.5), (0.5, 1)),
+    mu_sd_item: Numbers = (0.12, 0.08),
+    mu_corr_item: tuple[Numbers, ...] = ((1, 0), (0, 1)),
 ) -> DataFrame:
     rows = crossing(subject=24, item=16)
     is_object = (rows.subject + rows["item"]) % 2
-    subjects = rng.standard_normal((24, 2)) @ np.linalg.cholesky(R_subject).T * sd_subject
-    items = rng.standard_normal((16, 2)) @ np.linalg.cholesky(R_item).T * sd_item
-    intercept, slope = (beta + subjects[rows.subject - 1] + items[rows["item"] - 1]).T
+    subjects = rng.standard_normal((24, 2)) @ np.linalg.cholesky(mu_corr_subject).T * mu_sd_subject
+    items = rng.standard_normal((16, 2)) @ np.linalg.cholesky(mu_corr_item).T * mu_sd_item
+    intercept, slope = (np.array([mu_intercept, *mu_b]) + subjects[rows.subject - 1] + items[rows["item"] - 1]).T
     return rows.assign(
         clause=np.where(is_object, "object relative", "subject relative"),
         rt=rng.lognormal(intercept + slope * (is_object - 0.5), sigma).round().astype(int),
     )
+
+
+def factorial(
+    rng: Generator,
+    mu_intercept: float = 6,
+    mu_b: Numbers = (0.12, 0.08, 0.16),
+    mu_sd_subject: Numbers = (0.25, 0.08, 0.05, 0.05),
+    mu_sd_item: Numbers = (0.1, 0.05, 0.03, 0.03),
+    sigma: float = 0.3,
+) -> DataFrame:
+    """A Latin square: each subject reads each item once, in the condition that their list gives it."""
+    rows = crossing(subject=40, item=24)
+    is_object, is_high = np.divmod((rows.subject + rows["item"]) % 4, 2)
+    clause, load = is_object - 0.5, is_high - 0.5
+    subjects, items = rng.normal(0, mu_sd_subject, (40, 4)), rng.normal(0, mu_sd_item, (24, 4))
+    weights = np.array([mu_intercept, *mu_b]) + subjects[rows.subject - 1] + items[rows["item"] - 1]
+    mu = (weights * np.column_stack([np.ones(len(rows)), clause, load, clause * load])).sum(axis=1)
+    return rows.assign(
+        clause=np.where(is_object, "object", "subject"),
+        load=np.where(is_high, "high", "low"),
+        rt=rng.lognormal(mu, sigma).round().astype(int),
+    )
+
+
+def fixations(
+    rng: Generator,
+    skip_intercept: float = -1,
+    skip_b: Numbers = (-0.8,),
+    skip_sd_subject: Numbers = (0.5,),
+    time_intercept: float = 5.4,
+    time_b: Numbers = (0.1,),
+    time_sd_subject: Numbers = (0.15,),
+    sigma: float = 0.3,
+) -> DataFrame:
+    rows = crossing(subject=20, word=40).assign(letters=lambda rows: 2 + rows.word % 9)
+    length = (rows.letters - rows.letters.mean()) / rows.letters.std()
+    skip = skip_intercept + skip_b * length.to_numpy() + rng.normal(0, skip_sd_subject, 20)[rows.subject - 1]
+    time = time_intercept + time_b * length.to_numpy() + rng.normal(0, time_sd_subject, 20)[rows.subject - 1]
+    gaze = np.where(rng.random(len(rows)) < expit(skip), 0, rng.lognormal(time, sigma))
+    return rows.assign(gaze=gaze.round().astype(int))
 
 
 def recognition(
@@ -201,6 +242,8 @@ SIMULATIONS = {
     "prospect_theory": gambles,
     "delay_discounting": discounting,
     "working_memory": colour_wheel,
+    "factorial": factorial,
+    "hurdle": fixations,
 }
 
 

@@ -1,5 +1,6 @@
 """Commands that begin with data: init, pairs and data."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,7 @@ import typer
 from specc.cli import flags
 from specc.cli.application import app, command
 from specc.cli.output import Result, finish, number_text, print_table
+from specc.errors import SpeccError
 
 data_app = typer.Typer(no_args_is_help=True, rich_markup_mode=None, help="Published data sets.")
 app.add_typer(data_app, name="data")
@@ -19,15 +21,33 @@ Folder = Annotated[Path, typer.Option("--output", "-o", metavar="DIR", help="The
 def init(
     data: Annotated[str, typer.Argument(metavar="DATA", help="A data file, or a pattern such as 'raw/*.csv'.")],
     output: Annotated[Path | None, typer.Option("--output", "-o", metavar="SPEC", help="A new file to write.")] = None,
+    formula: Annotated[
+        str | None, typer.Option(metavar="TEXT", help="Write a whole model, such as 'rt ~ load + (1 | subject)'.")
+    ] = None,
+    family: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME",
+            help="The formula's likelihood: normal, student, lognormal, shifted_lognormal, hurdle_lognormal, "
+            "bernoulli, poisson, negative_binomial or ordinal. Without it, normal, or bernoulli for two values.",
+        ),
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
-    """Write a starter spec with a data file's types, levels and missing cells."""
+    """Write a starter spec for a data file: its columns, and with --formula a whole model."""
     from specc.data.starter import starter_spec, write_starter
 
+    text_for = partial(starter_spec, data)
+    if formula is not None:
+        from specc.problem.starter import formula_spec
+
+        text_for = partial(formula_spec, data, formula, family)
+    elif family is not None:
+        raise SpeccError("--family goes with a --formula, such as 'rt ~ load + (1 | subject)'.")
     if output is None:
-        result = {"spec": starter_spec(data)}
+        result = {"spec": text_for(Path())}
     else:
-        write_starter(data, output)
+        write_starter(output, text_for)
         result = {"file": str(output)}
     finish(as_json, result, lambda _: print(result.get("spec", f"Wrote {output}.").rstrip("\n")))
 

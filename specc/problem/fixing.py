@@ -72,7 +72,7 @@ def _parameter(model: Model, text: str) -> Prior:
 
 
 def _named(model: Model, text: str, labels: Labels) -> tuple[Prior, tuple[str, ...]]:
-    """Labels may hold commas, so the text is matched against whole cells. Quotes and spaces around them may be added."""
+    """Labels may hold commas, so the text is matched against whole cells. Quotes and spaces do not count."""
     prior = _parameter(model, text)
     name, bracket, inside = text.strip().partition("[")
     if not bracket:
