@@ -1,5 +1,6 @@
 """One new data set from one point, and the model that fits it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -62,13 +63,20 @@ def simulate_histories(reference: Reference, points: Points, rng: Generator) -> 
     """
     observations = reference.model.observations
     results = blank_outcomes(reference, batch_size(points))
-    for evaluator in reference.evaluators(points, (observe.density for observe in observations.values())):
-        values = {name: value.map(np.copy) for name, value in evaluator.given.items()}
-        done, _, _ = _simulate(reference, values, evaluator.outer, rng, False)
+    for done in simulated_evaluators(reference, points, rng):
         for name, observe in observations.items():
             for result, outcome in zip(results[name], done.model.observations[name].outcomes, strict=True):
-                result[evaluator.chunk] = done.value(outcome).on((DRAW, *observe.dims))
+                result[done.chunk] = done.value(outcome).on((DRAW, *observe.dims))
     return results
+
+
+def simulated_evaluators(reference: Reference, points: Points, rng: Generator) -> Iterator[Evaluator]:
+    """For each chunk of the points, one that sees their simulated histories. Use the statements of its own `model`."""
+    for evaluator in reference.evaluators(points, (each.density for each in reference.model.observations.values())):
+        values = {name: value.map(np.copy) for name, value in evaluator.given.items()}
+        done, _, _ = _simulate(reference, values, evaluator.outer, rng, False)
+        done.chunk = evaluator.chunk
+        yield done
 
 
 def _simulate(

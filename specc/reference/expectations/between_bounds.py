@@ -5,7 +5,6 @@ import numpy as np
 from specc.arrays import Array
 from specc.ir import FAMILIES
 from specc.reference.expectations.closed_forms import EXCESS, MEANS, WEIGHTED_BY_SIZE
-from specc.reference.expectations.distinct_cells import mapped
 from specc.reference.expectations.quadrature import Integrand, integrate
 from specc.reference.families import special as sp
 from specc.reference.families.laws import Plain, clamped
@@ -75,7 +74,7 @@ def _weighted_tails(law: Plain, y: Array) -> Tails:
 def _across_narrow(law: Plain, low: Array, high: Array, growth: float) -> tuple[Array, Array]:
     """The density changes little here, so one rule is exact."""
     y, weights = sp.gauss_legendre(low, high - low)
-    logs = mapped(law, lambda part: part[:, None]).logpdf(y) + np.log(weights)
+    logs = law.mapped(lambda part: part[:, None]).logpdf(y) + np.log(weights)
     total = sp.logsumexp(logs)
     values = np.exp(growth * y) if growth else y
     return total + np.log(high - low), (np.exp(logs - total[:, None]) * values).sum(1)
@@ -83,6 +82,6 @@ def _across_narrow(law: Plain, low: Array, high: Array, growth: float) -> tuple[
 
 def _integrand(law: Plain) -> Integrand:
     return Integrand(
-        lambda cells, y: mapped(law, lambda part: part[cells]).tails(y),
-        lambda cells, y: mapped(law, lambda part: part[cells]).logpdf(y)[..., None],
+        lambda cells, y: law.mapped(lambda part: part[cells]).tails(y),
+        lambda cells, y: law.mapped(lambda part: part[cells]).logpdf(y)[..., None],
     )

@@ -1,9 +1,6 @@
 """Cells whose arguments are equal in all draws, such as a subject's trials in one condition, are computed once."""
 
-from collections.abc import Callable
-from dataclasses import fields, is_dataclass
 from math import prod
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +23,7 @@ class DistinctCells:
 
         varying = [flat(array) for array in arrays if prod(array.shape[outer:axes]) > 1]
         firsts, self.kinds = np.unique(_first_equal(varying, cells), return_inverse=True)
-        reduced = mapped(law, lambda array: flat(array)[:, firsts])
+        reduced = law.mapped(lambda array: flat(array)[:, firsts])
         self.computed = flat(wanted)[:, firsts] & reduced.valid
         self.law, self.count = reduced.only(self.computed), int(self.computed.sum())
 
@@ -44,7 +41,7 @@ def _arrays_of(law: Law) -> list[Array]:
         found.append(array)
         return array
 
-    mapped(law, note)
+    law.mapped(note)
     return found
 
 
@@ -59,11 +56,3 @@ def _first_equal(arrays: list[Array], cells: int) -> Array:
         equal = (array == array[:, first]).swapaxes(0, 1).reshape(cells, -1).all(1)
         first = np.where(equal, first, own)
     return first
-
-
-def mapped(part: Any, function: Callable[[Any], Array]) -> Any:
-    if isinstance(part, np.ndarray | np.generic):
-        return function(part)
-    if isinstance(part, tuple):
-        return tuple(mapped(each, function) for each in part)
-    return type(part)(*(mapped(getattr(part, f.name), function) for f in fields(part))) if is_dataclass(part) else part

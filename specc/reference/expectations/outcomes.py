@@ -11,7 +11,7 @@ from specc.reference.evaluate.distributions import law_of
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import Named, framed
 from specc.reference.expectations.amounts import mean_of
-from specc.reference.expectations.closed_forms import HEAVY_TAILS
+from specc.reference.expectations.closed_forms import EXCESS, HEAVY_TAILS, WEIGHTED_BY_SIZE
 from specc.reference.expectations.distinct_cells import DistinctCells
 from specc.reference.expectations.timed_choices import time_and_shares
 
@@ -25,6 +25,7 @@ class Expectation(NamedTuple):
     mean: Named | None  # of the outcome, or of the time of `rt, response`; None for labels, angles and `Density`
     probabilities: dict[str, Named]  # by label, for a categorical outcome or the response; else empty
     no_mean: str | None = None  # why some cell has no mean at some draw, if so. The mean is NaN there.
+    integrals: int = 0  # about how many it took. Each is a hundred times the work of a closed form.
 
 
 @quietly
@@ -60,11 +61,22 @@ def expectation(evaluator: Evaluator, observe: Observe, growth: float = 0.0) -> 
     probabilities = {label: named(share) for label, share in zip(labels, shares.T, strict=True)}
     if means is None:
         return Expectation(None, probabilities)
-    return Expectation(named(means), probabilities, _too_heavy(dist, growth) if np.isnan(means).any() else None)
+    no_mean = _too_heavy(dist, growth) if np.isnan(means).any() else None
+    return Expectation(named(means), probabilities, no_mean, cells.count * _needs_integrals(dist, growth))
 
 
 def _parts(dist: e.Dist) -> list[e.Dist]:
     return [dist, *(part for inner in dist.inner for part in _parts(inner))]
+
+
+def _needs_integrals(dist: e.Dist, growth: float) -> bool:
+    parts = _parts(dist)
+    if any(part.traits.competing and part.traits.event is Event.TIMED_CHOICE for part in parts):
+        return True
+    families = {part.family for part in parts if not part.inner}
+    if any(part.family in ("Truncated", "Censored") for part in parts):
+        return bool(growth or families - {*EXCESS, *WEIGHTED_BY_SIZE, "Uniform", "Point"})
+    return bool(growth and families - {"Normal", "Point"})
 
 
 def _too_heavy(dist: e.Dist, growth: float) -> str:

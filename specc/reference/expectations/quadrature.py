@@ -17,7 +17,7 @@ from specc.reference.families.special import Tails
 
 _TOLERANCE = 1e-7  # for one piece, as a share of the mass and of the mean size
 _TINY, _FAR, _HUGE = 1e-300, 1e150, 1e300
-_WIDEST = 4.0  # in log |y|, and in the log of what is averaged
+_WIDEST = 10.0  # in log |y|, and in the log of what is averaged
 _STEEPEST = 16.0  # a piece across which the log odds change by more is halved untried
 _THINNEST = 1e-12  # in log |y|
 _CELLS_AT_ONCE = 4000

@@ -1,16 +1,18 @@
 """The mean time of `rt, response`, and each response's probability. Every law here has one axis of cells, all valid."""
 
 import numpy as np
+from scipy import special
 
 from specc.arrays import Array
 from specc.reference.expectations.amounts import used_arms
 from specc.reference.expectations.closed_forms import wiener
-from specc.reference.expectations.distinct_cells import mapped
 from specc.reference.expectations.quadrature import Integrand, integrate
 from specc.reference.families import special as sp
 from specc.reference.families.laws import Law, Mixture, Plain, Race
 from specc.reference.families.lba import accumulators
 from specc.reference.families.special import Tails
+
+_RARELY_MOVING = -8  # a drift, in SDs, below which plain arithmetic underflows too soon
 
 
 def time_and_shares(law: Law, count: int, responses: int) -> tuple[Array, Array]:
@@ -46,10 +48,10 @@ def _winning(densities: Array, survivals: Array) -> Array:
 def _race(runners: Law, count: int, responses: int) -> tuple[Array, Array]:
     def tails(cells: Array, time: Array) -> Tails:
         each = np.repeat(time[..., None], responses, axis=-1)
-        return _first_tails(mapped(runners, lambda part: part[cells]).tails(each)[1])
+        return _first_tails(runners.mapped(lambda part: part[cells]).tails(each)[1])
 
     def densities(cells: Array, time: Array) -> Array:
-        each, law = np.repeat(time[..., None], responses, axis=-1), mapped(runners, lambda part: part[cells])
+        each, law = np.repeat(time[..., None], responses, axis=-1), runners.mapped(lambda part: part[cells])
         return _winning(law.logpdf(each), law.tails(each)[1])
 
     return integrate(Integrand(tails, densities, responses), np.full(count, -np.inf), np.full(count, np.inf), 0)
@@ -63,8 +65,10 @@ def _ballistic(*arguments: Array) -> tuple[Array, Array]:
     earliest = ndt.min(-1)
     from_earliest = (*others, ndt - earliest[:, None])  # the densities are smooth in the log of this time
 
+    formula = _plain_accumulators if np.all(others[0] > _RARELY_MOVING * others[1]) else accumulators
+
     def runners(cells: Array, time: Array) -> tuple[Array, Array]:
-        return accumulators(time, *(argument[cells] for argument in from_earliest))
+        return formula(time, *(argument[cells] for argument in from_earliest))
 
     integrand = Integrand(
         lambda cells, time: _first_tails(runners(cells, time)[1]),
@@ -73,3 +77,27 @@ def _ballistic(*arguments: Array) -> tuple[Array, Array]:
     )
     time, shares = integrate(integrand, np.zeros(count), np.full(count, np.inf), 0)
     return earliest + time, shares
+
+
+def _plain_accumulators(
+    rt: Array, drift: Array, sd: Array, start_max: Array, threshold: Array, ndt: Array
+) -> tuple[Array, Array]:
+    """`accumulators`, several times sooner: an integral needs no relative accuracy where they are next to 0."""
+    time = rt[..., None] - ndt
+    floor, width = -drift / sd, start_max / (time * sd)
+    gap = (threshold - start_max / 2) / (time * sd)
+    side = np.where(floor > 0, -1.0, 1.0)  # to work in the tail that does not round to 1
+    middle = side * (floor + gap)
+    low, high = middle - width / 2, middle + width / 2
+    bell_low, bell_high, below_low, below_high = *np.exp(sp.log_phi(np.stack([low, high]))), *special.ndtr([low, high])
+    below = (high * below_high + bell_high - low * below_low - bell_low) / width
+    density = (side * (bell_low - bell_high) - floor * (below_high - below_low)) / width
+
+    # Across a narrow range those differences cancel, and the trapezium rule with its first correction is exact.
+    narrow, bell, bend = width * (1 + np.abs(middle)) < 0.01, (bell_low + bell_high) / 2, width * width / 12
+    below = np.where(narrow, (below_low + below_high) / 2 + bend * middle * bell, below)
+    density = np.where(narrow, bell * (gap - bend * (gap * (middle * middle - 1) + side * middle)), density)
+    moving = special.ndtr(-floor)
+    survival = np.clip(side * (below - special.ndtr(side * floor)) / moving, 0, 1)
+    started = (time > 0) & np.isfinite(survival)
+    return np.log(np.where(started, np.fmax(density / (time * moving), 0), 0)), np.log(np.where(started, survival, 1))

@@ -4,6 +4,7 @@ All arrays of a law share their leading axes, the cells. Values and results have
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import reduce
 from typing import Any, Self
@@ -48,17 +49,21 @@ class Law(ABC):
         """Where `y` is one of its Points. Among continuous values, `logpdf` is a probability there."""
         return np.asarray(False)
 
+    def mapped(self, function: Callable[[Any], Array]) -> Self:
+        """With `function` applied to each of its arrays, those of inner laws too."""
+
+        def changed(part: Any) -> Any:
+            if isinstance(part, np.ndarray | np.generic):
+                return function(part)
+            if isinstance(part, tuple):
+                return tuple(map(changed, part))
+            return part.mapped(function) if isinstance(part, Law) else part
+
+        return type(self)(*(changed(getattr(self, field.name)) for field in fields(self)))
+
     def only(self, keep: Array) -> Self:
         """The same law in the cells where `keep` is true, along one axis."""
-
-        def kept(part: Any) -> Any:
-            if isinstance(part, np.ndarray | np.generic):
-                return np.broadcast_to(part, keep.shape + part.shape[keep.ndim :])[keep]
-            if isinstance(part, tuple):
-                return tuple(map(kept, part))
-            return part.only(keep) if isinstance(part, Law) else part
-
-        return type(self)(*(kept(getattr(self, field.name)) for field in fields(self)))
+        return self.mapped(lambda part: np.broadcast_to(part, keep.shape + part.shape[keep.ndim :])[keep])
 
     def draw_where(self, rng: Generator, wanted: Array) -> tuple[Array, ...]:
         """Draws for the cells that are wanted and valid; NaN in the others."""
