@@ -139,6 +139,7 @@ def _without_spread(scope: Scope, fixed: FixedValues, prior: Prior) -> list[Stat
     scope.causes[ref.name], scope.depths[ref] = scope.causes[prior.ref.name], scope.depths[prior.ref]
     tests = (_is_at(source.dims, _places(scope, source.dims, cell, prior)) for cell in zeros[0] if not zeros[0][cell])
     is_zero = substitute(spread, {source: reduce(e.Expr.__or__, tests)})
-    arguments = dist.arguments | {names[1]: e.call("if", is_zero, 1, spread)}
+    # The floor shows that the scale is positive. Without that, it draws a warning and is never non-centred.
+    arguments = dist.arguments | {names[1]: e.call("maximum", e.call("if", is_zero, 1, spread), 1e-100)}
     free = replace(prior, ref=ref, dist=replace(dist, args=tuple(arguments.values())))
     return [free, _redefined(scope, prior, prior.ref.name, e.call("if", is_zero, centre, ref))]
