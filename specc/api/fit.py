@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
@@ -144,6 +145,14 @@ class Fit:
         if output is not None:
             write_means(means, output, self._posterior.inputs, warnings, look)
         return means.result()
+
+    def evidence(self, null: Mapping[str, float], *, seed: int | None = None) -> dict[str, Any]:
+        """Like `Model.evidence`, from these draws. Only the null model is fitted, and only if it has to be."""
+        from specc.evidence import weigh_fit
+
+        result = weigh_fit(self._posterior, null, seed)
+        warn(result["warnings"])
+        return result
 
     def plot(
         self,

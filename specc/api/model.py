@@ -254,7 +254,11 @@ class Model:
         warn(self._spec.warnings)
         spec = fixed(self._spec, fix, data, constants)
         problems = bind_sweep(spec, by_table(data, spec), constants or {}, sweep or {})
-        check_figure(output, list(problems[0][1].inputs))
+        if output is not None:
+            from specc.plots import check_size
+
+            check_size(look.get("size"))
+            check_figure(output, list(problems[0][1].inputs))
         options = replace(sampling(ONE_FIT, chains, draws, warmup, target_accept), progress=progress)
         with same_warning_filters:
             result = weigh_specs(problems, null, Method(backend, engine, options, optimize), seed)
@@ -262,6 +266,7 @@ class Model:
             from specc.plots import finish_figure
             from specc.plots.evidence import evidence_figure
 
+            look["log"] = False  # the factors' axis is logarithmic already
             finish_figure(evidence_figure(result), output, **look)
         warn(result["warnings"])
         return result

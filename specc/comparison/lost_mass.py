@@ -67,9 +67,10 @@ def require_same_loss(reference: Reference, label: str, null: Points, stand_ins:
     `null` has NaN for the elements that stay free. `stand_ins` has values for the priors that cannot be drawn from.
     """
     lost, cause = _lost_draws(reference, stream(0, "prior"), stand_ins)
-    lost_at_null, other_cause = _lost_draws(reference, stream(0, "prior"), stand_ins | null)
-    if (lost != lost_at_null).mean() > _NEGLIGIBLE:
-        _refuse((lost | lost_at_null).mean(), cause or other_cause, label)
+    if lost.any():
+        lost_at_null, _ = _lost_draws(reference, stream(0, "prior"), stand_ins | null)
+        if (lost != lost_at_null).mean() > _NEGLIGIBLE:
+            _refuse(max(lost.mean(), lost_at_null.mean()), cause, label)
 
 
 def _refuse(share: float, cause: SpeccError | None, label: str) -> None:
