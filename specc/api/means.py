@@ -33,8 +33,8 @@ def check_output(output: PathLike | None, inputs: Sequence[Path], look: Look) ->
 def write_means(
     means: MarginalMeans, output: PathLike, inputs: Sequence[Path], warnings: Sequence[str], look: Look
 ) -> None:
-    """A file outlives the terminal, so its caption repeats the warnings."""
-    doubts = [f"Warning: {text}" for text in warnings]
+    """A file outlives the terminal, so its caption repeats the first sentence of each warning."""
+    doubts = [f"Warning: {text.partition('. ')[0].rstrip('.')}." for text in warnings]
     if _is_table(output):
         write_table(means.table(), output, inputs, " ".join([means.description, *doubts]), means.interval_name)
         return

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import groupby
+from math import nan
 from pathlib import Path
 from textwrap import fill
 from typing import Annotated
@@ -76,21 +77,27 @@ def _is_shown(record: Result, curves: dict[str, list[float]]) -> bool:
 
 
 def _print_records(records: Sequence[Result], interval: str) -> None:
+    """All are means of one thing, or all are pairs of one column."""
     from specc.results import estimate_texts
 
-    first, rows = records[0], []
+    first, are_pairs = records[0], "column" in records[0]
+    places = [[*first["at"], *([first["column"]] if are_pairs else [])]]
+    mean = "probability" if first["of"] in first["at"] else first["of"]
+    numbers = [["difference", "sd", interval, "P(> 0)"] if are_pairs else [mean, "sd", interval]]
     for record in records:
-        place = [_label(label) for label in record["at"].values()]
-        numbers = estimate_texts(record | dict.fromkeys(("ess_bulk", "r_hat"), float("nan")))[:3]
-        if "column" in record:
-            place.append(f"{_label(record['later'])} - {_label(record['earlier'])}")
-            numbers.append(f"{record['p_positive']:.3f}")
-        rows.append(place + numbers)
-    if "column" in first:
-        headers = [*first["at"], first["column"], "difference", "sd", interval, "P(> 0)"]
-    else:
-        headers = [*first["at"], "mean", "sd", interval]
-    print_table(["", *headers], [[first["of"] * (not at), *row] for at, row in enumerate(rows)], numeric=True)
+        places.append([_label(label) for label in record["at"].values()])
+        numbers.append(estimate_texts(record | {"ess_bulk": nan, "r_hat": nan})[:3])
+        if are_pairs:
+            places[-1].append(f"{_label(record['later'])} - {_label(record['earlier'])}")
+            numbers[-1].append(_probability(record["p_positive"]))
+    widths = [max(map(len, column)) for column in zip(*places, strict=True)]
+    headers, *rows = ([*map(str.ljust, place, widths), *own] for place, own in zip(places, numbers, strict=True))
+    print_table(headers, rows, numeric=True)
+
+
+def _probability(share: float) -> str:
+    """No number of draws shows that it is 0 or 1."""
+    return "> 0.999" if share > 0.999 else "< 0.001" if share < 0.001 else f"{share:.3f}"
 
 
 def _label(label: str | float) -> str:

@@ -4,13 +4,14 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from specc.errors import Span, SpeccError
 from specc.ir import Observe
 from specc.ir import expr as e
+from specc.means.shortcuts import plain_mean
 from specc.reference import Evaluator, Named, combine, expectation
 
 CATEGORY = "@category"
@@ -37,8 +38,6 @@ class Averaged(ABC):
     dims: e.Dims
     used: Named  # the fitted cells; its axes are those of `dims` that are averaged over unless `--by` names them
     span: Span | None
-
-    scale: ClassVar[str]
 
     @property
     @abstractmethod
@@ -69,8 +68,6 @@ class Averaged(ABC):
 class AveragedValue(Averaged):
     expr: e.Expr
 
-    scale = "on its own scale"
-
     @property
     def roots(self) -> list[e.Expr]:
         return [self.expr]
@@ -88,8 +85,6 @@ class AveragedOutcome(Averaged):
 
     observes: Sequence[Observe]
     growth: float  # to take `log(rt)` back to `rt`
-
-    scale = "on the outcome's scale"
 
     @property
     def roots(self) -> list[e.Expr]:
@@ -110,6 +105,8 @@ class AveragedOutcome(Averaged):
         return [reduce(_whichever_applies, values) for values in zip(*by_observe, strict=True)]
 
     def _expected(self, evaluator: Evaluator, observe: Observe) -> list[Named]:
+        if not self.growth and (mean := plain_mean(evaluator, observe, observe.dist)):
+            return [mean]
         found, values = expectation(evaluator, observe, self.growth), []
         for part in self.parts:
             if part.labels:

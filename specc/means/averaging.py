@@ -11,8 +11,8 @@ from specc.means.averaged import CATEGORY
 from specc.means.collapse import DistinctRows, distinct_rows
 from specc.means.grid import GridAxis
 from specc.means.nodes import NODE, Layout, Nodes
-from specc.means.products import contracted
 from specc.means.scenario import Scenario
+from specc.means.shortcuts import contracted
 from specc.reference import DRAW, Evaluator, Named, combine
 from specc.seeds import stream
 

@@ -56,8 +56,7 @@ def _extrapolated(scenario: Scenario) -> Iterator[str]:
 
 def _never_together(scenario: Scenario) -> Iterator[str]:
     """An empty cell of the design. Every subject is meant to be set to every condition, so groupings do not count."""
-    groupings = group_effects(scenario.problem.model)
-    axes = [a for a in scenario.axes if a.ref and a.kind == "levels" and a.ref.type.dim not in groupings]
+    axes = [axis for axis in scenario.axes if axis.ref and axis.kind == "levels" and not axis.is_sample]
     if len(axes) < 2 or len({axis.ref.dims for axis in axes if axis.ref}) > 1:
         return
     if empty := _empty_cells(scenario, axes):

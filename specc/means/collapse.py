@@ -19,9 +19,10 @@ class DistinctRows:
     rows: Array
     weights: Named
     by_row: set[e.Expr]  # what can be computed for these rows alone
+    data: dict[e.Expr, Named]  # what that reads of them
 
     def evaluator(self, whole: Evaluator) -> Evaluator:
-        return whole.at_rows(self.table, self.rows, self.by_row, {})
+        return whole.at_rows(self.table, self.rows, self.by_row, dict(self.data))
 
 
 def distinct_rows(probe: Evaluator, roots: Sequence[e.Expr], table: str, weights: Named) -> DistinctRows | None:
@@ -55,8 +56,9 @@ def distinct_rows(probe: Evaluator, roots: Sequence[e.Expr], table: str, weights
     by_table = _rows_first(weights, table)
     summed = reduce_groups("sum", by_table.array, kinds, kinds.max() + 1)
     counts = summed.reshape(len(summed), -1).any(1)
-    first_rows = np.unique(kinds, return_index=True)[1]
-    return DistinctRows(table, first_rows[counts], Named(by_table.dims, summed[counts]), by_row)
+    rows = np.unique(kinds, return_index=True)[1][counts]
+    data = {node: probe.value(node).pick(table, rows) for node in inputs}
+    return DistinctRows(table, rows, Named(by_table.dims, summed[counts]), by_row, data)
 
 
 def _rows_first(value: Named, table: str) -> Named:

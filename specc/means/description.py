@@ -19,7 +19,7 @@ def in_words(names: Sequence[str]) -> str:
 
 def _average(scenario: Scenario, weights: Named) -> str:
     target, model = scenario.target, scenario.model
-    phrases = [in_words([part.quantity for part in target.parts]), target.scale]
+    phrases = [in_words([part.quantity for part in target.parts])]
     count = int((weights.array > 0).sum())
     if len(weights.dims) == 1 and weights.dims[0] not in scenario.groupings:
         (dim,) = weights.dims
@@ -28,7 +28,7 @@ def _average(scenario: Scenario, weights: Named) -> str:
         phrases.append(f"averaged over the {count:,} fitted cells of {' × '.join(weights.dims)}")
     if set_names := [axis.name for axis in scenario.axes if axis.ref]:
         phrases.append(f"with {in_words(set_names)} set in {'all of them' if weights.dims else 'every row'}")
-    sentence = ", ".join(filter(None, phrases))
+    sentence = ", ".join(phrases)
     return f"{sentence[0].upper()}{sentence[1:]}."
 
 

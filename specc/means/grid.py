@@ -10,7 +10,7 @@ import numpy as np
 from specc.arrays import Array
 from specc.errors import SpeccError
 from specc.ir import expr as e
-from specc.ir import fold_label
+from specc.ir import fold_label, group_effects
 from specc.means.averaged import Averaged
 from specc.problem import Problem
 from specc.words import did_you_mean, some_of
@@ -30,6 +30,7 @@ class GridAxis:
     labels: Sequence[str | float]
     kind: Literal["levels", "numbers", "grid"] = "levels"  # a grid is numbers that specc chose for a curve
     ref: e.Ref | None = None  # what is set
+    is_sample: bool = False  # of subjects or the like, whose order means nothing
 
     def only(self, part: slice) -> "GridAxis":
         return replace(self, values=self.values[part], labels=self.labels[part])
@@ -50,6 +51,8 @@ def read_axes(problem: Problem, target: Averaged, by: Sequence[str]) -> list[Gri
             axis = whole_dimension(problem, name)
         else:
             axis = _column(problem, target, _settable(problem, target, name), any(a.kind == "grid" for a in axes))
+        dim = axis.ref.type.dim if axis.ref else name
+        axis = replace(axis, is_sample=dim in (*problem.model.tables, *group_effects(problem.model)))
         axes.append(_chosen(problem, axis, values) if has_values else axis)
     return axes
 

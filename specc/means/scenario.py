@@ -14,7 +14,7 @@ from specc.means.grid import GridAxis
 from specc.means.groupings import Groupings
 from specc.means.joined import FollowingColumn, plain_parts
 from specc.means.nodes import NODE
-from specc.means.products import Contracting
+from specc.means.shortcuts import Contracting
 from specc.problem import Problem
 from specc.rebind import SetValueFreezer
 from specc.reference import DRAW, Evaluator, Named

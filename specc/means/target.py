@@ -40,7 +40,7 @@ def find_target(problem: Problem, of: str | None) -> Averaged:
     for observes in by_outcome.values():
         match observes[0].outcomes:
             case [e.Call(op, (e.Ref(name),))] if name == of and op in _GROWTHS:
-                part = Measured(of, f"the expected {of}", of)
+                part = Measured(of, f"the expected {of} on its own scale", of)
                 return replace(_outcome(problem, observes, None), name=of, parts=[part], growth=_GROWTHS[op])
     for observe in model.observations.values():
         if of in model.columns_behind(*observe.outcomes):
@@ -56,12 +56,15 @@ def _outcome(problem: Problem, observes: Sequence[Observe], only: str | None) ->
     observe, data = observes[0], problem.reference.data
     *times, last = (_written(problem, observe, outcome) for outcome in observe.outcomes)
     codes = categories(data, observe)
-    parts = [Measured(name, f"the expected {name}", name) for name in (times if codes is not None else [*times, last])]
+    parts = [
+        Measured(name, f"the expected {name} on its own scale", name)
+        for name in (times if codes is not None else [*times, last])
+    ]
     if codes is not None and observe.dist.core.family == "Bernoulli":
-        parts.append(Measured(last, f"the probability of {last}", f"P({last})"))
+        parts.append(Measured(last, f"the probability that {last} is 1", f"P({last})"))
     elif codes is not None:
         labels = category_labels(data, observe, codes)
-        parts.append(Measured(last, f"the probability of each {last}", "probability", labels))
+        parts.append(Measured(last, f"the probability of each value of {last}", "probability", labels))
 
     cells = e.without(observe.dims, observe.dist.event_dims)
     used = reduce(np.logical_or, (problem.reference.used(each, cells) for each in observes))
@@ -86,7 +89,12 @@ def _value(problem: Problem, text: str) -> AveragedValue:
     if fitted := [_used_cells(problem, each, cells) for each in read or readers]:
         used = Named(cells, np.asarray(reduce(np.logical_or, fitted))) if np.any(fitted) else used
     return AveragedValue(
-        found.name, [Measured(found.name, f"the value of {found.name}", found.name)], found.dims, used, None, found.expr
+        found.name,
+        [Measured(found.name, f"the value of {found.name} on its own scale", found.name)],
+        found.dims,
+        used,
+        None,
+        found.expr,
     )
 
 

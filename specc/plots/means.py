@@ -21,7 +21,6 @@ _MARKERS = "osD^vP"  # so that the lines differ in black and white too
 _DASHES = ("-", "--", ":", "-.")
 _MOST_COLOURS = 12
 _MOST_PANELS = 24
-_JOINED_LEVELS = 12  # more, such as subjects, are no sequence to follow
 _POINTS_ON_A_LINE = 12  # more numbers make a curve
 
 
@@ -41,7 +40,7 @@ def means_figure(means: MarginalMeans, doubts: Sequence[str] = ()) -> Figure:
     crowded = any(panel.across.kind == "levels" and len(panel.across.values) > 20 for panel in panels)
     with paper_style():
         columns = 2 if len(panels) == 4 else 3
-        width = 6.0 if crowded else 4.2 if len(panels) == 1 else 3.5
+        width = 6.0 if crowded else 3.5 if len(panels) > 1 else 4.8 if panels[0].colour else 3.8
         figure, frames = new_figure(len(panels), columns, height=2.6 if len(panels) <= 3 else 2.0, width=width)
         first_frames: dict[str, Axes] = {}
         keys = [_draw(frame, panel) for frame, panel in zip(frames, panels, strict=True)]
@@ -102,7 +101,7 @@ def _draw(frame: Axes, panel: _Panel) -> str:
             frame.plot(places[order], mean, color=colour, linestyle=_DASHES[at % len(_DASHES)], label=name)
         else:
             dodged = places[order] + gap * min(0.08, 0.5 / count) * (at - (count - 1) / 2)
-            line = "-" if len(places) <= _JOINED_LEVELS else ""
+            line = "" if across.is_sample or across.name == panel.part.column else "-"
             frame.vlines(dodged, lower, upper, color=colour, linewidth=1.1)
             frame.plot(dodged, mean, _MARKERS[at % len(_MARKERS)] + line, color=colour, markersize=4.5, label=name)
     frame.set_title(panel.title)
