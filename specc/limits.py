@@ -26,4 +26,5 @@ CONDITION_CELLS = 100  # elements of one `recover --expr`
 DESIGNS = 100  # sizes in one `recover`
 DESIGN_ROWS = 2_000_000  # of a table that `recover --size` has grown; a wide column counts each of its cells
 MEANS = 5000  # means, or pairs, of one `specc means`
+MEANS_WORK = 500_000_000  # rows times cells of the grid times operations, for one draw
 FIGURE_INCHES = 30  # each way, of a figure's `--size`
