@@ -126,7 +126,7 @@ def costly_modifiers(posterior: Posterior, summary: Summary) -> Iterator[str]:
     ess = dict(zip(summary.names, summary.column("ess_bulk"), strict=True))
     for free in open_choices(model.changing(Prior, lambda prior: replace(prior, coordinates=None))):
         prior, scale = model.priors[free.ref.name], scale_of(free)
-        if prior.coordinates is None or scale is None:
+        if prior.coordinates is None or scale is None or prior.span.written_out:  # the user did not write that one
             continue
         behind = [model.parameters[name].ref for name in model.names_behind(scale) if name in model.parameters]
         elements = [element for ref in behind for element in problem.element_names(ref.name, ref.dims)]

@@ -16,4 +16,4 @@ def with_levels_found(error: UndeclaredLevels, folder: Path) -> SpeccError:
         dataset = load_dataset(error.model, folder, {}, {}, partial(evaluate_data, error.model))
     except SpeccError:
         return error
-    return error.listing({dim: dataset.texts(dim) for dim in error.dims})
+    return error.listing({column.ref.name: dataset.texts(column.ref.name) for column in error.columns})

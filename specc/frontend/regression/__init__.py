@@ -4,7 +4,8 @@ The front end analyses those statements and `specc expand` prints them, so the t
 """
 
 from specc.frontend.regression.expansion import Expander
-from specc.frontend.regression.predictors import FORMULA_FUNCTIONS, UndeclaredLevels
+from specc.frontend.regression.levels import UndeclaredLevels
+from specc.frontend.regression.predictors import FORMULA_FUNCTIONS
 from specc.frontend.regression.priors import PRIOR_CLASSES
 from specc.frontend.regression.reading import LoneFormula, PredictorUse, read_formula
 from specc.frontend.regression.records import Design, Regression

@@ -48,14 +48,36 @@ def spline_basis(columns: ColumnWriter, predictor: Predictor) -> tuple[str, str]
     return knot, basis
 
 
+def spline_weights(columns: ColumnWriter, predictor: Predictor, knot: str, name: str, sd: str, unit: str) -> str:
+    """The name of the knots' weights, which are independent and Normal(0, sd). The parameter `name` is behind them.
+
+    As they are, they make a sampler diverge, centred or not: the data pin down their broad waves along the knots, and
+    say next to nothing of the fine ones. So the parameter holds the waves, and each is centred only as far as `sd`
+    exceeds the data's noise for it. That noise is guessed as that of 400 rows with an SD of `unit`, the size that
+    the prior expects of `sd`. The weights' prior is the same whatever the guess, and one that is 10 times too large
+    costs little.
+    """
+    writer, node, knots, by = columns.writer, predictor.variable.node, predictor.knots, predictor.by
+    stem = smooth_stem(columns, predictor)
+    wave = writer.dimension(f"{stem}_wave", knots, node)
+    sines = f"sqrt(2 / {knots + 1}) * sin(pi * index({wave}) * index({knot}) / {knots + 1})"
+    sines = writer.define(f"{stem}_sines", sines, node)
+    noise = writer.define(f"{name}_noise", f"{unit} * index({wave}) ^ 2 / 20".removeprefix("1 * "), node)
+    stretch = writer.define(f"{name}_stretch", f"sqrt(1 + ({sd} / {noise}) ^ 2)", node)
+    dims = f"{by.value.type.dim}, {wave}" if by else wave
+    writer.write(f"{name}[{dims}] ~ Normal(0, {stretch}) centered", node)
+    comment = f"Each weight is Normal(0, {sd}). As partly centred sine waves, they are easier to sample."
+    return writer.define(f"{name}_weight", f"{sd} * sum({name} / {stretch} * {sines}, {wave})", node, comment)
+
+
 def step_labels(predictor: Predictor) -> list[str]:
     return [f"{after}-{before}" for before, after in pairwise(predictor.levels)]
 
 
 def share_reached(columns: ColumnWriter, predictor: Predictor, steps: str, step: str, name: str) -> str:
     """How much of a monotonic effect each row gets: 0 at the first level, and 1 at the last."""
-    dim = predictor.value.type.dim
-    columns.writer.write(
-        f"{name}[{dim}] = sum({steps} * (index({step}) < index({dim})), {step})", predictor.variable.node
-    )
+    writer, node, dim = columns.writer, predictor.variable.node, predictor.value.type.dim
+    passed = writer.fresh(f"{step}_passed")
+    writer.write(f"{passed}[{dim}, {step}] = index({step}) < index({dim})", node)
+    writer.write(f"{name} = sum({steps} * {passed}, {step})", node)
     return f"{name}[{columns.operand(predictor.subject.node)}]"

@@ -9,7 +9,7 @@ from specc.frontend.phrases import Context
 from specc.frontend.regression.columns import DesignColumn, width
 from specc.frontend.regression.groupings import add_joined_columns
 from specc.frontend.regression.layout import Layout, Level
-from specc.frontend.regression.predictors import UndeclaredLevels
+from specc.frontend.regression.levels import UndeclaredLevels
 from specc.frontend.regression.priors import PriorBlock
 from specc.frontend.regression.records import Design, Effect, Regression
 from specc.frontend.regression.statements import RegressionWriter

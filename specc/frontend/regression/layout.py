@@ -6,7 +6,8 @@ from typing import NamedTuple
 from specc.frontend.phrases import Context, Phrase
 from specc.frontend.regression.columns import CodedTerm, code_terms, width
 from specc.frontend.regression.groupings import Grouping, read_grouping
-from specc.frontend.regression.predictors import Predictor, check_levels, own_function, read_predictor
+from specc.frontend.regression.levels import check_levels
+from specc.frontend.regression.predictors import Predictor, own_function, read_predictor
 from specc.frontend.regression.terms import Formula, TermList, Variable
 from specc.ir.expr import Expr, without
 from specc.syntax import Node

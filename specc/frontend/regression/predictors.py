@@ -1,19 +1,14 @@
 """What each variable of a formula is: a number, a factor with its coding, a smooth or a monotonic effect."""
 
-from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from specc import limits
-from specc.errors import Span, SpeccError
 from specc.frontend.phrases import Arguments, Context, Phrase
 from specc.frontend.regression.contrasts import CODINGS
 from specc.frontend.regression.terms import Variable
-from specc.frontend.regression.writer import quoted
-from specc.ir import NEVER, Model
+from specc.ir import NEVER
 from specc.ir.expr import Expr, Stage
 from specc.syntax import Node, one_line
-from specc.words import first_of, printable
 
 FORMULA_FUNCTIONS = {
     "treatment": ("f", "each level against the first"),
@@ -28,7 +23,6 @@ FORMULA_FUNCTIONS = {
 }
 STANDARDISING = ("center", "scale")
 _KNOTS, _FEWEST_KNOTS = 10, 3
-_MOST_LISTED = 50  # levels in a message
 _FOREIGN = {
     "s bs ns te t2 ti gp spline": "For a curve write smooth(x), and for one in each level of a factor smooth(x, by=f).",
     "mo": "Write monotonic(f).",
@@ -43,32 +37,6 @@ _FOREIGN = {
     "ar": "For the previous row's value, write lag(y, trial, group=subject).",
 }
 _FOREIGN_TERMS = {name: advice for names, advice in _FOREIGN.items() for name in names.split()}
-
-
-class UndeclaredLevels(SpeccError):
-    """Only the data can complete this message, so it keeps what is needed to read them."""
-
-    def __init__(self, dims: list[str], span: Span, levels: Mapping[str, Sequence[str]] | None = None) -> None:
-        self.dims, self.place = dims, span
-        self.model: Model | None = None  # the statements above the regression
-        shown = {dim: (levels or {}).get(dim, ("first level", "second level")) for dim in dims}
-        lines = "".join(f"\n    {dim}: factor({first_of(shown[dim], _MOST_LISTED, _shown)})" for dim in dims)
-        subject = f"'{dims[0]}' is a predictor, so its" if len(dims) == 1 else "these factors are predictors, so their"
-        super().__init__(
-            f"{subject} levels must be declared: their order decides the signs of the effects. In the table, write "
-            f"this, with the levels in the order that you want:\n{lines}\n",
-            span,
-        )
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return SpeccError, (self.message, self.span)
-
-    def listing(self, levels: Mapping[str, Sequence[str]]) -> SpeccError:
-        return SpeccError(UndeclaredLevels(self.dims, self.place, levels).message, self.place)
-
-
-def _shown(level: str) -> str:
-    return quoted(printable(level))
 
 
 @dataclass(frozen=True)
@@ -193,19 +161,3 @@ def _check(predictor: Predictor, whole: Phrase) -> None:
         raise whole.error(f'monotonic() needs levels that have an order. Declare them: {dim}: ordered("low", "high").')
     if len(predictor.levels) == 1:
         raise whole.error(f"'{name}' has only one level, so it has no effect to estimate. Leave it out.")
-
-
-def check_levels(predictors: list[Predictor]) -> None:
-    """One message names all the factors that lack them."""
-    lacking = [each for each in predictors if each.value.type.dim and not each.levels]
-    for each in lacking:
-        dim = each.value.type.dim or ""
-        column = each.subject.scope.columns.get(dim)
-        if not (column and column.owns_levels) or column.parts:
-            raise each.subject.error(
-                f"a factor that is a predictor needs declared levels, but only the data give those of '{dim}'. Make "
-                f'it a grouping, (1 | {each.name}), or a column with levels of its own: factor("a", "b").'
-            )
-    if lacking:
-        dims = list(dict.fromkeys(each.value.type.dim or "" for each in lacking))
-        raise UndeclaredLevels(dims, lacking[0].subject.span)

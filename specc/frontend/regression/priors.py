@@ -10,7 +10,7 @@ from specc.frontend.modifiers import OPTIONS, bounded, read_modifiers
 from specc.frontend.phrases import Arguments, Context, Phrase, Site, unquote
 from specc.frontend.regression.writer import Writer, as_name, listed, matched
 from specc.ir import FAMILIES, constant, show, simplify, support
-from specc.ir.expr import Dist
+from specc.ir.expr import Const, Dist, Stage, call
 from specc.syntax import Node, one_line
 from specc.words import did_you_mean, first_of
 
@@ -86,6 +86,18 @@ class ClassPrior:
         if not wanted and self.dist and self.is_cut_at_zero:
             return " ".join([one_line(self.call.node), f"in [0, {self.ends[1]}]", *self.options])
         return f"{one_line(self.call.node)} {one_line(self.node.children[3])}".rstrip()
+
+    @property
+    def rough_size(self) -> str:
+        """Of a positive parameter. It is 1 where the arguments do not tell."""
+        given = {name: x for name, x in self.dist.core.arguments.items() if x.stage is not Stage.PARAMETER}
+        size = next((given[name] for name in ("sd", "scale", "high") if name in given), Const(1))
+        if "rate" in given:
+            size = given.get("shape", Const(1)) / given["rate"]
+        elif self.dist.core.family == "LogNormal":
+            size = call("exp", given.get("mean", Const(0)))
+        text = show(simplify(size), self.context.scope.dims)
+        return f"({text})" if " " in text else text
 
     def as_family(self, whole: bool) -> tuple[str, ...]:
         """Its family and arguments; with `whole`, those of the family that it is half of."""
@@ -197,6 +209,6 @@ def _mixture(priors: Sequence[ClassPrior], each: Callable[[str, Sequence[str]], 
             )
     arms = []
     for arm in dict.fromkeys(calls):
-        weight = each(f"is_{as_name(arm.partition('(')[0])}", [str(int(call == arm)) for call in calls])
+        weight = each(f"is_{as_name(arm.partition('(')[0])}", [str(int(own == arm)) for own in calls])
         arms.append(f"{weight}: {arm}")
     return "Mixture" + listed(arms)

@@ -164,11 +164,12 @@ class RegressionWriter:
         self.writer.new_paragraph()
         knot, basis = curves.spline_basis(self.columns, predictor)
         stem, by = curves.smooth_stem(self.columns, predictor), predictor.by
-        weights, sd = f"{self.stem}_smooth_{stem}", f"{self.stem}_smooth_sd_{stem}"
+        waves, sd = f"{self.stem}_smooth_{stem}", f"{self.stem}_smooth_sd_{stem}"
         levels = by.value.type.dim if by else None
-        self._parameter(f"{sd}[{levels}]" if by else sd, [self.priors.find("smooth_sd", *_curve_choices(predictor))])
-        dims = f"{levels}, {knot}" if by else knot
-        self.writer.write(f"{weights}[{dims}] ~ Normal(0, {sd})", predictor.variable.node)
+        prior = self.priors.find("smooth_sd", *_curve_choices(predictor))
+        assert prior
+        self._parameter(f"{sd}[{levels}]" if by else sd, [prior])
+        weights = curves.spline_weights(self.columns, predictor, knot, waves, sd, prior.rough_size)
         self._add(f"sum({weights}[{by.name}] * {basis}, {knot})" if by else f"sum({weights} * {basis}, {knot})")
 
     def _value(self, comment: str) -> None:

@@ -17,7 +17,7 @@ _LONGEST_NAME = 40
 # The built-in functions that these statements call, and a user's `def` would hide.
 _RELIED_ON = (
     *("sum", "mean", "sd", "min", "max", "match", "index", "missing"),
-    *("minimum", "maximum", "abs", "sign", "sqrt", "Normal", "MvNormal", "Mixture"),
+    *("minimum", "maximum", "abs", "sign", "sqrt", "sin", "size", "Normal", "MvNormal", "Mixture"),
 )
 
 
@@ -124,7 +124,7 @@ class Writer:
         for node in statement.descendants():
             name = node.children[0] if node.data in ("call", "name") else None
             hidden = name in _RELIED_ON and name in self.scope.functions if node.data == "call" else False
-            if hidden or (name == "inf" and name in self.scope.values and name not in written):
+            if hidden or (name in ("inf", "pi") and name in self.scope.values and name not in written):
                 raise self.scope.error(f"a regression needs the built-in '{name}', so rename your own.", origin)
 
 
