@@ -299,7 +299,7 @@ class Model:
         n: int = 200,
         *,
         at: Mapping[str, Any] | PathLike | Fit | None = None,
-        size: Mapping[str, Sequence[int]] | None = None,
+        size: Mapping[str, int | Sequence[int]] | None = None,
         expr: OneOrMore = (),
         simulate_from: Model | PathLike | None = None,
         simulate_constants: Constants = None,
@@ -317,6 +317,10 @@ class Model:
         jobs: int | None = None,
         scheduler: str | None = None,
         output: PathLike | None = None,
+        title: str | None = None,
+        xlabel: str | None = None,
+        ylabel: str | None = None,
+        caption: bool = True,
         progress: Callable[[int, int], None] | None = None,
     ) -> dict[str, Any]:
         """Simulate `n` data sets, refit each, and see how well the values behind them are recovered.
@@ -340,9 +344,11 @@ class Model:
         method = Method(backend, engine, sampling(MANY_FITS, chains, draws, warmup, target_accept), optimize)
         recovered = recover(study, n, method, Execution(seed, jobs, scheduler, progress))
         if output is not None:
-            from specc.plots import recovery_figure, save_figure
+            from specc.plots import finish_figure, recovery_figure
 
-            save_figure(recovery_figure(recovered), output)
+            finish_figure(
+                recovery_figure(recovered), output, title=title, xlabel=xlabel, ylabel=ylabel, caption=caption
+            )
         warn(recovered.result["warnings"])
         return recovered.result
 

@@ -14,7 +14,7 @@ from specc.errors import Span, SpeccError
 from specc.frontend import Spec
 from specc.ir import Observe
 from specc.ir.expr import union
-from specc.predict import censoring
+from specc.predict import censoring, point_cells
 from specc.problem import Problem, bind
 from specc.rebind import is_scored, observed_table
 from specc.words import did_you_mean
@@ -70,8 +70,15 @@ class Candidate:
     def _censoring(self, observe: Observe) -> list[Any]:
         """A bound that depends on parameters is this candidate's alone."""
         reference, dims = self.problem.reference, union([self.table], observe.density.dims)
-        sides = [reference.data.array(x, dims)[reference.used(observe, dims)] for x in censoring(self.problem, observe)]
-        return [self.label] if np.isinf(sides).any() else [side.astype(np.float32) + 0 for side in sides]
+        parts = (*censoring(self.problem, observe), *point_cells(self.problem, observe))
+        low, high, on_point, lowest, highest = (
+            reference.data.array(x, dims)[reference.used(observe, dims)] for x in parts
+        )
+        sides = [np.where(np.isnan(low), lowest, low), np.where(np.isnan(high), highest, high)]
+        inner_points = (on_point == 1) & np.isnan(sides).all(axis=0)
+        return (
+            [self.label] if np.isinf(sides).any() else [*(side.astype(np.float32) + 0 for side in sides), inner_points]
+        )
 
 
 def label_of(name: str, swept: Mapping[str, float]) -> str:

@@ -1,6 +1,7 @@
 """Simulate data from known values, fit them, and compare the posteriors with those values."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -125,7 +126,16 @@ def _prepare(design: Design, count: int, method: Method, at_point: bool) -> _Rec
     check_count(f"with {cells:,} values to recover, -n", count, 2, max(2, limits.STORED_CELLS // max(1, cells)))
     with_likelihood = not at_point and fitted.model.parameters.keys() <= compared.keys()
     angles = frozenset(name for name, ref in compared.items() if is_angle(fitted.model, ref))
-    return _Recovery(design, Refitter.of(method, fitted), compared, with_likelihood, angles)
+    return _Recovery(design, _refitter(design, method, at_point), compared, with_likelihood, angles)
+
+
+def _refitter(design: Design, method: Method, at_point: bool) -> Refitter:
+    """Data sets from one point are alike, so what suits one suits all. Those from a prior may differ in any way."""
+    example = None
+    if at_point:
+        with suppress(SpeccError):  # the replicates will say why
+            example = design.replicator.replicate(stream(0, "example"))[2]
+    return Refitter.of(method, example or design.replicator.fitted, pilot=example is not None)
 
 
 def recover(study: Study, count: int, method: Method, how: Execution) -> Recovered:

@@ -11,7 +11,17 @@ import numpy as np
 from specc.arrays import Points, pooled_chains
 from specc.batch.fit_cache import fingerprint, installation
 from specc.compiler import Compiled, compile_model
-from specc.inference import EngineChoice, Executable, Explorer, Method, checked, find_starts, first_that_loads, plan_for
+from specc.inference import (
+    EngineChoice,
+    Executable,
+    Explorer,
+    Method,
+    checked,
+    find_starts,
+    first_that_loads,
+    plan_for,
+    tuned_executable,
+)
 from specc.plugins import Sampling
 from specc.problem import Problem
 from specc.results import ess_and_r_hat_by_cell
@@ -30,13 +40,18 @@ class Refitter:
     warnings: tuple[str, ...] = ()  # about the choice of engine
 
     @classmethod
-    def of(cls, method: Method, typical: Problem) -> Self:
-        """Compiled for data like the `typical`."""
+    def of(cls, method: Method, typical: Problem, pilot: bool = False) -> Self:
+        """Compiled for data like the `typical`. If its outcomes are typical too, a `pilot` can choose coordinates."""
         choices, warnings = method.resolve(typical, _WORK_IN_FITS), list[str]()
         plan = plan_for(typical) if method.optimize else None
 
         def load(each: EngineChoice) -> Compiled:
-            compiled = compile_model(typical.model, each.backend, optimize=method.optimize, reports=False, plan=plan)
+            if pilot:
+                compiled = tuned_executable(typical, each.backend, each.engine, optimize=method.optimize).compiled
+            else:
+                compiled = compile_model(
+                    typical.model, each.backend, optimize=method.optimize, reports=False, plan=plan
+                )
             if each is not choices[-1]:  # only loading shows whether to fall back
                 _ = Executable(typical, compiled, each.engine).runner
             return compiled

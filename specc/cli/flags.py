@@ -51,12 +51,18 @@ def compiling(
     return {"optimize": not no_optimize, **inputs(data, set_, fix, seed)}
 
 
+Title = Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the figure.")]
+XLabel = Annotated[str | None, typer.Option(metavar="TEXT", help="The label of the horizontal axis.")]
+YLabel = Annotated[str | None, typer.Option(metavar="TEXT", help="The label of the vertical axis.")]
+NoCaption = Annotated[bool, typer.Option("--no-caption", help="Leave the caption out of the figure.")]
+
+
 def look(
-    title: Annotated[str | None, typer.Option(metavar="TEXT", help="A title above the figure.")] = None,
-    xlabel: Annotated[str | None, typer.Option(metavar="TEXT", help="The label of the horizontal axis.")] = None,
-    ylabel: Annotated[str | None, typer.Option(metavar="TEXT", help="The label of the vertical axis.")] = None,
+    title: Title = None,
+    xlabel: XLabel = None,
+    ylabel: YLabel = None,
     log: Annotated[bool, typer.Option("--log", help="Put the values on a log scale.")] = False,
-    no_caption: Annotated[bool, typer.Option("--no-caption", help="Leave the caption out of the figure.")] = False,
+    no_caption: NoCaption = False,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The figure's size in inches, such as 6x4.")] = None,
 ) -> Arguments:
     labels = {"title": title, "xlabel": xlabel, "ylabel": ylabel}

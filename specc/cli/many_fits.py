@@ -24,7 +24,18 @@ def _running(no_optimize: flags.NoOptimize = False, jobs: Jobs = None, scheduler
     return {"optimize": not no_optimize, "jobs": jobs, "scheduler": scheduler}
 
 
+def _wording(
+    title: flags.Title = None,
+    xlabel: flags.XLabel = None,
+    ylabel: flags.YLabel = None,
+    no_caption: flags.NoCaption = False,
+) -> flags.Arguments:
+    """A part of `flags.Look`, whose --size means another thing here."""
+    return {"title": title, "xlabel": xlabel, "ylabel": ylabel, "caption": not no_caption}
+
+
 Running = Annotated[flags.Arguments, _running]
+Wording = Annotated[flags.Arguments, _wording]
 
 
 @command
@@ -48,6 +59,7 @@ def recover(
         list[str] | None, typer.Option(metavar="NAME=VALUE", help="Give a constant this value only to make the data.")
     ] = None,
     output: Figure = None,
+    wording: Wording,
     sampler: flags.ManyFits,
     running: Running,
     inputs: flags.Inputs,
@@ -64,7 +76,9 @@ def recover(
     with working() as warnings, progress_bars(["fits"]) as update:
         progress = update and partial(update, 0)
         model = specc.load(spec)
-        result = model.recover(n, **simulating, **sampler, **running, **inputs, output=output, progress=progress)
+        result = model.recover(
+            n, **simulating, **wording, **sampler, **running, **inputs, output=output, progress=progress
+        )
     finish(as_json, result | {"warnings": warnings}, print_recovery, warnings, _notes(result, output), result["ok"])
 
 

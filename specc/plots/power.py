@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specc.batch import THRESHOLD, Recovered, size_text
-from specc.plots.style import BLUE, COLOURS, GREY, add_caption, label, listed, new_figure, paper_style, wrapped
+from specc.plots.style import BLUE, COLOURS, GREY, add_caption, label, listed, new_figure, paper_style
 
 _PANELS = 12
 _MOST_TICKS = 8
@@ -28,7 +28,7 @@ def power_figure(result: dict[str, Any]) -> Figure:
             ends = np.array([[row.get(key, np.nan) for key in ("rate", "lower", "upper")] for row in by_design])
             _curves(axes, designs, ends)
             axes.axhline(_USUAL_AIM, color=GREY, ls="--", lw=0.7, zorder=0)
-            axes.set(title=wrapped(name), ylabel="power", ylim=(-0.03, 1.03))
+            axes.set(title=label(name), ylabel="power", ylim=(-0.03, 1.03))
             axes.yaxis.set_major_formatter("{x:.0%}")
         source = "at the given values" if result["at"] else "from the prior"
         sentence = (
@@ -54,7 +54,7 @@ def precision_figure(recovered: Recovered) -> Figure:
             ends = np.array([np.quantile(each.get(name, np.nan), [0.5, 0.025, 0.975]) for each in errors])
             _curves(axes, designs, ends)
             axes.axhline(0, color=GREY, ls="--", lw=0.7, zorder=0)
-            axes.set(title=wrapped(name), ylabel="estimate − true value")
+            axes.set(title=label(name), ylabel="estimate − true value")
         sentence = (
             "Errors of the posterior mean: their median, and the range that holds 95% of the simulated data sets."
         )

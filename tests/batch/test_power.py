@@ -90,6 +90,22 @@ def test_power_of_a_mixed_model_counts_the_subjects_variance(tmp_path):
     assert not any("no value" in warning or "--fix" in warning for warning in result["warnings"])
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("tau", "noncentred"), [(0.02, True), (3, False)])
+def test_the_coordinates_suit_the_point(monkeypatch, tau, noncentred):
+    """With 40 rows for each subject, their number alone would speak for centred ones."""
+    chosen = []
+
+    def record(self, problem, rng):
+        chosen.append("u" in self.compiled.program.coordinates.noncentred)
+        return {"b": rng.random(100), "tau": rng.random(100), "u": rng.random((100, 12))}, SOUND
+
+    monkeypatch.setattr(Refitter, "fit", record)
+    design = pd.DataFrame({"subject": np.repeat(range(12), 40)})
+    specc.parse(MIXED).recover(2, at={"b": 0, "tau": tau}, data=design, jobs=1, seed=1)
+    assert chosen == [noncentred] * 2
+
+
 def test_subjects_are_drawn_anew_unless_the_point_has_them(tmp_path, seen):
     result = command_json(*study(tmp_path, MIXED, b=0, tau=50), "-n", 6, *QUICK)
     assert result["at"]["drawn"] == ["u"] and np.std([each.columns["y"][0] for each in seen]) > 10
@@ -151,9 +167,9 @@ def test_a_point_may_hold_what_fix_takes_out(tmp_path, seen):
 @pytest.mark.slow
 def test_sizes_and_conditions_without_a_point_use_the_prior(tmp_path, seen):
     arguments = "--size", "subject=4,8", "--expr", "far = b - 1", "--expr", "far > 0", "-n", 30, *QUICK
-    done = command(*study(tmp_path)[:2], *arguments, "-o", tmp_path / "power.svg")
+    done = command(*study(tmp_path)[:2], *arguments, "-o", tmp_path / "power.svg", "--xlabel", "Participants")
     assert done.code == 0 and "Calibration passes" in done.out and done.out.count("\nfar > 0") == 2
-    assert "from the prior" in (tmp_path / "power.svg").read_text()
+    assert all(words in (tmp_path / "power.svg").read_text() for words in ("prior", "Participants"))
     assert np.std([each.columns["y"].mean() for each in seen]) == pytest.approx(100, rel=0.3)
 
 
