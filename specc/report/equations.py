@@ -8,8 +8,8 @@ from specc.ir import FAMILIES, Constant, Define, Dim, Model, Observe, Prior, Rec
 from specc.ir import expr as e
 from specc.report import notation as n
 from specc.report.formulas import Typesetter, is_numbered
-from specc.report.latex import GREEK
 from specc.report.notation import Math
+from specc.results.latex import GREEK
 
 _READABLE_NODES = 400
 _LISTED_LABELS = 12
@@ -68,7 +68,7 @@ class Equations:
         indices = [self._index(dim, (labels or {}).get(dim.name, dim.labels)) for dim in self.model.dims.values()]
         terms = (self.model.priors | self.model.observations).values()
         roots = [term.dist for term in terms] + [define.value for define in self.model.definitions.values()]
-        used = dict.fromkeys(node.family for node in walk(*roots) if isinstance(node, e.Dist))
+        used = dict.fromkeys(node.alias or node.family for node in walk(*roots) if isinstance(node, e.Dist))
         families = [
             f"{name}({', '.join(FAMILIES[name].arguments)})"
             for name in used

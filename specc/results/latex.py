@@ -42,7 +42,7 @@ def name_cell(name: str) -> str:
     if len(name) <= NAME_WIDTH:
         return escape(name)
     parts = re.split(r"(?<=[\[,:])", name)
-    return r"\raggedright\hangindent=1em " + r"\allowbreak{}".join(map(escape, parts))
+    return r"\allowbreak{}".join(map(escape, parts)) + r"\raggedright\hangindent=1em"
 
 
 def _letter(letter: str) -> str:

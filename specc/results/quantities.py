@@ -38,8 +38,8 @@ class Quantity:
         """A lone element as an expression of its own, so that the others need not be computed."""
         if len(self.cells) != 1:
             return self
-        element = {dim: Const(int(at[0]), factor(dim)) for dim, at in self.positions(problem).items()}
-        return Quantity(self.labels(problem)[0], take(self.expr, element), (), np.zeros(1, int), self.is_angle)
+        element = take(self.expr, {dim: Const(int(at[0]), factor(dim)) for dim, at in self.positions(problem).items()})
+        return Quantity(self.labels(problem)[0], element, (), np.zeros(1, int), self.is_angle)
 
     def values(self, evaluate: Callable[[Expr, Dims], Array]) -> Array:
         """The batch axes that `evaluate` gives, and then one for the elements."""

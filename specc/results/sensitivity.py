@@ -84,7 +84,6 @@ class _Scaling:
     def __init__(self, log_factor: Array) -> None:
         from arviz_stats.base import array_stats
 
-        self._sense = array_stats.power_scale_sense
         self._weights: list[Array] = []  # none for a factor that is the same at every draw
         for power in _POWERS if np.ptp(log_factor) > 1e-9 else ():
             try:
@@ -96,9 +95,14 @@ class _Scaling:
 
     def sensitivity(self, draws: Array) -> float:
         """NaN for a constant, or for a value that is not always finite."""
+        from arviz_stats.base import array_stats
+
         if not (np.isfinite(draws).all() and varies(draws.ravel())):
             return np.nan
-        return float(self._sense(draws, *self._weights, *_POWERS)) if self._weights else 0.0
+        if not self._weights:
+            return 0.0
+        lower, upper = self._weights
+        return float(array_stats.power_scale_sense(draws, lower, upper, _POWERS[0], _POWERS[1]))
 
 
 def _pull(draws: Array, log_priors: Array) -> float:
