@@ -7,6 +7,7 @@ import numpy as np
 from specc.arrays import Array, pooled_chains, rows_of
 from specc.comparison.same_observations import ObservedOutcome
 from specc.ir import expr as e
+from specc.ir import figure
 from specc.rebind import Leak, find_leaks
 from specc.reference import reduce_groups
 from specc.results import Posterior
@@ -39,9 +40,10 @@ def rivalry(
     scales = comparable
     if len(comparable) > 1:
         labels = [label for each in comparable for label in each]
-        near = all(_near_probabilities(fits[label], outcomes[label]) for label in labels)
+        about_points = _about_points(*({label: outcomes[label] for label in each} for each in comparable[:2]))
+        near = not about_points and all(_near_probabilities(fits[label], outcomes[label]) for label in labels)
         scales = [labels] if near else comparable
-        warnings.append(_about_kinds(comparable, near))
+        warnings.append(about_points or _about_kinds(comparable, near))
     alone = [[label] for label in unfair]
     return Rivalry([*comparable, *alone], [*scales, *alone], warnings)
 
@@ -101,6 +103,23 @@ def _near_probabilities(fit: Posterior, outcomes: list[ObservedOutcome]) -> bool
     draws = pooled_chains(fit.values)
     parts = fit.problem.reference.pointwise(rows_of(draws, slice(None, None, fit.shape[1] // 10))).values()
     return all(np.exp(part.values).mean(0).max(initial=0) < _FLAT_DENSITY for part in parts)
+
+
+def _about_points(*sides: dict[str, list[ObservedOutcome]]) -> str:
+    """If the two sides are continuous and differ by a Point, the first value at which they do."""
+    for pair in zip(*(next(iter(side.values())) for side in sides), strict=True):
+        if any(outcome.observe.dist.discrete or outcome.categorical for outcome in pair):
+            continue
+        for cell in np.flatnonzero(np.abs(pair[0].kinds - pair[1].kinds) == 1)[:1]:
+            names = [" and ".join(side) for side in sides]
+            with_mass, with_density = names if pair[0].kinds[cell] else names[::-1]
+            return (
+                f"no winner is declared between {names[0]} and {names[1]}: where {pair[0].text} is exactly "
+                f"{figure(pair[0].values[cell])}, it gets a probability from {with_mass} and a density from "
+                f"{with_density}. The two are not on one scale, since a density changes with the unit of measurement. "
+                "Give that value a share of its own in both, with Hurdle or a Point, or leave its rows out of both."
+            )
+    return ""
 
 
 def _about_kinds(comparable: list[list[str]], near: bool) -> str:

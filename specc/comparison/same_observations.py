@@ -10,9 +10,9 @@ from specc.arrays import Array, numbered, pooled_chains, quietly, rows_of
 from specc.errors import SpeccError
 from specc.ir import Observe, figure, show
 from specc.ir.expr import Dims, Expr, base
-from specc.predict import categories, censoring, thinned
+from specc.predict import categories, censoring, point_cells, thinned
 from specc.problem import Problem
-from specc.reference import Named
+from specc.reference import Named, combine
 from specc.results import Posterior
 from specc.words import did_you_mean
 
@@ -26,7 +26,8 @@ class ObservedOutcome:
     expr: Expr
     dims: Dims
     observations: Array  # for each cell, the number of the observation that it belongs to, or -1
-    # For each cell: 1 if it gets a probability, 0 if a density and NaN if that is unknown; then its `censoring`.
+    # For each cell: 1 if it gets a probability, 0 if a density and NaN if that is unknown. Then its `censoring`, and
+    # the tails that its `point_cells` amount to.
     treatment: Array
 
     def used(self, value: Named) -> Array:
@@ -51,7 +52,12 @@ class ObservedOutcome:
     @property
     def bounds(self) -> Array:
         """As [used cell, side]."""
-        return self.treatment[self.observations >= 0][:, 1:]
+        return self.treatment[self.observations >= 0][:, 1:3]
+
+    def bounds_beside(self, other: "ObservedOutcome") -> Array:
+        """A Point at an end of the support counts as censored there, where the other fit censors."""
+        ends = self.treatment[self.observations >= 0][:, 3:]
+        return np.where(np.isnan(self.bounds) & (ends == other.bounds), ends, self.bounds)
 
     def place(self, used_cell: int) -> str:
         cell = np.argwhere(self.observations >= 0)[used_cell].tolist()
@@ -94,8 +100,12 @@ def outcomes_of(posterior: Posterior) -> list[ObservedOutcome]:
             dims = tuple(sorted(observe.dims, key=lambda dim: base(dim) not in problem.model.tables))
             ids = problem.reference.data.array(Named(member.dims, flat.reshape(shape)), dims)
             bounds = censoring(problem, observe, thinned(problem, pooled_chains(posterior.values)))
+            on_point, *ends = point_cells(problem, observe)
+            has_mass = combine(
+                lambda on, low, high: (on == 1) | np.isfinite(low) | np.isfinite(high), on_point, *bounds
+            )
             for expr in observe.outcomes:
-                parts = (_kind(problem, observe, expr), *bounds)
+                parts = (combine(np.maximum, _kind(problem, observe, expr), has_mass), *bounds, *ends)
                 treatment = np.stack([problem.reference.data.array(each, dims) for each in parts], axis=-1)
                 for at, other in enumerate(found):
                     if (other.expr, other.dims) == (expr, dims) and (np.minimum(other.observations, ids) < 0).all():
@@ -165,7 +175,7 @@ def _difference(ours: ObservedOutcome, theirs: ObservedOutcome) -> str | None:
 
 def _censored_otherwise(ours: ObservedOutcome, theirs: ObservedOutcome) -> str | None:
     """Bounds that no value reaches make no difference."""
-    a, b = ours.bounds, theirs.bounds
+    a, b = ours.bounds_beside(theirs), theirs.bounds_beside(ours)
     advice = "Give both the same 'censored' bounds."
     if (cells := np.flatnonzero(np.isnan(a).all(1) != np.isnan(b).all(1))).size:
         return (

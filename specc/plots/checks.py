@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specc.ir import Observe
-from specc.plots.averages import draw_averages, measures
+from specc.plots.averages import Measure, draw_averages, measures
 from specc.plots.distributions import draw_distribution
 from specc.plots.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
 from specc.plots.outcomes import PlottedOutcome, choose_observations, is_circular, outcome_of, replicate
@@ -69,28 +69,43 @@ def _angle_notes(observations: Sequence[Observe]) -> list[str]:
 def _panels(
     problem: Problem, observe: Observe, outcome: PlottedOutcome, by: Sequence[str], log: bool, from_prior: bool = False
 ) -> list[Panel]:
-    outcome = outcome.on_log_scale() if log else outcome
     by = [name for name in dict.fromkeys(by) if name in splitters(problem, observe)]
     if not by:
         few = outcome.values.shape[1] < _ENOUGH and not outcome.categories
         by = observe.dims if few else observe.dist.event_dims
-    if not by:
-        return [partial(draw_distribution, outcome=outcome, whole=outcome, from_prior=from_prior)]
-    groups = split(problem, observe, by)
-    if not _has_shapes(outcome, groups):
-        return [partial(draw_averages, measure=measure, groups=groups) for measure in measures(outcome)]
+    groups = split(problem, observe, by) if by else None
+    shares = _shares_of_points(outcome, groups, from_prior)
+    if groups is not None and not _has_shapes(outcome, groups):
+        averages = measures(outcome.on_log_scale() if log else outcome)
+        return [*shares, *(partial(draw_averages, measure=measure, groups=groups) for measure in averages)]
+    if outcome.on_points[0].all():
+        return shares
+    outcome = outcome.off_points().on_log_scale() if log else outcome.off_points()
+    if groups is None:
+        return [*shares, partial(draw_distribution, outcome=outcome, whole=outcome, from_prior=from_prior)]
 
     def draw_group(panel: Axes, position: int) -> str:
         panel.set_title("\n".join(map(label, groups.titles[position])))
         panel.set_gid(observe.name)
         return draw_distribution(panel, outcome.only(groups.members[position]), outcome, from_prior)
 
-    return [partial(draw_group, position=position) for position in range(len(groups.labels))]
+    return [*shares, *(partial(draw_group, position=position) for position in range(len(groups.labels)))]
+
+
+def _shares_of_points(outcome: PlottedOutcome, groups: Groups | None, from_prior: bool) -> list[Panel]:
+    """A smooth curve would smear a Point's share over its neighbours, so that gets a panel of its own."""
+    if groups is None and outcome.points:
+        counts = outcome.by_point()
+        return [partial(draw_distribution, outcome=counts, whole=counts, from_prior=from_prior)]
+    shares = (Measure(f"{outcome.name} = {text}", on, is_share=True) for text, on in outcome.points.items())
+    return [partial(draw_averages, measure=share, groups=groups) for share in shares if groups]
 
 
 def _has_shapes(outcome: PlottedOutcome, groups: Groups) -> bool:
     """Whether each group deserves a panel of its own."""
     if len(groups.members) > FEW_GROUPS or min(map(len, groups.members)) < _ENOUGH:
+        return False
+    if any(outcome.on_points[0, cells].all() for cells in groups.members):
         return False
     if outcome.times is not None:
         return True

@@ -55,6 +55,7 @@ def within_reach(simulated: Array, observed: Array, log: bool) -> Array:
 
 def _bins(values: Array, log: bool) -> Array:
     if log:
+        values = finite(values)
         edges = np.exp(_bins(np.log(values), False))
         return np.r_[min(edges[0], values.min()), edges[1:-1], max(edges[-1], values.max())]  # despite rounding
     return np.histogram_bin_edges(finite(values), int(np.clip(np.sqrt(len(values)), 8, 50)))
@@ -119,7 +120,7 @@ def _bars(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome) -> str:
 
 def _note_off_axis(panel: Axes, outcome: PlottedOutcome, low: float, high: float) -> None:
     simulated = outcome.values[1:]
-    if (share := 1 - np.mean((simulated >= low) & (simulated <= high))) > 0.01:
+    if (share := 1 - np.mean((simulated >= low) & (simulated <= high) | outcome.on_points[1:])) > 0.01:
         panel.set_xlabel(f"{panel.get_xlabel()}\n({share:.0%} of simulated values are off the axis)")
 
 

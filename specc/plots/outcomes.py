@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from math import prod
 
 import numpy as np
@@ -11,10 +11,11 @@ import numpy as np
 from specc import limits
 from specc.arrays import Array
 from specc.errors import Span, SpeccError
-from specc.ir import Coding, Observe, show
+from specc.ir import Coding, Observe, figure, show
 from specc.ir import expr as e
 from specc.plots.angles import around, middle
 from specc.plots.scales import require_positive
+from specc.plots.style import listed
 from specc.problem import Problem
 from specc.reference import DrawnOutcomes, draw_prior, simulate_outcomes
 from specc.results import Posterior
@@ -36,6 +37,8 @@ class PlottedOutcome:
     response: str = ""
     centre: float | None = None  # of the one turn in which the values lie, if they are angles
     log: bool = False  # its amounts go on a log scale
+    # Among continuous values: for each Point, as its text, where the values are on it.
+    points: dict[str, Array] = field(default_factory=dict)
 
     @property
     def replicated(self) -> bool:
@@ -48,9 +51,26 @@ class PlottedOutcome:
         require_positive((self.values if self.times is None else self.times)[0], f"'{self.name}'")
         return replace(self, log=True)
 
+    @property
+    def on_points(self) -> Array:
+        return np.any([np.zeros(self.values.shape, bool), *self.points.values()], axis=0)
+
+    def by_point(self) -> PlottedOutcome:
+        """As categories: each Point, and all other values."""
+        codes = np.select(list(self.points.values()), list(range(len(self.points))), len(self.points))
+        return PlottedOutcome(self.name, codes, True, dict(enumerate([*self.points, "any other"])), False)
+
+    def off_points(self) -> PlottedOutcome:
+        """The other values, which have a density, with gaps where the Points were."""
+        if not self.points:
+            return self
+        values = np.where(self.on_points, np.nan, self.values)
+        return replace(self, name=f"{self.name} other than {listed(list(self.points))}", values=values)
+
     def only(self, observations: Array) -> PlottedOutcome:
         times = None if self.times is None else self.times[:, observations]
-        return replace(self, values=self.values[:, observations], times=times)
+        points = {text: on[:, observations] for text, on in self.points.items()}
+        return replace(self, values=self.values[:, observations], times=times, points=points)
 
 
 def choose_observations(problem: Problem, asked: Sequence[str]) -> list[Observe]:
@@ -100,7 +120,19 @@ def outcome_of(problem: Problem, observe: Observe, simulated: Sequence[Array] = 
     if is_circular(observe.dist):  # simulated angles lie in one turn, and the data may use another
         centre = middle(parts[-1][0])
         return PlottedOutcome(name, around(parts[-1], centre), False, {}, centre=centre)
-    return PlottedOutcome(name, parts[-1], observe.dist.discrete or bool(categories), categories, ordered)
+    whole = observe.dist.discrete or bool(categories)
+    points = {} if whole else _on_points(problem, observe, parts[-1])
+    return PlottedOutcome(name, parts[-1], whole, categories, ordered, points=points)
+
+
+def _on_points(problem: Problem, observe: Observe, values: Array) -> dict[str, Array]:
+    found = {}
+    for x in observe.dist.points:
+        if set(x.dims).isdisjoint(observe.dims):
+            found |= {figure(place): values == place for place in np.unique(problem.evaluate(x))}
+        elif set(x.dims) <= set(observe.dims):
+            found[show(x, problem.model.dims)] = values == problem.at_used_cells(observe, x)
+    return found
 
 
 def is_circular(dist: e.Dist) -> bool:

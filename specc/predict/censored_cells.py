@@ -1,9 +1,9 @@
-"""What a censored cell's score is the probability of. Two scores can be compared only if that is the same."""
+"""What the score of a cell that is censored, or on a Point, is the probability of. Only like scores compare."""
 
 import numpy as np
 
 from specc.arrays import Array, Points, quietly
-from specc.ir import Observe
+from specc.ir import NEVER, Observe, model_ranges, on_point, support
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.reference import Named, combine
@@ -20,6 +20,24 @@ def censoring(problem: Problem, observe: Observe, points: Points | None = None) 
         return Named((), np.asarray(np.nan)), Named((), np.asarray(np.nan))
     _, lower, upper = observe.dist.args
     return _side(problem, observe, "le", lower, points), _side(problem, observe, "ge", upper, points)
+
+
+@quietly
+def point_cells(problem: Problem, observe: Observe) -> tuple[Named, Named, Named]:
+    """Where a continuous outcome is on a Point, and so gets a probability; then those cells in the form of `censoring`.
+
+    A Point that is the lowest or the highest possible value is the whole tail there, as a Hurdle's 0 is a Tobit's.
+    """
+    dist, y, value = observe.dist, observe.outcomes[0], problem.reference.data.value
+    if not dist.points or dist.discrete:
+        return value(NEVER), value(e.Const(np.nan)), value(e.Const(np.nan))
+    on = on_point(dist, y)
+
+    def as_tail(end: e.Expr) -> Named:
+        return value(e.call("if", on & e.call("eq", y, end) if end.stage < e.Stage.PARAMETER else NEVER, y, np.nan))
+
+    low, high = support(dist.inner[0] if dist.family == "Censored" else dist, model_ranges(problem.model).at_most)
+    return value(on), as_tail(low), as_tail(high)
 
 
 def _side(problem: Problem, observe: Observe, op: str, bound: e.Expr, points: Points | None) -> Named:

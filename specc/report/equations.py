@@ -4,11 +4,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from specc.errors import Span
+from specc.frontend import Regression
 from specc.ir import FAMILIES, Constant, Define, Dim, Model, Observe, Prior, Recur, Statement, Stochastic, walk
 from specc.ir import expr as e
 from specc.report import notation as n
 from specc.report.formulas import Typesetter, is_numbered
 from specc.report.notation import Math
+from specc.report.regressions import RegressionNotation
 from specc.results.latex import GREEK
 
 _READABLE_NODES = 400
@@ -30,17 +32,28 @@ class EquationGroup(NamedTuple):
 
 
 class Equations:
-    def __init__(self, model: Model, constants: Mapping[str, float] | None = None) -> None:
+    def __init__(
+        self, model: Model, constants: Mapping[str, float] | None = None, regressions: Sequence[Regression] = ()
+    ) -> None:
         """`constants` are the values that a fit used, which `--set` may have changed."""
         self.model, self.constants = model, constants or {}
         names = model.names
         free = (letter for letter in "ijklmn" if letter not in names)
         letters = dict(zip((dim.name for dim in model.dims.values() if dim.origin == "rows"), free, strict=False))
-        self.scope = Typesetter(model, {word: letter for word, letter in GREEK.items() if letter not in names}, letters)
+        symbols = {word: letter for word, letter in GREEK.items() if letter not in names}
+        self.notation = RegressionNotation(Typesetter(model, symbols, letters), regressions)
+        self.scope = self.notation.scope
+        self.splines = {each.weights: each for regression in regressions for each in regression.splines}
         self.blocks = [EquationGroup([])]
         for statement in model.statements:
             if isinstance(statement, Recur):
                 self.blocks += [self._recurrence(statement), EquationGroup([])]
+            elif isinstance(statement, Define) and statement.ref.name in self.notation.regressions:
+                self.blocks[-1].equations.extend(self._regression(statement))
+            elif isinstance(statement, Define) and statement.ref.name in self.splines:
+                self.blocks[-1].equations.append(self._spline(statement))
+            elif isinstance(statement, Define | Prior) and statement.ref.name in self.notation.hidden:
+                continue
             elif equation := self.of(statement):
                 self.blocks[-1].equations.append(equation)
         self.blocks = [block for block in self.blocks if block.equations]
@@ -65,16 +78,18 @@ class Equations:
 
     def key(self, labels: Mapping[str, Sequence[str] | range] | None = None) -> list[str]:
         """Sentences on the indices and on the distributions' arguments."""
-        indices = [self._index(dim, (labels or {}).get(dim.name, dim.labels)) for dim in self.model.dims.values()]
+        dims = (dim for dim in self.model.dims.values() if dim.name not in self.notation.hidden)
+        indices = [self._index(dim, (labels or {}).get(dim.name, dim.labels)) for dim in dims]
         terms = (self.model.priors | self.model.observations).values()
         roots = [term.dist for term in terms] + [define.value for define in self.model.definitions.values()]
         used = dict.fromkeys(node.alias or node.family for node in walk(*roots) if isinstance(node, e.Dist))
         families = [
             f"{name}({', '.join(FAMILIES[name].arguments)})"
             for name in used
-            if FAMILIES[name].help and FAMILIES[name].arguments and name not in ("Race", "MvNormal")
+            if FAMILIES[name].help and FAMILIES[name].arguments and name not in ("Race", "MvNormal", "Point")
         ]
         sentences = [f"Indices: {'; '.join(indices)}."] if indices else []
+        sentences += self.notation.key
         if any(_has_dot(equation) for block in self.blocks for equation in block.equations):
             sentences.append("A dot in place of an index stands for all of its values at once.")
         return sentences + ([f"Arguments: {', '.join(families)}."] if families else [])
@@ -97,6 +112,23 @@ class Equations:
         values = term.density.values
         left = scope.outcome(term.dist, values) if max(x.nodes for x in values) <= _READABLE_NODES else _see(term.span)
         return Equation(left, n.operator("∼"), n.row(_written(scope, term.dist, term.span), *conditions), term.comment)
+
+    def _regression(self, define: Define) -> list[Equation]:
+        scope = self.scope.running(*define.ref.dims)
+        first, *others = self.notation.lines(self.notation.regressions[define.ref.name], scope)
+        lines = [Equation(scope.write(define.ref), n.operator("="), first)]
+        lines += [Equation(n.row(), n.row(), n.row(n.row(), n.operator("+"), line)) for line in others]
+        return [*lines[:-1], lines[-1]._replace(comment=define.comment)]
+
+    def _spline(self, weights: Define) -> Equation:
+        """Their prior, and not the steps by which they are sampled."""
+        spline, scope = self.splines[weights.ref.name], self.scope.running(*weights.ref.dims)
+        prior = scope.write(e.Dist("Normal", (e.Const(0), spline.sd)))
+        comment = (
+            f"The second differences of a cubic P-spline of {spline.predictor}. Its basis, {spline.basis}, has even "
+            "knots, mean 0 and no linear trend, and is scaled to a mean square of about 1."
+        )
+        return Equation(scope.write(weights.ref), n.operator("∼"), prior, comment)
 
     def _recurrence(self, block: Recur) -> EquationGroup:
         row = self.scope.running(block.table).index(block.table)

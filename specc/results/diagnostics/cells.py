@@ -8,10 +8,10 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.data import same_spelling
-from specc.ir import Column, Observe, figure, show, term_roots
+from specc.ir import Column, Observe, figure, on_point, show, term_roots
 from specc.ir import expr as e
 from specc.problem import Problem, count_observations
-from specc.results.diagnostics.sample import Sample
+from specc.results.diagnostics.sample import Sample, has_several_arms
 from specc.words import some_of
 
 _CODE = re.compile(r"-?9+[6-9]|-9|-?7777*|-?8888*")
@@ -25,7 +25,8 @@ def codes(problem: Problem) -> Iterator[tuple[str, str]]:
     """Columns with a value that stands for no measurement, such as 999, each with its warning."""
     model = problem.model
     for observe in model.observations.values():
-        cut = observe.dist.family == "Censored" or bool(observe.dist.weights)  # these may give a code its meaning
+        dist = observe.dist
+        cut = dist.family == "Censored" or has_several_arms(dist)  # these may give a code its meaning
         outcomes = model.names_behind(*observe.outcomes)
         for name, column in model.columns_behind(*term_roots(observe)).items():
             if column.ref.type not in (e.REAL, e.INT) or not set(column.ref.dims) <= set(observe.density.dims):
@@ -34,8 +35,12 @@ def codes(problem: Problem) -> Iterator[tuple[str, str]]:
                 continue
             data, dims = problem.reference.data, observe.density.dims
             values = np.where(problem.reference.used(observe), data.array(data.value(column.ref), dims), np.nan)
+            if dist.points and name in outcomes:  # a Point gives its own value a meaning
+                values = np.where(
+                    data.array(data.value(on_point(dist, observe.outcomes[0])), dims) == 1, np.nan, values
+                )
             code = None if cut and name in outcomes else _far_code(values)
-            if code is None and not cut and name in outcomes and not observe.dist.discrete:
+            if code is None and not cut and name in outcomes and not dist.discrete:
                 code = _pile(values)
             if code is not None:
                 yield name, _about_code(problem, column, code, is_outcome=name in outcomes)
@@ -76,6 +81,9 @@ def _about_code(problem: Problem, column: Column, code: float, is_outcome: bool)
     places = some_of(cells, 3, lambda cell: problem.dataset.place(dict(zip(column.ref.dims, cell, strict=True)))[4:])
     name, value = column.ref.name, figure(code)
     limit = " If it is a deadline or the end of a scale, write 'censored' with that bound." * is_outcome
+    if is_outcome:
+        share = "Hurdle(p, …)" if code == 0 else f"Mixture(p: Point({value}), 1 - p: …)"
+        limit += f" If it is an outcome of its own kind, give it a share: {share}."
     return (
         f"'{name}' is exactly {value} in {len(cells):,} row{'s' * (len(cells) > 1)} ({places}), which the model takes "
         f"for a measurement. If it is a code for no response, leave those rows out: 'where {name} != {value}'.{limit}"

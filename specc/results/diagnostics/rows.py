@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from specc.arrays import Array
-from specc.ir import Observe
+from specc.ir import Observe, on_point
 from specc.ir import expr as e
 from specc.problem import Problem
 from specc.reference import per_draw, term_cells
-from specc.results.diagnostics.sample import Sample
+from specc.results.diagnostics.sample import Sample, has_several_arms
 from specc.words import some_of
 
 _ABSURD = 1e-6  # the chance that a right model gives any row so far out
@@ -83,13 +83,15 @@ def _stand_apart(sample: Sample, observe: Observe, used: Array) -> Array:
     """Values far above or below all the others, where no predictor says so. They widen a model until it allows them."""
     apart = np.zeros(used.size, bool)
     data, dist = sample.problem.reference.data, observe.dist
-    if dist.event_dims or dist.weights or dist.discrete:
+    if dist.event_dims or dist.discrete or has_several_arms(dist):
         return apart
-    values = data.array(data.value(observe.outcomes[0]), observe.density.dims).ravel()
+    y, dims = observe.outcomes[0], observe.density.dims
+    values = data.array(data.value(y), dims).ravel()
+    used = used & (data.array(data.value(on_point(dist, y)), dims) == 0)
     for sign in (1, -1):
         ranked = np.sort(sign * values[used.ravel()])
         first = int(len(ranked) * (1 - _FEW))
-        gaps = np.diff(ranked)[first:] > _ISOLATED * (ranked[first:-1] - ranked[0])
+        gaps = np.diff(ranked)[first:] > _ISOLATED * (ranked[first:-1] - ranked[:1])
         if gaps.any() and len(np.unique(ranked[: first + 1])) >= 10:
             middle = ranked[first + gaps.argmax() :][:2].mean()
             beyond = used.ravel() & (sign * values > middle)

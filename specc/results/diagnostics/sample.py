@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from specc.arrays import Array, pooled_chains, spaced
-from specc.ir import Stochastic, walk
+from specc.ir import Stochastic, beside_points, walk
 from specc.ir import expr as e
 from specc.reference import DRAW, Evaluator, Named, law_of
 from specc.results.posterior import Posterior
@@ -74,6 +74,12 @@ class Cells:
         """Of values that the distribution itself gives. NaN where its arguments are invalid."""
         for _ in range(count):
             yield np.where(self.law.valid.reshape(self.shape), self.log_density(self.replicate()), np.nan)
+
+
+def has_several_arms(dist: e.Dist) -> bool:
+    """Apart from any Points. One of them may be meant for the odd values."""
+    several = dist.weights and (dist.over or len(beside_points(dist)) > 1)
+    return bool(several) or any(map(has_several_arms, dist.inner))
 
 
 def _wrapped(node: e.Expr) -> tuple[e.Expr, ...]:

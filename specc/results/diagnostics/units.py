@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 
+from specc.arrays import Array
 from specc.errors import SpeccError
 from specc.ir import Observe
 from specc.reference import draw_prior, simulate_outcomes
@@ -22,6 +23,7 @@ def wrong_units(sample: Sample, suspected: bool) -> Iterator[str]:
         if observe.dist.discrete or observe.dist.event_dims or not (suspected or timed):
             continue
         values = sample.problem.at_used_cells(observe, observe.outcomes[0])
+        values = values[~_on_points(sample, observe, values)] if observe.dist.points else values
         if not values.size or values.min() < 0:
             continue
         median = float(np.median(values))
@@ -42,12 +44,18 @@ def wrong_units(sample: Sample, suspected: bool) -> Iterator[str]:
             )
 
 
+def _on_points(sample: Sample, observe: Observe, values: Array) -> Array:
+    """A Hurdle's zeros say nothing about the unit."""
+    places = [sample.problem.reference.data.value(x).array.ravel() for x in observe.dist.points]
+    return np.isin(values, np.concatenate([[], *places]))
+
+
 def _prior_median(sample: Sample, observe: Observe) -> float:
     """Of outcomes simulated from the priors; NaN if there are none."""
     with suppress(SpeccError):
         reference = sample.problem.observing([observe]).reference
         points = draw_prior(reference, int(np.clip(_CELLS // sample.cells, 3, _DRAWS)), sample.rng)
         outcomes = simulate_outcomes(reference, points, sample.rng)[observe.name][0]
-        if (drawn := outcomes[~np.isnan(outcomes)]).size:
+        if (drawn := outcomes[~np.isnan(outcomes) & ~_on_points(sample, observe, outcomes)]).size:
             return float(np.median(np.abs(drawn)))
     return np.nan
