@@ -374,7 +374,7 @@ class Model:
     def _repr_html_(self) -> str:
         from specc.report import model_html
 
-        return model_html(self._spec.model)
+        return model_html(self._spec)
 
     def _bind(self, data: Tables, constants: Constants, fix: Constants = None) -> Problem:
         from specc.problem import bind

@@ -1,13 +1,14 @@
 """What is known about a spec that is being edited, and may be broken at the moment."""
 
 import re
+from collections.abc import Sequence
 from itertools import islice
 
 from lark import Token
 
 from specc.editor.vocabulary import WORDS, builtin_help
 from specc.errors import Span, SpeccError
-from specc.frontend import Scope, analyse_into, find_warnings
+from specc.frontend import FORMULA_FUNCTIONS, PRIOR_CLASSES, Scope, analyse_into, find_warnings
 from specc.ir.expr import Stage
 from specc.syntax import Parsed, Source, parse_syntax
 from specc.words import first_of
@@ -23,6 +24,7 @@ class Document:
     def __init__(self) -> None:
         self.scope = Scope(Source("", ""))
         self.declarations: list[tuple[str, Token]] = []  # with the kind: value, dimension or function
+        self.prior_lines: set[str] = set()  # of the regressions' blocks
         self.error: SpeccError | None = None
         self.warnings: list[tuple[Span, str]] = []
 
@@ -31,6 +33,7 @@ class Document:
         try:
             parsed = parse_syntax(text, "")
             self.scope, self.declarations = Scope(parsed.source), _declarations(parsed)
+            self.prior_lines = {parsed.source.lines[n.meta.line - 1] for n in parsed.tree.find_data("class_prior")}
             self.warnings = find_warnings(analyse_into(self.scope, parsed, "model"))
         except SpeccError as problem:
             self.error = problem
@@ -40,7 +43,19 @@ class Document:
         name, called = _name_at(line, column)
         named = [(kind, token) for kind, token in self.declarations if (kind == "function") == called]
         found = [token for kind, token in named if token == (name.removesuffix("'") if kind == "dimension" else name)]
+        if not (found or called):
+            return self._written_out(name)
         return [self.scope.source.span(token) for token in found]
+
+    def _written_out(self, name: str) -> list[Span]:
+        """The part of a regression that declares a name such as `mu_b`."""
+        scope = self.scope
+        if scope.is_dim(name):
+            return [scope.dims[name.removesuffix("'")].span]
+        if name not in scope.values or name not in scope.lines:
+            return []
+        text = scope.source.lines[scope.lines[name] - 1]
+        return [scope.source.at(scope.lines[name], len(text) - len(text.lstrip()) + 1, len(text.strip()))]
 
     def hover(self, line: str, column: int) -> str:
         name, called = _name_at(line, column)
@@ -49,13 +64,22 @@ class Document:
         if called:
             usage = builtin_help(name)
             return f"{_code(usage[0])}\n{usage[1]}" if usage else ""
+        if name in PRIOR_CLASSES and line in self.prior_lines and re.search(rf"(^|[{{,])\s*{name}\s*[~\[]", line):
+            meaning, example = PRIOR_CLASSES[name]
+            return f"{_code(f'{name} ~ {example}')}\nThe prior of {meaning}."
         parts = [_code(self._value(name))] if name in self.scope.values else []
+        parts += [_code(self._dimension(dim)) for dim in self._effects_of(name)]
         if self.scope.is_dim(name):
             parts.append(_code(self._dimension(name.removesuffix("'"))))
         return "\n".join(parts)
 
-    def completions(self, before: str) -> list[tuple[str, str, str]]:
-        """Words that can follow the start of a line, each with its kind and a detail."""
+    def _effects_of(self, name: str) -> list[str]:
+        """The dimensions that label a regression's parameter, since the spec does not spell them out."""
+        dims = self.scope.values[name].dims if name in self.scope.values else ()
+        return [dim for dim in dims if dim in self.scope.dims and self.scope.dims[dim].span.written_out]
+
+    def completions(self, before: str, above: Sequence[str] = ()) -> list[tuple[str, str, str]]:
+        """Words that can follow the start of a line, each with its kind and a detail. `above` are the earlier lines."""
         scope = self.scope
         code = re.sub(r'"[^"]*"', "", before)
         if "#" in code.partition('"')[0]:
@@ -63,7 +87,13 @@ class Document:
         if '"' in code:
             labels = ((label, "label", dim) for dim in scope.dims for label in scope.labels(dim) or ())
             return list(islice((item for item in labels if not item[0].isdigit()), _OFFERED_LABELS))
+        statement = _open_regression(re.sub(r'"[^"\n]*"|#.*', "", "\n".join([*above, before])))
+        if re.search(r"\{(.*[,\n])?\s*\w*$", statement, re.DOTALL) and code.count("(") == code.count(")"):
+            return [(name, "keyword", f"the prior of {meaning}") for name, (meaning, _) in PRIOR_CLASSES.items()]
         built_in = [(word, kind, (builtin_help(word) or [""])[0]) for kind, words in WORDS.items() for word in words]
+        if not statement:
+            built_in = [item for item in built_in if item[0] not in FORMULA_FUNCTIONS]
+            built_in.append(("regression", "keyword", "regression mu = x + (1 | subject) { … }"))
         functions = [(name, "function", f"{name}({', '.join(f.parameters)})") for name, f in scope.functions.items()]
         if re.search(r"~\s*\w*$", code):
             return [item for item in built_in if item[1] == "distribution"] + functions
@@ -97,7 +127,16 @@ class Document:
 
 def _declarations(parsed: Parsed) -> list[tuple[str, Token]]:
     kinds = {"target": "value", "const": "value", "dim": "dimension", "table": "dimension", "function": "function"}
+    kinds["regression"] = "value"
     return [(kinds[node.data], node.children[0]) for node in parsed.tree.descendants() if node.data in kinds]
+
+
+def _open_regression(code: str) -> str:
+    """The regression in which the code ends, if it does."""
+    starts = [match.start() for match in re.finditer(r"^[ \t]*regression +\w", code, re.MULTILINE)]
+    statement = code[starts[-1] :] if starts else ""
+    goes_on = "\n" not in statement or "{" in statement or statement.count("(") > statement.count(")")
+    return statement if goes_on and "}" not in statement else ""
 
 
 def _name_at(line: str, column: int) -> tuple[str, bool]:

@@ -21,6 +21,7 @@ class CogLexer(RegexLexer):
             (r"#.*", Comment.Single),
             (r'"([^"\n]|"")*"', String.Double),
             (r"(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?", Number),
+            (r"regression(?= +[^\W\d]\w*'* *=(?!=))", Keyword),  # it is not reserved
             (words(WORDS["keyword"], suffix=_WHOLE), Keyword),
             (words(WORDS["distribution"], suffix=_CALLED), Name.Class),
             (words(WORDS["function"], suffix=_CALLED), Name.Builtin),
@@ -28,7 +29,7 @@ class CogLexer(RegexLexer):
             (words(WORDS["modifier"], suffix=_WHOLE), Keyword.Pseudo),
             (words(WORDS["constant"], suffix=_WHOLE), Name.Constant),
             (r"\w[\w\u0300-\u036f\u0900-\u0e4e]*'*", Name),
-            (r"[=!<>]=|[-+*/^<>=~?]", Operator),
+            (r"[=!<>]=|[-+*/^<>=~?|]", Operator),
             (r"[()\[\]{},:]", Punctuation),
         ]
     }

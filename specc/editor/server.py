@@ -80,9 +80,10 @@ def _definition(params: types.DefinitionParams) -> list[types.Location]:
 @_server.feature(types.TEXT_DOCUMENT_COMPLETION, types.CompletionOptions(trigger_characters=["~", "[", '"']))
 def _complete(params: types.CompletionParams) -> list[types.CompletionItem]:
     line, column = _cursor(params)
+    above = _lines(params.text_document.uri)[: params.position.line]
     return [
         types.CompletionItem(word, kind=_KINDS.get(kind, _Kind.Keyword), detail=detail)
-        for word, kind, detail in _documents[params.text_document.uri].completions(line[:column])
+        for word, kind, detail in _documents[params.text_document.uri].completions(line[:column], above)
     ]
 
 

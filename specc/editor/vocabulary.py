@@ -1,13 +1,13 @@
 """The words of the language, and a line of help for each one that can be called."""
 
-from specc.frontend import BUILTINS, ELEMENTWISE, FAMILY_NAMES, NUMBERS, OPTIONS, TYPES
+from specc.frontend import BUILTINS, ELEMENTWISE, FAMILY_NAMES, FORMULA_FUNCTIONS, NUMBERS, OPTIONS, TYPES
 from specc.ir import FAMILIES, FUNCTIONS
 from specc.syntax import RESERVED
 
 WORDS: dict[str, tuple[str, ...]] = {
     "keyword": RESERVED,
     "distribution": FAMILY_NAMES,
-    "function": (*ELEMENTWISE, *BUILTINS),
+    "function": (*ELEMENTWISE, *BUILTINS, *FORMULA_FUNCTIONS),
     "type": TYPES,
     "modifier": OPTIONS,
     "constant": tuple(NUMBERS),
@@ -24,6 +24,9 @@ def builtin_help(name: str) -> tuple[str, str] | None:
         return f"{name}({usage})", f"{family.help}\n{domains}".strip()
     if name in BUILTINS:
         return f"{name}({BUILTINS[name].usage})", BUILTINS[name].help
+    if name in FORMULA_FUNCTIONS:
+        usage, meaning = FORMULA_FUNCTIONS[name]
+        return f"{name}({usage})", f"in a regression's formula: {meaning}"
     if name in ELEMENTWISE:
         return f"{name}({', '.join('xy'[: FUNCTIONS[name].arity])})", FUNCTIONS[name].help
     return None

@@ -53,17 +53,20 @@ _RENAMED = {
 
 _PRECISION = "It takes the sd, where JAGS takes a precision: sigma is 1 / sqrt(precision)."
 _ZEROS, _EXTRA_ZEROS = "Here p is the share of zeros.", "Here p is the share of extra zeros."
+_A_TERM = "is a term of a regression: 'regression mu ="
 _RECIPES = {
-    "scale zscore standardize standardise": Recipe("(x - mean(x, trial)) / sd(x, trial)"),
-    "center centre": Recipe("x - mean(x, trial)"),
+    "scale zscore standardize standardise": Recipe(
+        "(x - mean(x, trial)) / sd(x, trial)", "Only a regression's formula has scale(x)."
+    ),
+    "center centre": Recipe("x - mean(x, trial)", "Only a regression's formula has center(x)."),
     "var variance": Recipe("sd(x, trial) ^ 2"),
     "diff": Recipe("x - lag(x, trial)", "It is missing in the first row."),
     "prod": Recipe("exp(sum(log(x), trial))", "This needs positive values."),
     "cumprod": Recipe("exp(cumsum(log(x), trial))", "This needs positive values."),
     "dot dot_product inprod matmul": Recipe("sum(X * b, coef)", "Here 'coef' is the dimension that the two share."),
-    "spline s bs ns t2 te": Recipe(
-        "sum(X * b, coef)", "There are no spline terms, so compute the basis X beforehand, a column for each 'coef'."
-    ),
+    "smooth spline s bs ns t2 te": Recipe("", f"A spline {_A_TERM} smooth(x) {{ … }}'."),
+    "monotonic mo": Recipe("", f"A monotonic effect {_A_TERM} monotonic(f) {{ … }}'."),
+    "treatment sum_coded orthonormal": Recipe("", f"A factor's coding {_A_TERM} treatment(f) {{ … }}'."),
     "poly": Recipe("b1 * x + b2 * x ^ 2", "Unlike R's, these terms are not orthogonal."),
     "ifelse switch": Recipe("if x > 0 then x else y"),
     "pow power": Recipe("x ^ y"),

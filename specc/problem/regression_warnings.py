@@ -31,7 +31,7 @@ class RegressionRows:
 
     def __init__(self, problem: Problem, regression: Regression) -> None:
         self.data = problem.reference.data
-        parts = {value for design in regression.designs for effect in design.effects for _, value in effect.parts}
+        parts = {value for design in regression.designs for effect in design.effects for value in effect.parts}
         parts |= {design.members for design in regression.designs if design.members}
         self.dims = problem.model.in_declared_order(e.union(*(value.dims for value in parts)))
         self.kept = self._observed(problem, regression.name)
@@ -56,7 +56,7 @@ class RegressionRows:
     def matrix(self, design: Design) -> Array:
         columns = np.ones((self.count, len(design.effects)), order="F")
         for column, effect in zip(columns.T, design.effects, strict=True):
-            for _, value in effect.parts:
+            for value in effect.parts:
                 column *= self.of(value)
         return columns
 

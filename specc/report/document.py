@@ -46,7 +46,7 @@ def write_report(
     if template is None:
         raise SpeccError("a report's name must end in .html or .tex.", Span(str(path)))
     target = check_destination(path, problem.inputs)
-    equations = Equations(problem.model, problem.dataset.constants)
+    equations = Equations(problem.model, problem.dataset.constants, problem.spec.regressions())
     values = {
         "equations": equations,
         "key": equations.key(problem.dataset.labels),

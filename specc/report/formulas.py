@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from specc.ir import Dim, Model, as_called, label_at
 from specc.ir import expr as e
@@ -29,6 +30,13 @@ def _is_negated(expr: e.Expr) -> bool:
     return (isinstance(expr, e.Const) and expr.value < 0) or (isinstance(expr, e.Call) and expr.op == "neg")
 
 
+class Alias(NamedTuple):
+    """A letter that stands for a value, such as the β of a regression."""
+
+    stem: Math
+    mark: Math | None  # a first subscript, which tells it from others of that letter
+
+
 @dataclass(frozen=True)
 class Typesetter:
     """Writes expressions as mathematics, and keeps track of which index stands for each dimension."""
@@ -39,6 +47,8 @@ class Typesetter:
     indices: Mapping[str, Math] = field(default_factory=dict)
     taken: frozenset[str] = frozenset()  # the symbols that an inner sum must not use again
     nested: bool = False  # inside a subscript, where further ones are written in brackets
+    aliases: Mapping[str, Alias] = field(default_factory=dict)
+    numbers: Mapping[str, Sequence[int]] = field(default_factory=dict)  # that stand for a dimension's labels
 
     def running(self, *dims: str) -> Typesetter:
         """With a fresh index for each dimension."""
@@ -65,10 +75,10 @@ class Typesetter:
     def index(self, dim: str) -> Math:
         return self.indices.get(dim) or self.running(dim).indices[dim]
 
-    def indexed(self, stem: Math, dims: e.Dims) -> Math:
-        if not dims:
+    def indexed(self, stem: Math, dims: e.Dims, mark: Math | None = None) -> Math:
+        if not (dims or mark):
             return stem
-        subscript = n.joined(map(self.index, dims))
+        subscript = n.joined([*filter(None, [mark]), *map(self.index, dims)])
         return n.row(stem, n.fenced(subscript, "[]")) if self.nested else n.scripted(stem, below=subscript)
 
     def small(self, expr: e.Expr, level: int = _CASES) -> Math:
@@ -85,6 +95,10 @@ class Typesetter:
         if _CASES < own <= _TEST:
             return n.row(n.symbol("𝟏"), n.fenced(math, "[]"))
         return n.fenced(math) if own < level else math
+
+    def factor(self, expr: e.Expr) -> Math:
+        """As part of a product."""
+        return self.value(expr, _PRODUCT)
 
     def applied(self, function: str | Math, args: Iterable[e.Expr]) -> Math:
         head = n.words(_RENAMED.get(function, function)) if isinstance(function, str) else function
@@ -103,6 +117,8 @@ class Typesetter:
                 return self._label(dim, int(position)), _ATOM
             case e.Const(value):
                 return n.number(value), _SIGN if value < 0 else _PRODUCT if "e" in repr(value) else _ATOM
+            case e.Ref(name) if name in self.aliases:
+                return self.indexed(self.aliases[name].stem, expr.dims, self.aliases[name].mark), _ATOM
             case e.Ref(name):
                 return self.indexed(n.name(self.symbols.get(name, name)), expr.dims), _ATOM
             case e.Position(dim):
@@ -144,6 +160,8 @@ class Typesetter:
         raise TypeError(expr)
 
     def _label(self, dim: str, position: int) -> Math:
+        if dim in self.numbers:
+            return n.number(self.numbers[dim][position])
         return n.words(label_at(self.model.dims, dim, position))
 
     def _call(self, op: str, args: tuple[e.Expr, ...]) -> tuple[Math, int]:

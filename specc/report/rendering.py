@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from specc.ir import Model
+from specc.frontend import Spec
 from specc.report.equations import Equations
 from specc.report.notation import Math
 from specc.results import Posterior, diagnose, estimate_texts, headline, list_rows, without_folders
@@ -45,8 +45,8 @@ def _environment(latex: bool) -> Environment:
     return Environment(autoescape=True, **shared)
 
 
-def model_html(model: Model) -> str:
-    return render("model.html", model=model, equations=Equations(model))
+def model_html(spec: Spec) -> str:
+    return render("model.html", model=spec.model, equations=Equations(spec.model, regressions=spec.regressions()))
 
 
 def fit_html(posterior: Posterior) -> str:

@@ -35,7 +35,6 @@ VALUES = {
     "prod": x.prod(),
     "cumprod": x.cumprod(),
     "inprod": X @ b,
-    "spline": X @ b,
     "poly": np.polyval([3, 2, 0], x),
     "ifelse": x,
     "pow": x**y,

@@ -1,23 +1,21 @@
 """A spec's regressions. Each is expanded when the front end reaches it, since it rests on what is declared above."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 
 from specc import limits
 from specc.frontend.comments import Comments
 from specc.frontend.phrases import Context
-from specc.frontend.regression.columns import DesignColumn, width
+from specc.frontend.regression.columns import width
 from specc.frontend.regression.groupings import add_joined_columns
-from specc.frontend.regression.layout import Layout, Level
+from specc.frontend.regression.layout import Layout
 from specc.frontend.regression.levels import UndeclaredLevels
 from specc.frontend.regression.priors import PriorBlock
-from specc.frontend.regression.records import Design, Effect, Regression
+from specc.frontend.regression.records import Regression
 from specc.frontend.regression.statements import RegressionWriter
 from specc.frontend.regression.terms import Formula, too_many_columns
-from specc.frontend.regression.writer import Writer, placed_at
+from specc.frontend.regression.writer import Writer
 from specc.ir import Model, Statement
-from specc.ir.expr import Expr
-from specc.syntax import Node, Parsed, parse_expression
+from specc.syntax import Node, Parsed
 
 
 class Expander:
@@ -57,7 +55,7 @@ class Expander:
             yield statement, comment
 
     def regressions(self) -> tuple[Regression, ...]:
-        return tuple(map(self._record, self._written))
+        return tuple(each.outline.record(each.name, self.context) for each in self._written)
 
     def _count_columns(self, layout: Layout) -> None:
         """Before any column is made."""
@@ -68,27 +66,3 @@ class Expander:
                 text = ":".join(part.predictor.label for part in widest) or "the intercept"
                 what = f"this brings the columns to {self._width:,}, of which {text} has {width(widest):,}"
                 raise self.context.scope.error(too_many_columns(what), level.node)
-
-    def _record(self, written: RegressionWriter) -> Regression:
-        @cache
-        def value(text: str) -> Expr:
-            (node,) = parse_expression(text, "").tree.children
-            return self.context.phrase(placed_at(node, written.node)).value
-
-        def design(level: Level, columns: list[DesignColumn]) -> Design:
-            if level.intercept and not level.grouping:
-                columns = [DesignColumn(), *columns]
-            effects = tuple(
-                Effect(column.label, column.term, tuple((m.label, value(m.text)) for m in column.multipliers))
-                for column in columns
-            )
-            span = self.parsed.source.span(level.node)
-            if not level.grouping:
-                return Design(effects, span)
-            # With `||`, a column for each level gives each kind of subject its own SD, which is a sound model.
-            parts = (part for term in level.terms for part in term if level.correlated or not part.each_level)
-            slopes = {part.predictor.variable.text: part.predictor.value for part in parts}
-            return Design(effects, span, level.grouping.written, level.grouping.value, tuple(slopes.items()))
-
-        designs = tuple(design(level, columns) for level, columns in written.designs)
-        return Regression(written.name, designs, tuple(map(value, written.summands)))

@@ -14,7 +14,7 @@ class Effect(NamedTuple):
 
     label: str
     term: str
-    parts: tuple[tuple[str, Expr], ...]  # what it is the product of, each with its label; the intercept has none
+    parts: tuple[Expr, ...]  # what it is the product of; the intercept has none
 
 
 class Design(NamedTuple):
@@ -22,12 +22,25 @@ class Design(NamedTuple):
 
     effects: tuple[Effect, ...]
     span: Span
+    dim: str  # of its labels
+    names: dict[str, str]  # of its parameters, by role: intercept and b, or effects, sd and corr
     grouping: str = ""
     members: Expr | None = None  # each row's level of the grouping
     slopes: tuple[tuple[str, Expr], ...] = ()  # the predictors that should vary within a level
 
 
+class Spline(NamedTuple):
+    predictor: str
+    basis: str
+    weights: str
+    sd: Expr
+
+
 class Regression(NamedTuple):
     name: str
     designs: tuple[Design, ...]
-    summands: tuple[Expr, ...]  # its value, one coefficient at a time
+    summands: tuple[tuple[Expr, Expr | None], ...]  # of its value: each coefficient, with its column unless that is 1
+    extras: tuple[Expr, ...]  # the other summands: splines and offsets
+    splines: tuple[Spline, ...]
+    contrasts: tuple[str, ...]  # the names of its factors' columns
+    scaffolding: frozenset[str]  # names that say only how it is computed

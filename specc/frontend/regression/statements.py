@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from specc.frontend.regression import curves
 from specc.frontend.regression.columns import ColumnWriter, DesignColumn
 from specc.frontend.regression.layout import Layout, Level
+from specc.frontend.regression.outline import Outline
 from specc.frontend.regression.predictors import Predictor
 from specc.frontend.regression.priors import ClassPrior, PriorBlock, one_for_all
 from specc.frontend.regression.writer import Writer, matched, quoted, summed
@@ -24,7 +25,7 @@ class RegressionWriter:
         self.columns = ColumnWriter(layout.context, writer)
         self.shares: dict[str, str] = {}  # for each monotonic effect's label, how much of it a row gets
         self.parts: list[str] = []  # of the regression's value
-        self.summands: list[str] = []  # the same, one coefficient at a time
+        self.outline = Outline()
         self._told: set[ClassPrior] = set()
 
         self._claim_names()
@@ -100,7 +101,7 @@ class RegressionWriter:
 
     def _add(self, part: str) -> None:
         self.parts.append(part)
-        self.summands.append(part)
+        self.outline.extras.append(part)
 
     def _population(self, columns: list[DesignColumn]) -> None:
         level, slopes = self.layout.population, f"{self.stem}_b"
@@ -108,12 +109,15 @@ class RegressionWriter:
         self.writer.new_paragraph()
         if level.intercept:
             self._parameter(f"{self.stem}_intercept", [self.priors.find("intercept")])
-            self._add(f"{self.stem}_intercept")
+            self.parts.append(f"{self.stem}_intercept")
+            self.outline.summands.append((f"{self.stem}_intercept", ""))
         if columns:
             self._vector(slopes, dim, level, columns)
         for predictor in self._stepped():
             self._monotonic(predictor)
         self._weigh(columns, dim, matrix, slopes)
+        roles = ["intercept"] * level.intercept + ["b"] * bool(columns)
+        self.outline.designs.append((level, columns, dim, {role: f"{self.stem}_{role}" for role in roles}))
 
     def _group(self, level: Level, columns: list[DesignColumn]) -> None:
         assert level.grouping
@@ -127,6 +131,7 @@ class RegressionWriter:
             dist = f"MvNormal(0, scale={sd}, corr={corr})"
         self.writer.write(f"{effects}[{level.grouping.value.type.dim}, {dim}] ~ {dist}", level.node)
         self._weigh(columns, dim, matrix, effects, level.grouping.text)
+        self.outline.designs.append((level, columns, dim, {"effects": effects, "sd": sd, "corr": corr}))
 
     def _vector(self, name: str, dim: str, level: Level, columns: list[DesignColumn]) -> None:
         priors = self._element_priors(level, columns)
@@ -142,14 +147,17 @@ class RegressionWriter:
             return dim, ""
         cells = [" * ".join(each.text for each in column.multipliers) or "1" for column in columns]
         comment = f"The design matrix, with a column for each {dim}."
-        return dim, self.writer.define(f"{self.stem}_X{suffix}", matched(dim, labels, cells), node, comment)
+        matrix = self.writer.define(f"{self.stem}_X{suffix}", matched(dim, labels, cells), node, comment)
+        self.outline.scaffolding.add(matrix)
+        return dim, matrix
 
     def _weigh(self, columns: list[DesignColumn], dim: str, matrix: str, weights: str, member: str = "") -> None:
         products = []
         for column in columns:
             weight = f"{weights}[{', '.join(filter(None, [member, quoted(column.label)]))}]"
-            products.append(" * ".join([weight, *(self.shares.get(m.label, m.text) for m in column.multipliers)]))
-        self.summands += products
+            product = " * ".join(self.shares.get(each.label, each.text) for each in column.multipliers)
+            self.outline.summands.append((weight, product))
+            products.append(f"{weight} * {product}" if product else weight)
         own = f"{weights}[{member}]" if member else weights
         self.parts += [f"sum({own} * {matrix}, {dim})"] if matrix else products
 
@@ -162,6 +170,7 @@ class RegressionWriter:
 
     def _smooth(self, predictor: Predictor) -> None:
         self.writer.new_paragraph()
+        before = set(self.writer.fresh.taken)
         knot, basis = curves.spline_basis(self.columns, predictor)
         stem, by = curves.smooth_stem(self.columns, predictor), predictor.by
         waves, sd = f"{self.stem}_smooth_{stem}", f"{self.stem}_smooth_sd_{stem}"
@@ -170,6 +179,8 @@ class RegressionWriter:
         assert prior
         self._parameter(f"{sd}[{levels}]" if by else sd, [prior])
         weights = curves.spline_weights(self.columns, predictor, knot, waves, sd, prior.rough_size)
+        self.outline.splines.append((predictor.name, basis, weights, sd))
+        self.outline.scaffolding |= (self.writer.fresh.taken - before - {knot}) | {waves}
         self._add(f"sum({weights}[{by.name}] * {basis}, {knot})" if by else f"sum({weights} * {basis}, {knot})")
 
     def _value(self, comment: str) -> None:

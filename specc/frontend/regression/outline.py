@@ -1,0 +1,57 @@
+"""What was written for one regression, noted as text, and made into its record only when someone asks."""
+
+from dataclasses import dataclass, field
+from functools import cache
+
+from specc.frontend.phrases import Context
+from specc.frontend.regression.columns import DesignColumn
+from specc.frontend.regression.layout import Level
+from specc.frontend.regression.records import Design, Effect, Regression, Spline
+from specc.frontend.regression.writer import placed_at
+from specc.ir.expr import Expr
+from specc.syntax import parse_expression
+
+
+@dataclass
+class Outline:
+    """Each field is the text behind the `Regression`'s field of the same name."""
+
+    designs: list[tuple[Level, list[DesignColumn], str, dict[str, str]]] = field(default_factory=list)
+    summands: list[tuple[str, str]] = field(default_factory=list)
+    extras: list[str] = field(default_factory=list)
+    splines: list[tuple[str, str, str, str]] = field(default_factory=list)
+    scaffolding: set[str] = field(default_factory=set)
+
+    def record(self, name: str, context: Context) -> Regression:
+        @cache
+        def value(text: str) -> Expr:
+            (node,) = parse_expression(text, "").tree.children
+            return context.phrase(placed_at(node, self.designs[0][0].node)).value
+
+        def design(level: Level, columns: list[DesignColumn], dim: str, names: dict[str, str]) -> Design:
+            if level.intercept and not level.grouping:
+                columns = [DesignColumn(), *columns]
+            effects = (Effect(c.label, c.term, tuple(value(each.text) for each in c.multipliers)) for c in columns)
+            found = Design(tuple(effects), context.source.span(level.node), dim, names)
+            if not level.grouping:
+                return found
+            # With `||`, a column for each level gives each kind of subject its own SD, which is a sound model.
+            parts = (part for term in level.terms for part in term if level.correlated or not part.each_level)
+            slopes = {part.predictor.variable.text: part.predictor.value for part in parts}
+            return found._replace(
+                grouping=level.grouping.written, members=level.grouping.value, slopes=tuple(slopes.items())
+            )
+
+        multipliers = (each for _, columns, _, _ in self.designs for column in columns for each in column.multipliers)
+        contrasts = (
+            each.text for each in multipliers if each.predictor.is_factor and each.text in context.scope.values
+        )
+        return Regression(
+            name,
+            tuple(design(*each) for each in self.designs),
+            tuple((value(weight), value(column) if column else None) for weight, column in self.summands),
+            tuple(map(value, self.extras)),
+            tuple(Spline(predictor, basis, weights, value(sd)) for predictor, basis, weights, sd in self.splines),
+            tuple(dict.fromkeys(contrasts)),
+            frozenset(self.scaffolding),
+        )
