@@ -24,7 +24,7 @@ def power_figure(result: dict[str, Any]) -> Figure:
         figure, panels = _panels(len(names))
         for axes, name in zip(panels, names, strict=False):
             rows = [row for row in result["power"] if row["expr"] == name]
-            by_design = [next((row for row in rows if row["size"] == each["size"]), {}) for each in designs]
+            by_design: _Records = [next((row for row in rows if row["size"] == each["size"]), {}) for each in designs]
             ends = np.array([[row.get(key, np.nan) for key in ("rate", "lower", "upper")] for row in by_design])
             _curves(axes, designs, ends)
             axes.axhline(_USUAL_AIM, color=GREY, ls="--", lw=0.7, zorder=0)
@@ -79,7 +79,12 @@ def _curves(axes: Axes, designs: _Records, ends: np.ndarray) -> None:
         own = own[places[own].argsort()]
         middle, lower, upper = ends[own].T
         aside = 0.015 * np.ptp(places) * (number - (len(curves) - 1) / 2)  # so that bars do not hide each other
-        style = {"color": colour if len(curves) > 1 else BLUE, "marker": marker, "capsize": 2, "elinewidth": 0.8}
+        style: dict[str, Any] = {
+            "color": colour if len(curves) > 1 else BLUE,
+            "marker": marker,
+            "capsize": 2,
+            "elinewidth": 0.8,
+        }
         name = f" {label(curve)}" if curve else None  # the legend drops a label that starts with `_`
         axes.errorbar(places[own] + aside, middle, [middle - lower, upper - middle], label=name, **style)
     if len(set(places)) <= _MOST_TICKS:

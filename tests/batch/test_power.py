@@ -106,6 +106,7 @@ def test_the_coordinates_suit_the_point(monkeypatch, tau, noncentred):
     assert chosen == [noncentred] * 2
 
 
+@pytest.mark.slow
 def test_subjects_are_drawn_anew_unless_the_point_has_them(tmp_path, seen):
     result = command_json(*study(tmp_path, MIXED, b=0, tau=50), "-n", 6, *QUICK)
     assert result["at"]["drawn"] == ["u"] and np.std([each.columns["y"][0] for each in seen]) > 10
@@ -139,6 +140,7 @@ def test_failed_and_doubtful_fits_do_not_inflate_the_rate(tmp_path, monkeypatch)
     assert any("count as misses" in warning for warning in result["warnings"])
 
 
+@pytest.mark.slow
 def test_the_cache_tells_points_sizes_and_conditions_apart(tmp_path, seen):
     def resumed(*more, **point):
         return command_json(*study(tmp_path, **point), "-n", 2, *QUICK, *more)["resumed"]

@@ -130,6 +130,20 @@ def test_groups_and_lists_are_balanced_at_once(size):
     assert max(np.ptp(table), np.ptp(table.sum(axis=0)), np.ptp(table.sum(axis=1))) <= 1
 
 
+def test_subjects_who_alternate_between_two_mixes_of_conditions_both_stay():
+    design = pd.DataFrame({"subject": np.repeat(range(8), 3), "cond": [0, 0, 1, 0, 1, 1] * 4})
+    frame, _ = resized(spec("subject: factor, cond: bool", EFFECTS, "u[subject] + cond"), design, subject=4)
+    assert frame.cond.mean() == 0.5
+
+
+def test_a_wide_outcome_grows_with_its_items():
+    text = 'table item from "i.csv" key id { hard: bool }\ntable t from "t.csv" { y[item]: real }\n'
+    text += "b ~ Normal(0, 1)\nobserve y ~ Normal(b * hard, 1)"
+    tables = {"item": pd.DataFrame({"id": ["p", "q"], "hard": [0, 1]}), "t": pd.DataFrame({"p": [1, 2], "q": [3, 4]})}
+    frame, _ = resized(text, tables, item=4, t=6)
+    assert list(frame) == ["p", "q", "p#2", "q#2"] and frame.to_numpy().tolist() == [[1, 3, 1, 3], [2, 4, 2, 4]] * 3
+
+
 def test_a_smaller_design_keeps_the_range_of_a_trait():
     design = pd.DataFrame({"subject": range(40), "age": np.linspace(20, 80, 40)})
     frame, _ = resized(spec("subject: factor, age: real", EFFECTS, "u[subject] + age"), design, subject=8)

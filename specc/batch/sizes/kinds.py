@@ -35,7 +35,7 @@ class Kinds:
 def find_kinds(problem: Problem, owners: Owners, count: int) -> tuple[list[Kinds], list[Array]]:
     """The kinds of `count` levels, and numbers in which levels of one kind still differ, such as their age."""
     model, sampled = problem.model, group_effects(problem.model)
-    lists, groups, traits, lengths = [], [], [], []
+    lists, groups, traits, designs = [], [], [], []
     for table in (name for name in model.tables if name in owners):
         rows = np.flatnonzero(owners[table] != NOBODY)
         level, within = owners[table][rows], []
@@ -51,12 +51,12 @@ def find_kinds(problem: Problem, owners: Owners, count: int) -> tuple[list[Kinds
             else:
                 traits.append(of_levels)
         lists.append(find_lists(level, within[:_MOST_COLUMNS], count))
-        lengths.append(np.bincount(level, minlength=count))
+        designs += [np.bincount(level, minlength=count), _signature(level, within, count)]
     listed = row_kinds(lists, count)
     # A column such as `list`, which only names the lists, must not keep them as unequal as the file has them.
     read = model.priors_behind(*(observe.density for observe in model.observations.values()))
     groups = [each for each in groups if each.column in read or not _follows(each.of_levels, listed)]
-    return [each for each in (_lists(listed, groups), *groups) if len(each.shares) > 1], [*traits, *lengths]
+    return [each for each in (_lists(listed, groups), *groups) if len(each.shares) > 1], [*traits, *designs]
 
 
 def _design_columns(problem: Problem, table: str, owners: Owners, rows: Array) -> Iterator[tuple[Ref, Array]]:
@@ -76,6 +76,12 @@ def _as_conditions(values: Array, level: Array) -> Array:
     ranks = np.arange(len(pairs)) - np.searchsorted(owner, owner)
     is_few = ranks.max() < _MOST_DOSES <= values.max() and 2 * len(pairs) <= len(values)
     return ranks[pair] if is_few else values
+
+
+def _signature(level: Array, columns: list[Array], count: int) -> Array:
+    """Equal for levels with the same rows, so that any such sets which are no lists still keep their proportions."""
+    marks = np.random.default_rng(0).integers(2**24, size=len(level))
+    return np.bincount(level, marks[row_kinds(columns, len(level))], count)
 
 
 def _follows(coarse: Array, fine: Array) -> bool:

@@ -35,7 +35,7 @@ def size_grid(size: SizeGrid) -> list[dict[str, int]]:
     """Every combination, the first grouping changing fastest. Without any, the one design that the file has."""
     if not isinstance(size, Mapping):
         raise SpeccError('size= takes groupings with their sizes, such as {"subject": [20, 40]}.')
-    counts = {name: list(given) if np.ndim(given) else [given] for name, given in size.items()}  # type: ignore[arg-type]
+    counts = {name: np.array(given, object).ravel().tolist() for name, given in size.items()}
     for name, each in counts.items():
         for count in each:
             check_count(f"--size {name}", count, 1, limits.DESIGN_ROWS)
