@@ -101,4 +101,4 @@ def _probability(share: float) -> str:
 
 
 def _label(label: str | float) -> str:
-    return f"{label:.6g}" if isinstance(label, float) else str(label)
+    return f"{label:.5g}" if isinstance(label, float) else str(label)

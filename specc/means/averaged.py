@@ -11,10 +11,11 @@ import numpy as np
 from specc.errors import Span, SpeccError
 from specc.ir import Observe
 from specc.ir import expr as e
-from specc.means.shortcuts import plain_mean
+from specc.means.shortcuts import plain_mean, plain_probabilities
 from specc.reference import Evaluator, Named, combine, expectation
 
 CATEGORY = "@category"
+_GENERAL_WORK, _INTEGRAL_WORK = 200, 25_000  # for one cell that has no shortcut, and one that has no closed form
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,10 @@ class Averaged(ABC):
     @property
     def outcomes(self) -> Sequence[e.Expr]:
         return ()
+
+    def extra_work(self, evaluator: Evaluator) -> int:
+        """Beyond that of the `roots`, in units of one cell of one operation."""
+        return 0
 
     def used_along(self, dims: e.Dims) -> Named:
         return self.used.collapse(np.any, e.without(self.used.dims, dims))
@@ -104,9 +109,22 @@ class AveragedOutcome(Averaged):
         by_observe = [self._expected(evaluator, observe) for observe in self.observes]
         return [reduce(_whichever_applies, values) for values in zip(*by_observe, strict=True)]
 
+    def extra_work(self, evaluator: Evaluator) -> int:
+        general = [observe for observe in self.observes if not self._plain(evaluator, observe)]
+        found = [expectation(evaluator, observe, self.growth) for observe in general]
+        cells = sum(x.array.size for each in found for x in (each.mean, *each.probabilities.values()) if x)
+        return _GENERAL_WORK * cells + _INTEGRAL_WORK * sum(each.integrals for each in found)
+
+    def _plain(self, evaluator: Evaluator, observe: Observe) -> Named | None:
+        if self.growth or observe.mask:
+            return None
+        if self.parts[0].labels:
+            return plain_probabilities(evaluator, observe.dist, CATEGORY)
+        return plain_mean(evaluator, observe.dist)
+
     def _expected(self, evaluator: Evaluator, observe: Observe) -> list[Named]:
-        if not self.growth and (mean := plain_mean(evaluator, observe, observe.dist)):
-            return [mean]
+        if plain := self._plain(evaluator, observe):
+            return [plain]
         found, values = expectation(evaluator, observe, self.growth), []
         for part in self.parts:
             if part.labels:

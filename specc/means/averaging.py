@@ -2,10 +2,13 @@
 
 from collections.abc import Callable, Iterator
 from itertools import product
+from math import prod
 
 import numpy as np
 
+from specc import limits
 from specc.arrays import Array, Points, batch_size, chunks_of, rows_of, spaced
+from specc.errors import SpeccError
 from specc.ir import expr as e
 from specc.means.averaged import CATEGORY
 from specc.means.collapse import DistinctRows, distinct_rows
@@ -22,7 +25,9 @@ _TRIAL_DRAWS = 64
 _NOISE = 0.15  # that the nodes may add, as a share of the posterior SD; it widens an interval by 1%
 _FEWEST_SHARED_NODES = 16
 _MOST_NODES = 4096
-_MOST_NODE_CELLS = 4_000_000  # of one draw
+TOLERABLE_NOISE = 0.3  # where less would take long; it widens an interval by 4%
+_QUICK_WORK, _MOST_WORK = 5e8, 8e9  # cells of all operations in all draws: a second or two, and half a minute
+_FEWEST_DRAWS = 400
 
 Averages = list[Array]  # for each part of the target, [draw, *axes, *the part's own]
 
@@ -37,13 +42,22 @@ class Averager:
         self.layout: Layout = self._layout(shared=False)
         if self.layout and self._rows_left(shared := self._layout(shared=True)) * 4 <= self._rows_left(self.layout):
             self.layout, self.nodes = shared, _FEWEST_SHARED_NODES
+        if (work := self._work()) > limits.MEANS_WORK:
+            raise SpeccError(
+                f"these means would take {work:,} operations for each draw, and the limit is {limits.MEANS_WORK:,}. "
+                "Choose fewer values, as in --by x=1,2,3, or use --typical, which makes rows alike."
+            )
 
     def _layout(self, shared: bool) -> Layout:
-        """If all members share their stand-ins, rows that differ only in their subject become equal."""
+        """If all members share their stand-ins, rows that differ only in their subject become equal.
+
+        Members who meet in one row must vary independently, so they count as one member with all their effects.
+        """
         scenario, layout = self.scenario, {}
         for name, members in scenario.effects.members.items():
             prior = scenario.effects.changed[name]
-            alike = shared and scenario.effects.fates[name] == "new" and scenario.reads_one_member(prior)
+            members = members if scenario.reads_one_member(prior) else ()
+            alike = shared and scenario.effects.fates[name] == "new"
             layout[name] = () if alike else members, e.without(prior.ref.dims, members)
         return layout
 
@@ -56,6 +70,17 @@ class Averager:
     def _first_cell(self) -> list[GridAxis]:
         return [axis.only(slice(1)) if axis.ref else axis for axis in self.scenario.axes]
 
+    def _work(self) -> int:
+        """Of one draw, at most."""
+        scenario, data, nodes = self.scenario, self.scenario.data(self._first_cell), self._nodes(1, 0)
+        rows, cells = self._plan(data, nodes)
+        whole = self._first_draw(data, nodes)
+        one_cell = cells + scenario.target.extra_work(rows.evaluator(whole) if rows else whole)
+        return one_cell * prod(len(axis.values) for axis in scenario.axes if axis.ref)
+
+    def affordable_draws(self) -> Points:
+        return spaced(self.points, max(_FEWEST_DRAWS, int(_MOST_WORK / self._work())))
+
     def choose_nodes(self, estimands: Callable[[Averages], Array]) -> float:
         """Doubles the nodes until two sets of them agree on some draws. Returns their noise, as a share of the SD."""
         if not self.layout:
@@ -67,8 +92,9 @@ class Averager:
             spread = np.sqrt(np.maximum((first.var(0) + second.var(0)) / 2 - noise**2, 0))
             negligible = 1e-3 * np.abs(first).mean(0) + 1e-12 * np.abs(first).max()
             share = float(np.nan_to_num(noise / np.maximum(spread, negligible)).max())
-            _, cells = self._plan(self.scenario.data(self._first_cell), self._nodes(1, 0))
-            if share <= _NOISE or self.nodes >= _MOST_NODES or 2 * cells > _MOST_NODE_CELLS:
+            doubled = 2 * self._work()
+            enough = TOLERABLE_NOISE if doubled * batch_size(self.points) > _QUICK_WORK else _NOISE
+            if share <= enough or self.nodes >= _MOST_NODES or doubled * _FEWEST_DRAWS > _MOST_WORK:
                 return share
             self.nodes *= 2
 
@@ -102,14 +128,16 @@ class Averager:
             cells *= parts[-1][0].stop or 1
         return product(*parts)
 
+    def _first_draw(self, data: Evaluator, nodes: Nodes | None) -> Evaluator:
+        return self.scenario.evaluator(data, rows_of(self.points, slice(1)), nodes.scores(slice(1)) if nodes else {})
+
     def _plan(self, data: Evaluator, nodes: Nodes | None) -> tuple[DistinctRows | None, int]:
         """From a trial with one draw: the rows to compute, and how many cells a draw then takes."""
-        scenario, first = self.scenario, slice(1)
-        arguments = data, rows_of(self.points, first), nodes.scores(first) if nodes else {}
+        scenario = self.scenario
         tables = [dim for dim in self.weights.dims if dim in scenario.model.tables]
-        probe = scenario.evaluator(*arguments)
+        probe = self._first_draw(data, nodes)
         rows = distinct_rows(probe, scenario.target.roots, tables[0], self.weights) if tables else None
-        whole = scenario.evaluator(*arguments)
+        whole = self._first_draw(data, nodes)
         evaluator = rows.evaluator(whole) if rows else whole
         values = [*scenario.target.values(evaluator), *whole.given.values()]
         for each in {whole, evaluator}:

@@ -6,12 +6,12 @@ import numpy as np
 
 from specc.arrays import Array, row_kinds
 from specc.ir import group_effects, quoted_expr
+from specc.means.averaging import TOLERABLE_NOISE
 from specc.means.description import carriers, in_words
 from specc.means.grid import GridAxis, fitted_values
 from specc.means.scenario import Scenario
 from specc.words import printable, some_of
 
-_NOISE = 0.3  # as a share of the posterior SD; it widens an interval by 4%
 _ONE_DRAWS_SHARE = 0.5  # of the variance of all draws
 
 
@@ -113,7 +113,7 @@ def _without_population(scenario: Scenario) -> Iterator[str]:
 
 
 def noisy_nodes(noise: float) -> Iterator[str]:
-    if noise > _NOISE:
+    if noise > TOLERABLE_NOISE:
         yield (
             f"the average over the population is rough, and widens intervals by up to {np.hypot(1, noise) - 1:.0%}. "
             "If its tails are heavy, that average may not exist: use --typical, or --of with a value on the link scale."

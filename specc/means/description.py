@@ -9,8 +9,11 @@ from specc.reference import Named
 from specc.words import printable
 
 
-def describe(scenario: Scenario, weights: Named) -> str:
-    return printable(" ".join([_average(scenario, weights), *_effects(scenario), *_history(scenario)]))
+def describe(scenario: Scenario, weights: Named, draws: int, all_draws: int) -> str:
+    sentences = [_average(scenario, weights), *_effects(scenario), *_history(scenario)]
+    if draws < all_draws:
+        sentences.append(f"To save time, this rests on {draws:,} of the {all_draws:,} draws, evenly spaced.")
+    return printable(" ".join(sentences))
 
 
 def in_words(names: Sequence[str]) -> str:

@@ -33,8 +33,8 @@ def read_groupings(model: Model, axes: Sequence[GridAxis], typical: Sequence[str
 
 
 def _dimension(model: Model, name: str, treatment: Treatment) -> str:
-    name = name.strip().replace(":", "_")
-    column = model.columns.get(name)
+    parts = set(map(str.strip, name.split(":")))
+    column = next((each for each in model.columns.values() if set(each.parts) == parts), model.columns.get(name))
     dim = column.ref.type.dim if column and name not in model.dims else name
     with_effects = {each for prior in model.priors.values() for each in prior.ref.dims}
     for joined in model.columns.values():

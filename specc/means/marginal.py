@@ -40,7 +40,7 @@ def marginal_means(
     paired = {_name(text): text for text in pairs}
     axes = read_axes(problem, target, [*by, *(text for name, text in paired.items() if name not in map(_name, by))])
     groupings = read_groupings(problem.model, axes, typical, new)
-    listed = e.without(target.dims, [*target.used.dims, *groupings, *(axis.dim for axis in axes)])
+    listed = e.without(target.dims, [*target.used.dims, *(axis.dim for axis in axes)])
     axes += [whole_dimension(problem, dim) for dim in listed]
     positions = [at for at, axis in enumerate(axes) if axis.name in paired]
     _check_size(target, axes, positions)
@@ -49,7 +49,7 @@ def marginal_means(
     latents = posterior.latents if problem.model.latents.keys() & problem.model.priors_behind(*target.roots) else {}
     averager = Averager(scenario, pooled_chains(posterior.values | latents), seed)
     noise = averager.choose_nodes(lambda averages: _estimands(averages, positions))
-    averages = averager.averages(averager.points)
+    averages = averager.averages(averager.affordable_draws())
     _require_numbers(target, axes, averages)
 
     by_part = list(zip(target.parts, averages, strict=True))
@@ -58,7 +58,7 @@ def marginal_means(
         target.parts,
         [estimates_of(draws, interval) for draws in averages],
         [pair for at in positions for part, draws in by_part for pair in pair_records(axes, at, part, draws, interval)],
-        describe(scenario, averager.weights),
+        describe(scenario, averager.weights, len(averages[0]), prod(posterior.shape)),
         interval,
         seed,
     )

@@ -31,7 +31,7 @@ class Nodes:
         self.layout, self.dataset, self.count = layout, dataset, count
         width = sum(dataset.cells(within) for _, within in layout.values())
         if width > qmc.Sobol.MAXDIM:
-            raise SpeccError(f"one member has {width:,} effects, and --new can average over {qmc.Sobol.MAXDIM:,}.")
+            raise SpeccError(f"{width:,} effects would have to vary together, and the most is {qmc.Sobol.MAXDIM:,}.")
         most_members = max(dataset.cells(members) for members, _ in layout.values())
         points = qmc.Sobol(width, bits=_BITS, seed=rng).random_base2(ceil(log2(most_members * count / 2)))
         self._points = (points * 2**_BITS).astype(np.uint32)

@@ -3,12 +3,15 @@
 from math import prod
 
 import numpy as np
+from scipy import special
 
-from specc.ir import Event, Observe
+from specc.ir import Event
 from specc.ir import expr as e
 from specc.reference import Evaluator, Named, combine, framed, law_of
 from specc.reference.expectations.closed_forms import MEANS
 from specc.reference.families.laws import Plain
+
+_RATING_CDFS = {"OrderedLogistic": special.expit, "OrderedProbit": special.ndtr}
 
 
 class Contracting(Evaluator):
@@ -34,21 +37,50 @@ def contracted(first: Named, second: Named, summed: e.Dims) -> Named:
     return Named(shared + left + right, product.reshape(shape))
 
 
-def plain_mean(evaluator: Evaluator, observe: Observe, dist: e.Dist) -> Named | None:
+def plain_mean(evaluator: Evaluator, dist: e.Dist) -> Named | None:
     """A closed form on the arguments as they are, which `expectation` would first lay out cell by cell.
 
-    None if there is anything to look into: a wrapper, labels, a mask, or a cell without a mean.
+    None if there is anything to look into: bounds, labels, or a cell without a mean.
     """
+    if dist.family == "Point":
+        return evaluator.value(dist.args[0])
+    if dist.family == "Bernoulli":
+        return _if_shares(evaluator.value(dist.args[0]))
     if dist.family == "Shifted":
-        inner = plain_mean(evaluator, observe, dist.inner[0])
+        inner = plain_mean(evaluator, dist.inner[0])
         return inner and combine(np.add, inner, evaluator.value(dist.args[1]))
-    if dist.family == "Bernoulli" and observe.mask is None:
-        p = evaluator.value(dist.args[0])
-        return p if p.array.min() >= 0 and p.array.max() <= 1 else None
-    if observe.mask or dist.family not in MEANS or dist.traits.coding or dist.traits.event is not Event.SCALAR:
+    if dist.weights and dist.over is None:
+        return _mixed(evaluator, dist)
+    if dist.family not in MEANS or dist.traits.coding or dist.traits.event is not Event.SCALAR:
         return None
-    frame = (*evaluator.outer, *observe.density.dims)
+    frame = (*evaluator.outer, *dist.dims)
     law = law_of(evaluator, dist, frame)
     assert isinstance(law, Plain)
     means = MEANS[dist.family](*law.arguments)
     return framed(frame, means) if law.valid.all() and not np.isnan(means.sum()) else None
+
+
+def _mixed(evaluator: Evaluator, dist: e.Dist) -> Named | None:
+    total = Named((), np.zeros(()))
+    for weight, arm in zip(dist.weights, dist.inner, strict=True):
+        share, mean = _if_shares(evaluator.value(weight)), plain_mean(evaluator, arm)
+        if share is None or mean is None:
+            return None
+        total = combine(lambda so_far, share, mean: so_far + share * mean, total, share, mean)
+    return total
+
+
+def plain_probabilities(evaluator: Evaluator, dist: e.Dist, along: str) -> Named | None:
+    """The same for the probabilities of a choice or a rating, which get the axis `along`."""
+    if dist.over is None or dist.family not in ("Categorical", *_RATING_CDFS):
+        return None
+    last = evaluator.along(np.asarray, evaluator.value(dist.args[-1]), (dist.over,))
+    shares = Named((*last.dims[:-1], along), last.array)
+    if dist.family in _RATING_CDFS:
+        below = combine(np.subtract, shares, evaluator.value(dist.args[0])).map(_RATING_CDFS[dist.family])
+        shares = below.map(lambda cdf: np.diff(cdf, axis=below.dims.index(along), prepend=0, append=1))
+    return _if_shares(shares)
+
+
+def _if_shares(value: Named) -> Named | None:
+    return value if value.array.min() >= 0 and value.array.max() <= 1 else None

@@ -1,0 +1,92 @@
+"""What is averaged for each kind of outcome."""
+
+import numpy as np
+import pytest
+from scipy import special, stats
+
+from specc import SpeccError
+from support.marginal import around, assert_estimates, means_of
+from support.posteriors import fit_with_draws, frames
+
+rng = np.random.default_rng(3)
+N = 12
+X, TRIES = rng.normal(size=N), rng.integers(5, 10, N)
+COLUMNS = {
+    **{"g": np.arange(N) % 2, "x": X, "y": rng.uniform(1, 2, N), "n": TRIES, "k": TRIES % 4},
+    **{"pick": ["l", "m", "r"] * 4, "rating": ["low", "mid", "high"] * 4, "v_l": X, "v_m": X, "v_r": X},
+}
+SPEC = """
+dim side = ("l", "m", "r")
+table t from "d.csv" {
+  g: bool, x: real, y: real, n: int, k: int
+  pick: factor of side, rating: ordered("low", "mid", "high"), v[side]: real = "v_{side}"
+}
+b ~ Normal(0, 1)
+eta = b * (x + g)
+dim gap = 2
+"""
+B = around(rng, 0.5, 0.1)
+ETA = B[:, None, None] * np.array([X, X + 1])  # [draw, g, row]
+BY_OPTION = ETA[:, :, None] * [[1], [2], [3]]  # [draw, g, option, row]
+BELOW = special.ndtr(np.array([[-np.inf], [1], [2], [np.inf]]) - ETA[:, :, None])
+
+
+def fitted(observe):
+    return fit_with_draws(f"{SPEC}observe {observe}", frames(t=COLUMNS), b=B)
+
+
+@pytest.mark.parametrize(
+    ("observe", "of", "by_row"),
+    [
+        ("k > 1 ~ Bernoulli(logistic(eta))", None, special.expit(ETA)),
+        ("k ~ Binomial(n, logistic(eta))", None, TRIES * special.expit(ETA)),
+        ("y ~ Shifted(LogNormal(eta, 1), 0.5)", "y", 0.5 + np.exp(ETA + 0.5)),
+        ("y ~ Normal(eta, 1) in [0, inf]", None, stats.truncnorm(-ETA, np.inf, ETA).mean()),
+        ("y ~ Hurdle(logistic(eta), Gamma(2, b))", None, special.expit(-ETA) * 2 / B[:, None, None]),
+        ("k ~ Hurdle(0.2, Poisson(exp(eta)))", None, 0.8 * np.exp(ETA) / -np.expm1(-np.exp(ETA))),
+        ("log(y) ~ Normal(eta, 1)", None, ETA),
+        ("log(y) ~ Normal(eta, 1)", "y", np.exp(ETA + 0.5)),
+        ("pick ~ Categorical(softmax(eta * index(side), side))", None, special.softmax(BY_OPTION, axis=2)),
+        ("rating ~ OrderedProbit(eta, index(gap))", None, np.diff(BELOW, axis=2)),
+        ("v ~ MvNormal(eta * index(side), cov=side == side')", None, BY_OPTION),
+    ],
+)
+def test_the_expected_outcome(observe, of, by_row):
+    assert_estimates(means_of(fitted(observe), "g", of=of)["means"], by_row.mean(-1), mean=1e-7, sd=1e-6)
+
+
+def test_each_category_has_its_pairs():
+    result = means_of(fitted("rating ~ OrderedProbit(eta, index(gap))"), pairs=["g"])
+    assert result["means"][4]["at"] == {"g": 1, "rating": "mid"}
+    assert [pair["at"] for pair in result["pairs"]] == [{"rating": each} for each in ("low", "mid", "high")]
+    assert_estimates(result["pairs"], np.diff(np.diff(BELOW, axis=2).mean(-1), axis=1))
+
+
+def test_a_time_and_a_response():
+    fit = fitted("y, k > 1 ~ Wiener(eta, 2, 0.5, 0.3)")
+    time, upper = (0.3 + np.tanh(ETA) / ETA).mean(-1), special.expit(2 * ETA).mean(-1)
+    records = means_of(fit, "g")["means"]
+    assert [each["of"] for each in records] == ["y"] * 2 + ["k > 1"] * 4
+    assert_estimates(records[:2], time, mean=1e-7, sd=1e-6)
+    assert_estimates(records[2:], np.stack([1 - upper, upper], axis=-1), mean=1e-7, sd=1e-6)
+    assert means_of(fit, "g", of="y")["means"] == records[:2]
+
+
+def test_a_dimension_of_a_wide_outcome_is_kept_if_asked():
+    fit = fitted("v ~ Normal(eta * index(side), 1)")
+    assert_estimates(means_of(fit, "g")["means"], BY_OPTION.mean((2, 3)))
+    assert_estimates(means_of(fit, "g", "side=r,l")["means"], BY_OPTION.mean(3)[..., [2, 0]])
+
+
+@pytest.mark.parametrize(
+    ("observe", "of", "message"),
+    [
+        ("y ~ Cauchy(eta, 1)", None, "has no mean"),
+        ("y ~ VonMises(eta, 1)", None, "angle"),
+        ("y ~ Normal(eta, 1)\nobserve k ~ Poisson(exp(eta))", None, "the outcomes y, k"),
+        ("sqrt(y) ~ Normal(eta, 1)", "y", "--of sqrt_y"),
+    ],
+)
+def test_refusals(observe, of, message):
+    with pytest.raises(SpeccError, match=message):
+        means_of(fitted(observe), "g", of=of)
