@@ -16,9 +16,10 @@ from specc.errors import Span, SpeccError, check_interval_mass
 from specc.files import PathLike
 from specc.ir import Observe
 from specc.predict.caveats import caveats
+from specc.predict.expected import Expected, expected_values
 from specc.predict.forecasts import imagined_history
 from specc.predict.scoring import Scores, mean_score, score, thinned, weighed
-from specc.predict.tables import labelled_draws, prediction_tables
+from specc.predict.tables import labelled_draws, outcome_names, prediction_tables
 from specc.problem import Problem, why_undrawn
 from specc.rebind import Rebound, new_rows
 from specc.reference import DRAW, DrawnOutcomes, Named, blank_outcomes, simulate_outcomes
@@ -63,10 +64,12 @@ def predict(
     imagined = imagined_history(rebound, drawable)
     draws, warnings = _draws(rebound, drawable, imagined, points, rng)
     warnings += borrowed_feedback(imagined) if imagined else []
+    expected = list(expected_values(rebound, drawable, imagined, points, interval, stream(seed, "expected")))
+    warnings += _without_means(problem, expected)
     scores = score(rebound, points, rng)
     # Without the real history, only the simulated histories tell how likely each category is.
     exact = {} if imagined else scores.probabilities
-    tables = prediction_tables(problem, wanted, draws, replace(scores, probabilities=exact), interval)
+    tables = prediction_tables(problem, wanted, draws, expected, replace(scores, probabilities=exact), interval)
     inputs = (*fitted.inputs, *problem.dataset.files, *fitted.dataset.files)
     prediction = Prediction(
         tables,
@@ -117,6 +120,17 @@ def _undrawn(problem: Problem, observations: dict[str, Observe], draws: DrawnOut
             if (gaps == wanted).all():
                 raise SpeccError(f"cannot predict: {cause.message}", cause.span)
             yield f"{gaps.any(0).sum():,} cells of '{name}' have no prediction. The first: {cause}"
+
+
+def _without_means(problem: Problem, expected: list[Expected]) -> list[str]:
+    causes = {}
+    for each in expected:
+        if each.no_mean and each.observe not in causes:  # then the column behind it has none either
+            name = each.column or outcome_names(problem.model, each.observe)[0]
+            where = " in some cells" if np.isfinite(each.summary.get("expected", np.nan)).any() else ""
+            text = f"'{name}_expected' gives no number{where}, because '{name}' has no mean: {each.no_mean}."
+            causes[each.observe] = each.observe.span.annotate(text)
+    return list(causes.values())
 
 
 def _outcomes(problem: Problem, wanted: dict[str, Observe], scores: Scores) -> dict[str, dict[str, Any]]:

@@ -10,13 +10,14 @@ from specc.arrays import Array, unwrapped
 from specc.data import row_origins, table_frame
 from specc.ir import FreshNames, Model, Observe, walk
 from specc.ir.expr import Dist, Ref
+from specc.predict.expected import Expected
 from specc.predict.scoring import Scores
 from specc.problem import Problem
 from specc.reference import DrawnOutcomes, Named, categories, category_labels
 from specc.simulate import label_frame, wide_columns
 
 
-def _names(model: Model, observe: Observe) -> list[str]:
+def outcome_names(model: Model, observe: Observe) -> list[str]:
     """Statements that observe one outcome under different masks share its name."""
     stem = next(name for name, other in model.observations.items() if other.outcomes == observe.outcomes)
     if len(observe.outcomes) == 1:
@@ -30,14 +31,19 @@ def labelled_draws(problem: Problem, draws: DrawnOutcomes) -> dict[str, xr.DataA
         observe = problem.model.observations[name]
         dims = [f"{dim}.dim" if dim == "draw" else dim for dim in observe.dims]
         labels = [np.array(problem.dataset.labels[dim.rstrip("'")]) for dim in observe.dims]
-        for outcome, part in zip(_names(problem.model, observe), parts, strict=True):
+        for outcome, part in zip(outcome_names(problem.model, observe), parts, strict=True):
             array = xr.DataArray(part, dict(zip(dims, labels, strict=True)), ["draw", *dims], outcome)
             found[outcome] = found[outcome].fillna(array) if outcome in found else array
     return found
 
 
 def prediction_tables(
-    problem: Problem, wanted: dict[str, Observe], draws: DrawnOutcomes, scores: Scores, interval: float
+    problem: Problem,
+    wanted: dict[str, Observe],
+    draws: DrawnOutcomes,
+    expected: list[Expected],
+    scores: Scores,
+    interval: float,
 ) -> dict[str, pd.DataFrame]:
     model, dataset = problem.model, problem.dataset
     tables, added = {}, {}
@@ -47,7 +53,8 @@ def prediction_tables(
         if home not in tables:
             tables[home] = table_frame(model, dataset, home) if home in model.tables else label_frame(dataset, rows)
             added[home] = row_origins(dataset.rows[home]) if home in model.tables else {}
-        for outcome, suffix, value in _columns(problem, observe, draws.get(name, ()), scores, interval):
+        means = [each for each in expected if each.observe is observe]
+        for outcome, suffix, value in _columns(problem, observe, draws.get(name, ()), means, scores, interval):
             for header, column in wide_columns(dataset, rows, value, outcome, f"_{suffix}").items():
                 added[home][header] = np.where(np.isnan(column), added[home].get(header, column), column)
     for home, table in tables.items():
@@ -58,9 +65,9 @@ def prediction_tables(
 
 
 def _columns(
-    problem: Problem, observe: Observe, parts: tuple[Array, ...], scores: Scores, interval: float
+    problem: Problem, observe: Observe, parts: tuple[Array, ...], means: list[Expected], scores: Scores, interval: float
 ) -> Iterator[tuple[str, str, Named]]:
-    names, dims, cells = _names(problem.model, observe), observe.dims, observe.density.dims
+    names, dims, cells = outcome_names(problem.model, observe), observe.dims, observe.density.dims
     shape, codes = problem.dataset.shape(cells), categories(problem.reference.data, observe)
     angles = any(isinstance(node, Dist) and node.traits.circular for node in walk(observe.dist))
     for name, part in zip(names, parts[: None if codes is None else -1], strict=False):
@@ -78,6 +85,8 @@ def _columns(
         logs = np.full(shape, np.nan)
         logs[scores.scored[observe.name].reshape(shape)] = scores.log_scores[observe.name]
         yield "_".join(names), "log_score", Named(cells, logs)
+    for each in means:  # last, so that the other columns keep their places
+        yield from ((each.column or names[0], suffix, Named(dims, values)) for suffix, values in each.summary.items())
 
 
 def _summary(draws: Array, interval: float) -> dict[str, Array]:

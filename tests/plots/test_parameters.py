@@ -123,8 +123,8 @@ def test_a_forest_parts_only_values_of_very_different_sizes(means, sd, axes):
 
 
 def test_a_long_title_takes_more_lines():
-    text = 'dim k = ("long distance", "short")\neffect_of_predictability[k] ~ Normal(0, 1)'
-    assert titles(specc.parse(text).plot())[0] == "effect_of_predictability[long\ndistance]"
+    text = 'dim k = ("long distance", "short", "none")\nthe_effect_of_predictability[k] ~ Normal(0, 1)'
+    assert titles(specc.parse(text).plot())[0] == "the_effect_of_predictability[long\ndistance]"
 
 
 def test_a_trace_shows_a_named_element_that_mixes_well(monkeypatch):

@@ -331,7 +331,7 @@ def test_a_moved_fit_alone_serves_the_command(tmp_path, monkeypatch):
     result = command_json(*arguments, "out.csv")
     assert (result["accuracy"], result["log_score"]) == (None, pytest.approx(stats.norm.logpdf(0, 0, 40)))
     columns = ["subject", "y", "line", "y_mean", "y_sd", "y_lower", "y_upper", "y_log_score"]
-    assert list(pd.read_csv("out.csv")) == columns
+    assert list(pd.read_csv("out.csv")) == [*columns, "y_expected", "y_expected_lower", "y_expected_upper"]
     assert command(*arguments, "again.csv").code == 0
     pd.testing.assert_frame_equal(pd.read_csv("out.csv"), pd.read_csv("again.csv"))
     assert "flatter" in command("predict", "fit.nc").out
