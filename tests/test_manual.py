@@ -3,9 +3,11 @@
 import re
 
 import pytest
+import typer
 
 import specc
 from specc import limits
+from specc.cli.application import app
 from support.commands import command
 from support.documented import ROOT
 
@@ -52,6 +54,6 @@ def test_every_limit_is_stated():
 
 
 def test_every_command_is_listed():
-    names = re.findall(r"(?m)^  (\w+) ", command("--help").out.partition("Commands:")[2])
-    assert len(names) > 15
+    names = re.findall(r"(?m)^  (\w+) ", command("--help").out.partition("Options:")[2])
+    assert len(names) > 15 and {*names} == {*typer.main.get_command(app).commands}
     assert [name for name in names if not re.search(rf"`{name}[ `]", text_of("docs/commands.md"))] == []

@@ -18,7 +18,7 @@ from specc.inference.executable import Executable
 from specc.inference.planning import plan_for
 from specc.inference.sampling import run_sampler
 from specc.ir import Prior
-from specc.ir.expr import without
+from specc.ir.expr import Expand, Ref, Take, without
 from specc.lower import Plan, open_choices, scale_of, standardised
 from specc.phases import announce
 from specc.plugins import Backend, Sampling
@@ -32,6 +32,7 @@ _MOST_POOLING = 0.35  # above this, centred coordinates risk a funnel
 _BREAK_EVEN, _MUCH_POOLING = 0.5, 0.55  # at the first, neither kind of coordinates is better
 _FEWEST_GROUPS = 10  # fewer leave their scale so uncertain that it may still near 0
 _SLOW = {"noncentered": 0.5, "centered": 0.15}  # a scale's effective draws for each draw
+_NEAR_ZERO, _FARTHEST = 3, 8  # how many units a scale lies from 0: if it is near, and at most
 _JUDGED_DRAWS = 200
 
 
@@ -64,7 +65,23 @@ def tuned_executable(
 def suited_to(draws: Points, problem: Problem, plan: Plan) -> Plan:
     """The plan with the coordinates that suit these draws of the posterior."""
     chosen = {name: _choose(problem, problem.model.priors[name], draws) for name in plan.noncentre}
-    return replace(plan, noncentre=chosen)
+    noncentred = [problem.model.priors[name] for name, (wanted, _) in chosen.items() if wanted]
+    return replace(plan, noncentre=chosen, scale_units=dict(_scale_units(problem, noncentred, draws)))
+
+
+def _scale_units(problem: Problem, effects: list[Prior], draws: Points) -> Iterator[tuple[str, tuple[float, ...]]]:
+    """Few groups leave their scale a long right tail, which suits its logarithm."""
+    for prior in effects:
+        scale = scale_of(prior)
+        while isinstance(scale, Take | Expand):
+            scale = scale.value
+        if not (isinstance(scale, Ref) and scale.name in draws):
+            continue
+        values = draws[scale.name].reshape(len(draws[scale.name]), -1)
+        mean, sd = values.mean(axis=0), values.std(axis=0)
+        groups = problem.dataset.cells(prior.ref.dims) / len(mean)
+        if groups >= _FEWEST_GROUPS and np.any(mean < _NEAR_ZERO * sd) and np.all(sd > 0):
+            yield scale.name, tuple(float(f"{unit:.1g}") for unit in np.maximum(sd, mean / _FARTHEST))
 
 
 def _load_pilot(problem: Problem, plan: Plan, backend: Backend, engine: str) -> Executable:

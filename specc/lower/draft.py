@@ -47,6 +47,8 @@ class Plan:
     longest_group: Callable[[frozenset[str]], int] | None = None
     # For group-level parameters without a modifier: whether to non-centre, and why.
     noncentre: Mapping[str, tuple[bool, str]] = field(default_factory=dict)
+    # For their scales, if a pilot run found those near 0: about how uncertain each element is.
+    scale_units: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
     infinite: frozenset[str] = frozenset()  # the constants that are, which a library must not get as bounds
 
 

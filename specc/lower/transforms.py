@@ -44,6 +44,20 @@ def bounded(source: e.Expr, dims: e.Dims, lower: End, upper: End) -> Transform:
     return Transform("raw", dims, inverse, forward)
 
 
+def straightened(source: e.Expr, dims: e.Dims, unit: e.Expr) -> Transform:
+    """A positive value as `unit * softplus(x)`, which is nearly straight above one unit.
+
+    If the data allow an SD of 0, as they often do for a slope by item, its logarithm has a long thin tail that chains
+    enter seldom and leave slowly. With a unit about as large as the SD's uncertainty, that tail is short.
+    """
+
+    def forward(raw: e.Expr, name: Name) -> tuple[e.Expr, e.Expr]:
+        return unit * m.softplus(raw), m.log(unit) + m.log_logistic(raw)
+
+    inverse = source / unit + m.maximum(m.log1mexp(-source / unit), -700)
+    return Transform("straight", dims, inverse, forward)
+
+
 def increasing(source: e.Expr, dims: e.Dims, along: str) -> Transform:
     first = m.equal(m.position(along), 0)
 

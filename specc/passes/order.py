@@ -1,10 +1,11 @@
 """The order in which the passes run.
 
-Two more rewrites are choices within required steps: `lower.noncentre` picks coordinates, and `lower.recurrences`
-runs groups side by side.
+Three more rewrites are choices within required steps: `lower.noncentre` picks coordinates, `lower.transforms`
+straightens a scale, and `lower.recurrences` runs groups side by side.
 """
 
 from specc.lower import Passes
+from specc.passes.choose_arms import choose_arms
 from specc.passes.collapse_rows import collapse_rows
 from specc.passes.contrast_two_options import contrast_two_options
 from specc.passes.decorrelate import decorrelate
@@ -19,10 +20,18 @@ from specc.passes.tabulate import tabulate
 FOR_SPEED = Passes(
     on_parameters=(shift_means,),
     # The Gram matrix declines where collapsing would leave fewer rows, so it has the first choice.
-    on_densities=(split_at_points, contrast_two_options, decorrelate, rotate_rows, collapse_rows, skip_unused_cells),
+    on_densities=(
+        choose_arms,
+        split_at_points,
+        contrast_two_options,
+        decorrelate,
+        rotate_rows,
+        collapse_rows,
+        skip_unused_cells,
+    ),
     on_arithmetic=(fuse_powers, tabulate),
     on_safe_branches=(share_subexpressions,),
 )
 
 # None of these changes what an observation is.
-FOR_READING = Passes(on_safe_branches=(share_subexpressions,))
+FOR_READING = Passes(on_densities=(choose_arms,), on_safe_branches=(share_subexpressions,))

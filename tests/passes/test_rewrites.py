@@ -1,8 +1,13 @@
 """Each pass fires, keeps the model, keeps it on data that it was not planned for, and declines where it should."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
+from specc.compiler import compile_model
+from specc.inference import plan_for
+from specc.plugins import find_backend
 from support.compiled import BACKENDS, assert_same_model, compiled_for, fired, problem_of
 
 HEAD = """\
@@ -46,6 +51,10 @@ R[k, k'] ~ LKJ(2)
 v[pupil, k] ~ MvNormal(0, scale=tau, corr=R) noncentered
 observe y ~ Normal(m + b * x + sum(v[pupil] * X, k), s)"""
 
+UNLIKE_PRIORS = """\
+b[k] ~ Mixture(match(k, 1: 1, 2: 0, 3: 1): StudentT(3, 0, s), match(k, 1: 0, 2: 1, 3: 0): Gamma(2, 1)) %s
+observe y ~ Normal(sum(b * w, k), 1)"""
+
 FIRES = {
     "Bernoulli": ("collapse rows", "observe hit ~ Bernoulli(logistic(u[g] + m * level))"),
     "Binomial": ("collapse rows", "observe count ~ Binomial(n, Phi(u[g] * level))"),
@@ -54,6 +63,13 @@ FIRES = {
     "missing and masked": ("collapse rows", "observe gap ~ Normal(tanh(u[g]), s) where level > 0"),
     "wide outcome": ("collapse rows", "v[k] ~ Normal(0, 1)\nobserve w ~ Normal(u[g] * v, s)"),
     "truncated counts": ("collapse rows", "observe count ~ Poisson(exp(u[g] + level)) in [0, 6]"),
+    "hurdle": ("split at points", "observe rt * hit ~ Hurdle(logistic(m * level), LogNormal(u[g] + m * x, s))"),
+    "extra zeros": ("split at points", "observe count ~ ZeroInflated(Phi(m), Poisson(exp(u[g]))) where level > 0"),
+    "two points": (
+        "split at points",
+        "observe w * hit ~ Mixture(0.2 * Phi(m): Point(0), 0.2 * (1 - Phi(m)): Point(7), 0.8: Normal(u[g], s))",
+    ),
+    "a family for each element": ("choose arms", UNLIKE_PRIORS % "in [match(k, 1: -inf, 2: 0, 3: -1), inf]"),
     "slope": ("Gram matrix", "observe y ~ Normal(u[g] + m * x - level, s)"),
     "design": ("Gram matrix", "b[k] ~ Normal(0, 1)\nobserve rt ~ LogNormal(m + sum(b * w, k), s)"),
     "crossed": ("Gram matrix", "v[h] ~ Normal(0, s)\nobserve gap ~ Normal(m + u[g] + v[h] * x, s)"),
@@ -100,6 +116,8 @@ DECLINES = {
         "u[g]",
     ),
     "a state": ("collapse rows", LEARNER.replace("Normal(q", "Normal(%s"), "q", "tanh(u[g])"),
+    "an arm that may be invalid": ("split at points", "observe rt * hit ~ Hurdle(0.5, LogNormal(0, %s))", "s + m", "s"),
+    "an arm narrower than the parameter": ("choose arms", UNLIKE_PRIORS, "", "in [0, inf]"),
     "not linear": ("Gram matrix", "observe y ~ Normal(%s, s)", "exp(m * x)", "m * exp(x)"),
     "an sd for each group": ("Gram matrix", "observe y ~ Normal(m * x, exp(%s))", "u[g]", "s"),
     "truncated": ("Gram matrix", "observe y ~ Normal(m * x, s) %s", "in [-9, 9]", ""),
@@ -182,4 +200,13 @@ def test_one_long_group_among_short_ones_runs_row_by_row():
     problem = problem_of(HEAD + LEARNER, t=PLANNED | {"g": np.minimum(np.arange(400), 40)})
     compiled = compiled_for(problem)
     assert fired(compiled, "vectorise recurrence") == [False]
+    assert_same_model(compiled, problem)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_straightened_scale_keeps_the_density_and_its_jacobian(backend):
+    problem = problem_of(HEAD + SLOPES.replace(" noncentered", ""), t=PLANNED)
+    plan = replace(plan_for(problem), scale_units={"tau": (0.5, 0.02, 3.0), "s": (0.3,)})
+    compiled = compile_model(problem.model, find_backend(backend), plan=plan)
+    assert fired(compiled, "straighten scale") == [True, True]
     assert_same_model(compiled, problem)
