@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
@@ -117,7 +117,7 @@ class Fit:
 
     def means(
         self,
-        by: OneOrMore = (),
+        by: OneOrMore | Mapping[str, Iterable[object] | None] = (),
         *,
         of: str | None = None,
         pairs: OneOrMore = (),
@@ -130,15 +130,15 @@ class Fit:
     ) -> dict[str, Any]:
         """The expected outcome, averaged over the fitted rows with the columns `by` set to each combination of values.
 
-        A number gives a curve, over a grid or as in "x=1,2,3". The result has `means`, and the differences in `pairs`.
+        A number gives a curve, over a grid or as in "x=1,2,3" or {"x": [1, 2, 3]}. The result has `means` and `pairs`.
         `typical` puts a grouping's effects at their population's mean, and `new` averages over that population.
         `output` saves a figure, or a .csv, .md or .tex table.
         """
-        from specc.api.means import check_output, write_means
+        from specc.api.means import as_flags, check_output, write_means
         from specc.means import marginal_means
 
         check_output(output, self._posterior.inputs, look)
-        asked = several(by), of, several(pairs), several(typical), several(new)
+        asked = as_flags(by), of, several(pairs), several(typical), several(new)
         means, caveats = marginal_means(self._posterior, *asked, interval, seed)
         warnings = [f"the fit is doubtful, and so are its means. {doubt}" for doubt in self.diagnostics[:1]] + caveats
         warn(warnings)

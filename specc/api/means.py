@@ -1,13 +1,25 @@
-"""What `Fit.means` does besides computing: its warnings, and its figure or table."""
+"""What `Fit.means` does besides computing: it reads `by`, and saves a figure or a table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from specc.api.arguments import Look
+from specc.api.arguments import Look, OneOrMore, several
 from specc.errors import Span, SpeccError
 from specc.files import PathLike
 from specc.means import MarginalMeans
 from specc.results import TABLE_ENDINGS, check_table_path, write_table
+
+
+def as_flags(by: OneOrMore | Mapping[str, Iterable[object] | None]) -> list[str]:
+    """`{"x": [1, 2], "f": None}` as `--by` spells it."""
+    if not isinstance(by, Mapping):
+        return several(by)
+    return [name if values is None else f"{name}={_listed(values)}" for name, values in by.items()]
+
+
+def _listed(values: Iterable[object]) -> str:
+    items = [values] if isinstance(values, str) or not isinstance(values, Iterable) else values
+    return ",".join('"' + str(item).replace('"', '""') + '"' for item in items)
 
 
 def check_output(output: PathLike | None, inputs: Sequence[Path], look: Look) -> None:

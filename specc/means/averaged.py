@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from specc.errors import Span, SpeccError
-from specc.ir import Observe
+from specc.ir import Observe, map_expressions
 from specc.ir import expr as e
 from specc.means.shortcuts import plain_mean, plain_probabilities
 from specc.reference import Evaluator, Named, combine, expectation
@@ -100,9 +100,7 @@ class AveragedOutcome(Averaged):
         return self.observes[0].outcomes
 
     def rewritten(self, rewrite: Callable[[e.Expr], e.Expr]) -> Self:
-        changed = [
-            replace(each, dist=rewrite(each.dist), mask=each.mask and rewrite(each.mask)) for each in self.observes
-        ]
+        changed = [replace(map_expressions(each, rewrite), outcomes=each.outcomes) for each in self.observes]
         return replace(self, observes=changed)
 
     def values(self, evaluator: Evaluator) -> list[Named]:

@@ -11,6 +11,8 @@ from specc.words import printable
 
 def describe(scenario: Scenario, weights: Named, draws: int, all_draws: int) -> str:
     sentences = [_average(scenario, weights), *_effects(scenario), *_history(scenario)]
+    if any(isinstance(root, e.Dist) and root.family == "Censored" for root in scenario.target.roots):
+        sentences.append("A value beyond a censoring bound counts as the bound.")
     if draws < all_draws:
         sentences.append(f"To save time, this rests on {draws:,} of the {all_draws:,} draws, evenly spaced.")
     return printable(" ".join(sentences))

@@ -26,14 +26,14 @@ def find_target(problem: Problem, of: str | None) -> Averaged:
         by_outcome.setdefault(observe.outcomes, []).append(observe)
     if of is None:
         if len(by_outcome) == 1:
-            return _outcome(problem, *by_outcome.values(), None)
+            return _outcome(problem, list(model.observations.values()), None)
         names = [observes[0].name for observes in by_outcome.values()]
         has = f"the outcomes {', '.join(names)}" if names else "no outcome"
         raise SpeccError(f"this model has {has}. Say what to average, as in --of {[*names, 'NAME'][0]}.")
     of = of.strip()
     for observes in by_outcome.values():
         written = [_written(problem, observes[0], outcome) for outcome in observes[0].outcomes]
-        if of == observes[0].name or of in written:
+        if of in (observes[0].name, ", ".join(written), *written):
             return _outcome(problem, observes, of if of in written else None)
     if of in model.observations:
         return _outcome(problem, [model.observations[of]], None)
@@ -82,7 +82,7 @@ def _value(problem: Problem, text: str) -> AveragedValue:
     found = found.narrowed(problem) if len(found.cells) < problem.dataset.cells(found.dims) else found
     if found.is_angle:
         raise SpeccError(f"'{text}' is an angle, which has no plain mean. Use --of 'sin({text})' and its cos.")
-    cells = tuple(dim for dim in found.dims if _is_sample(problem, dim) and e.twin(dim) not in found.dims)
+    cells = _averaged_dims(problem, found.expr, found.dims)
     used = Named(cells, np.ones(problem.dataset.shape(cells), bool))
     readers = [each for each in model.observations.values() if set(cells) <= set(each.density.dims)]
     read = [each for each in readers if not model.names_behind(each.dist).isdisjoint(_names(found.expr))]
@@ -107,9 +107,15 @@ def _used_cells(problem: Problem, observe: Observe, dims: e.Dims) -> Array:
     return used.collapse(np.any, e.without(used.dims, dims)).on(dims)
 
 
-def _is_sample(problem: Problem, dim: str) -> bool:
-    """Rows and subjects are averaged over. Options, coefficients and conditions are listed."""
-    model, declared = problem.model, problem.model.dim(dim)
-    observed = any(dim in observe.density.dims for observe in model.observations.values())
-    is_open = declared.origin == "levels" and declared.labels is None
-    return observed or is_open or is_per_row(model, (dim,)) or dim in group_effects(model)
+def _averaged_dims(problem: Problem, expr: e.Expr, dims: e.Dims) -> e.Dims:
+    """Rows are averaged over, or else subjects. Options, coefficients and conditions are listed."""
+    model = problem.model
+    if isinstance(expr, e.Call) and expr.op == "eq" and isinstance(labels := expr.args[1], e.Position):
+        dims = e.without(dims, [labels.dim])  # a factor stands for the share of each label
+    dims = tuple(dim for dim in dims if e.twin(dim) not in dims)
+    observed = {dim for observe in model.observations.values() for dim in observe.density.dims}
+    if rows := tuple(dim for dim in dims if dim in observed or is_per_row(model, (dim,))):
+        return rows
+    chosen_from = {observe.dist.outcome.over for observe in model.observations.values()}
+    found_in_data = {name for name, dim in model.dims.items() if dim.origin == "levels" and dim.labels is None}
+    return tuple(dim for dim in dims if dim in found_in_data - chosen_from or dim in group_effects(model))

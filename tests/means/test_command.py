@@ -42,6 +42,7 @@ def saved(made_up, tmp_path_factory):
     return path
 
 
+@pytest.mark.slow
 def test_text_says_what_was_averaged_and_carries_the_fits_doubt(saved, tmp_path):
     done = command("means", saved, "--by", "n", "--pairs", "g", "--typical", "subject", "-o", tmp_path / "t.csv")
     words = " ".join(done.out.split())
@@ -54,12 +55,13 @@ def test_text_says_what_was_averaged_and_carries_the_fits_doubt(saved, tmp_path)
 
 
 def test_json_is_what_python_gives(saved, made_up):
-    result = command_json("means", saved, "--by", "f", "--pairs", "f", "--interval", 0.5, "--seed", 1)
-    same, _ = warnings_of(made_up.means, "f", pairs="f", interval=0.5, seed=1)
+    result = command_json("means", saved, "--by", "f", "--by", "n=2,3", "--pairs", "f", "--interval", 0.5, "--seed", 1)
+    same, _ = warnings_of(made_up.means, {"f": None, "n": np.arange(2, 4)}, pairs="f", interval=0.5, seed=1)
     assert result == same | {"warnings": result["warnings"]}
     assert set(result["pairs"][0]) >= {"at", "later", "earlier", "p_positive", "mean", "sd", "lower", "upper"}
 
 
+@pytest.mark.slow
 def test_a_bad_output_is_refused(saved, tmp_path):
     assert ".csv" in refusal("means", saved, "-o", tmp_path / "means.docx")
     before = saved.read_bytes()

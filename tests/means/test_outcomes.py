@@ -72,6 +72,11 @@ def test_a_time_and_a_response():
     assert means_of(fit, "g", of="y")["means"] == records[:2]
 
 
+def test_a_value_is_averaged_over_rows_and_listed_by_option():
+    result = means_of(fitted("y ~ Normal(eta, 1)"), "g", of="eta * index(side)")
+    assert_estimates(result["means"], BY_OPTION.mean(3))
+
+
 def test_a_dimension_of_a_wide_outcome_is_kept_if_asked():
     fit = fitted("v ~ Normal(eta * index(side), 1)")
     assert_estimates(means_of(fit, "g")["means"], BY_OPTION.mean((2, 3)))

@@ -58,7 +58,7 @@ POPULATIONS = {
 
 
 @pytest.mark.parametrize(
-    "prior", [each if at < 3 else pytest.param(each, marks=pytest.mark.slow) for at, each in enumerate(POPULATIONS)]
+    "prior", [each if at < 1 else pytest.param(each, marks=pytest.mark.slow) for at, each in enumerate(POPULATIONS)]
 )
 def test_any_population(prior):
     fit, law = fitted(f"u[subject] ~ {prior}\nobserve y ~ Normal(tanh(u[subject]), 1)", u=U), POPULATIONS[prior]
@@ -85,6 +85,7 @@ def maximal():
     return fit, subjects, tau**2 * [1, 2], w.cumsum(-1)[:, ITEM]
 
 
+@pytest.mark.slow
 def test_crossed_groupings_with_correlated_slopes(maximal):
     fit, subjects, items, own_items = maximal
     eta = m * [1, 2]
@@ -99,6 +100,7 @@ def test_crossed_groupings_with_correlated_slopes(maximal):
         assert_estimates(result["pairs"], np.diff(expected), mean=0.01, sd=0.04)
 
 
+@pytest.mark.slow
 def test_two_members_in_one_row_are_two_new_ones():
     table = 'table t from "d.csv" { subject: factor, rival: factor of subject, y: real }\n'
     columns = {"subject": SUBJECT, "rival": (SUBJECT + 1) % 4, "y": X}
@@ -130,7 +132,7 @@ def test_an_effect_keeps_its_rank_in_a_prior_of_any_shape():
 JOINED = TABLE.replace("y: real", "y: real, both: joined(subject, g)")
 
 
-@pytest.mark.parametrize("absent", [False, True])
+@pytest.mark.parametrize("absent", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_a_joined_column_follows_its_part(absent):
     keep = ~(absent & (SUBJECT == 3) & (G == 1))
     v = around(rng, np.linspace(-1, 1, 8), 0.1, 8, draws=DRAWS)
@@ -148,6 +150,7 @@ def test_a_joined_column_follows_its_part(absent):
     assert_estimates(means_of(fit, typical=["subject:g"])["means"], np.exp(M + 0.5))
 
 
+@pytest.mark.slow
 def test_a_latent_keeps_its_posterior_unless_its_prior_changes():
     fit = fitted("""
         z[subject] ~ Bernoulli(logistic(m * (unique(age, t, group=subject) - 2)))
@@ -159,6 +162,7 @@ def test_a_latent_keeps_its_posterior_unless_its_prior_changes():
     assert_estimates(means_of(fit, new=["subject"])["means"], population, **CLOSE)
 
 
+@pytest.mark.slow
 def test_a_population_of_vectors_of_shares():
     shares = np.stack([U, 1 - U], axis=-1)
     fit = fitted("p[subject, g] ~ Dirichlet(3 * m * index(g), over=g)\nobserve g ~ Categorical(p[subject])", p=shares)
