@@ -146,6 +146,22 @@ def test_censored_cells_need_the_same_bound(other, cause):
             specc.compare(fits)
 
 
+@pytest.mark.parametrize(
+    ("other", "ranked"),
+    [
+        ("Hurdle(b, Gamma(2, 1))", True),
+        ("Normal(b, 2) censored [0, inf]", True),
+        ("Normal(b, 2)", False),
+        ("Mixture(0.2: Point(0), 0.1: Point(5), 0.7: Gamma(2, b))", False),
+    ],
+)
+def test_a_probability_at_a_point_is_not_ranked_against_a_density(other, ranked):
+    data = frames(t={"y": [0, 0, 1.5, 5, 7]})
+    fits = [sure(f"observe y ~ {dist}", data, ONE) for dist in ("Hurdle(b, LogNormal(0, 1))", other)]
+    table, said = warnings_of(specc.compare, fits)
+    assert (np.isfinite(table.elpd_difference).all(), "is exactly" not in said) == (ranked, ranked)
+
+
 def test_no_bayes_factor_for_cuts_that_may_be_out_of_order():
     head = ONE.replace("real", "ordered(1, 2, 3)") + "dim k = 2\nc[k] ~ Normal(0, 2)\n"
     fit = sure("observe y ~ OrderedLogistic(b, c)", frames(t={"y": [1, 2, 3]}), head, c=[-1, 1])

@@ -17,6 +17,19 @@ x = 1e999 | too large
 x = inv_logit(m) | Did you mean 'logistic'?
 x = m(1 + y) | To multiply
 x = Normal(0, 1) | not a value
+observe y ~ Point(0) | only be an arm of a Mixture
+observe y ~ Mixture(0.5: Shifted(Point(0), 1), 0.5: Normal(m, s)) | only be an arm of a Mixture
+observe y ~ Mixture(0.5: Point(m), 0.5: Normal(m, s)) | depends on the parameter 'm'
+observe y ~ Shifted(Hurdle(0.5, LogNormal(m, s)), s) | depends on the parameter 's'
+observe n ~ Mixture(0.5: Point(2.5), 0.5: Poisson(s)) | whole numbers
+observe y ~ Hurdle(1.5, LogNormal(m, s)) | Hurdle's p must be between 0 and 1
+observe n ~ Hurdle(0.5, Shifted(Poisson(s), -2)) | cannot be negative
+observe y ~ Hurdle(0.5, ZeroInflated(0.5, Normal(m, s))) | all the zeros itself
+observe choice ~ ZeroInflated(0.5, Categorical(q)) | does not describe one number
+observe y, hit ~ Hurdle(0.5, Wiener(m, s, 0.5, 0)) | does not describe one number
+observe y, choice ~ Race(Hurdle(0.5, LogNormal(q, s))) | two runners tie
+observe y ~ Mixture(0.5: VonMises(m, s) in [0, 1], 0.5: Normal(m, s)) | cannot be truncated
+x ~ ZeroInflated(0.5, Normal(0, 1)) | multiply it by a switch
 x = cond * 2 | is a factor
 x = cond == g | labels of 'g'
 x = g == n | is a number

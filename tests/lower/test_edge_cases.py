@@ -75,6 +75,10 @@ CASES = {
         "observe pick ~ Categorical(softmax(s * (log(w) - m * index(d)), d))",
         lambda: chosen(S * (np.log(W) - M * np.arange(1, 4))),
     ),
+    "an answer that the data make certain": (
+        "observe hit ~ Bernoulli(Phi(m + s * log(hit + (y > 1)) + (if y == 4 then inf else 0)))",
+        lambda: stats.norm.logcdf((2 * HIT - 1) * (M + S * np.log(HIT + (Y > 1)) + np.where(Y == 4, np.inf, 0))),
+    ),
     "a speaker who reasons about a listener": (
         "weight = w * exp(m * index(d))\nlistener = weight / sum(weight, d)\n"
         "observe pick ~ Categorical(softmax(s * log(listener), d))",

@@ -40,6 +40,13 @@ def test_count_bars_hold_the_data_and_the_expected_counts():
     assert medians == pytest.approx(ROWS * stats.poisson.pmf(values, 2), abs=3)
 
 
+def test_a_hurdles_zeros_are_counted_apart_from_the_curve():
+    zeros, others = drawn("observe rt * hit ~ Hurdle(0.25, LogNormal(m, 0.2))", log=True).axes
+    assert list(zeros.containers[0].datavalues) == [(~DATA.hit).sum(), DATA.hit.sum()]
+    assert zeros.lines[0].get_ydata() == pytest.approx([ROWS / 4, 3 * ROWS / 4], abs=4)
+    assert (others.get_xscale(), others.get_xlabel()) == ("log", "rt * hit other than 0")
+
+
 def test_ratings_carry_their_labels_and_split_by_condition():
     figure = drawn("dim k = 2\nobserve rating ~ OrderedLogistic(m, match(k, 1: -1, 2: 1), over=k)", by="cond")
     for panel, (cond, rows) in zip(figure.axes, DATA.groupby("cond"), strict=True):

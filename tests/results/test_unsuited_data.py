@@ -21,6 +21,7 @@ SLOPE = "b ~ Normal(0, 10)\ns ~ HalfNormal(10)\nobserve y ~ Normal(b * x, s)"
 CIRCLE = "k ~ Gamma(2, 0.2)\nobserve y ~ VonMises(x, k)"
 GUESSES = "g ~ Beta(1, 1)\nobserve y ~ Mixture(g: Uniform(-pi, pi), 1 - g: VonMises(0, 8))"
 DEADLINE = "m ~ Normal(0, 1)\nobserve y ~ LogNormal(m, 0.5) censored [-inf, 1.2]"
+HURDLE = "p ~ Beta(1, 1)\nm ~ Normal(0, 1)\ns ~ HalfNormal(1)\nobserve y ~ Hurdle(p, LogNormal(m, s))"
 TIMES = np.exp(Z / 2 - 0.15)
 
 
@@ -43,6 +44,7 @@ UNSUITED = {
     "-99": (FREE, np.where(EVERY_TENTH, -99, Z), 0, "exactly -99"),
     "999 among milliseconds": (FREE, np.where(EVERY_TENTH, 999, 1000 * TIMES), 0, "exactly 999"),
     "0 for no response": (FREE, np.where(EVERY_TENTH, 0, 500 + 50 * Z), 0, "exactly 0"),
+    "999 beside a hurdle's zeros": (HURDLE, np.where(EVERY_TENTH, 999, TIMES * (X > 0)), 0, "exactly 999"),
     "a code in a predictor": (SLOPE, X + Z, np.where(np.arange(200) == 4, 9999, X), "'x' is exactly 9999 in 1 row"),
     "a slipped decimal": (FREE, np.append(530 + 50 * Z, 5300), 0, "1 of the 201 values of 'y': 5300 at"),
     "some rows in another unit": (FREE, np.where(EVERY_TENTH, 1000, 1) * TIMES, 0, "20 of the 200"),
@@ -57,6 +59,7 @@ UNSUITED = {
     "trimming": (FREE + " where y > -0.3 and y < 9", np.abs(Z) ** 2 - 0.3 + 1e-9, 0, "in [-0.3, inf]"),
 }
 SUITED = {
+    "a hurdle's zeros": (HURDLE, TIMES * (X > -0.5), 0),
     "decisions": (DIFFUSION, RT, CORRECT),
     "milliseconds": (FREE, 600 + 100 * Z, 0),
     "a small value under a wide prior": (FREE.replace("HalfNormal(1000)", "Uniform(0, 1000)"), Z / 1000, 0),

@@ -214,6 +214,11 @@ class Generator:
             f"pos ~ LogNormal({mean}, {scale})",
             f"y ~ {self.pick('Normal', 'Logistic')}({mean}, {scale}) {self.pick('in [-9, 9]', 'censored [-0.5, 1]')}",
             f"y ~ Mixture(logistic({other}): Normal({mean}, {scale}), 1 - logistic({other}): Cauchy(0, 2))",
+            self.pick(
+                f"pos * flag ~ Hurdle(logistic({other}), LogNormal({mean}, {scale}))",
+                f"count ~ {self.pick('Hurdle', 'ZeroInflated')}(logistic({other}), Poisson(exp(tanh({mean}))))",
+                f"y * flag ~ Mixture(0.2: Point(0), 0.3: Cauchy(0, 2), 0.5: Normal({mean}, {scale}) in [-1, inf])",
+            ),
             f"w ~ Normal({self.location({'row', 'a'})}, {scale})",
             f"flag ~ Bernoulli({self.pick('logistic', 'Phi')}({mean}))",
             f"count ~ Binomial(9, logistic({mean}))",
