@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from specc.arrays import Array, row_kinds
+from specc.ir import expr as e
 from specc.ir import group_effects, quoted_expr
 from specc.means.averaging import TOLERABLE_NOISE
 from specc.means.description import carriers, in_words
@@ -16,7 +17,15 @@ _ONE_DRAWS_SHARE = 0.5  # of the variance of all draws
 
 
 def caveats(scenario: Scenario) -> Iterator[str]:
-    checks = (_without_effect, _extrapolated, _never_together, _replayed, _mediated, _without_population)
+    checks = (
+        _without_effect,
+        _extrapolated,
+        _never_together,
+        _replayed,
+        _mediated,
+        _in_covariance,
+        _without_population,
+    )
     return (printable(text) for check in checks for text in check(scenario))
 
 
@@ -97,6 +106,18 @@ def _mediated(scenario: Scenario) -> Iterator[str]:
                 f"'{between[0]}' depends on '{causes[0]}' too, but keeps its observed values. So the means leave out "
                 f"what '{causes[0]}' does to '{scenario.target.name}' by way of '{between[0]}'."
             )
+
+
+def _in_covariance(scenario: Scenario) -> Iterator[str]:
+    """A Gaussian process that is summed out has its curve in the covariance, and the same mean everywhere."""
+    for dist in scenario.target.roots:
+        if isinstance(dist, e.Dist) and dist.traits.uses_twin and dist.over in scenario.model.tables:
+            read = scenario.model.names_behind(*dist.args[1:])
+            for axis in (axis for axis in scenario.axes if axis.ref and axis.ref.name in read):
+                yield (
+                    f"the covariance of the rows reads '{axis.name}', as a Gaussian process does. The means leave that "
+                    f"part out. For its curve, write the model with smooth({axis.name})."
+                )
 
 
 def _without_population(scenario: Scenario) -> Iterator[str]:

@@ -26,7 +26,7 @@ class DistinctRows:
 
 
 def distinct_rows(probe: Evaluator, roots: Sequence[e.Expr], table: str, weights: Named) -> DistinctRows | None:
-    """`probe` evaluates one draw. None if rows have parameters or histories of their own.
+    """`probe` evaluates one draw. None if rows have parameters or histories of their own, or belong together.
 
     An evaluator leaves out an axis along which a value is constant. So the `subject` column tells no rows apart once
     all subjects have the same effect, and neither does a column that is set.
@@ -49,7 +49,8 @@ def distinct_rows(probe: Evaluator, roots: Sequence[e.Expr], table: str, weights
         return model.operands(node)
 
     nodes = list(walk(*roots, into=into))
-    if any(node.stage is e.Stage.PARAMETER for node in inputs) or any(e.twin(table) in node.dims for node in nodes):
+    joint = any(e.twin(table) in node.dims or (isinstance(node, e.Dist) and table in node.bound) for node in nodes)
+    if joint or any(node.stage is e.Stage.PARAMETER for node in inputs):
         return None
     count = probe.size(table)
     kinds = row_kinds([_rows_first(probe.value(node), table).array for node in inputs], count)

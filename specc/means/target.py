@@ -66,7 +66,7 @@ def _outcome(problem: Problem, observes: Sequence[Observe], only: str | None) ->
         labels = category_labels(data, observe, codes)
         parts.append(Measured(last, f"the probability of each value of {last}", "probability", labels))
 
-    cells = e.without(observe.dims, observe.dist.event_dims)
+    cells = e.without(observe.dims, (dim for dim in observe.dist.event_dims if problem.model.dim(dim).origin != "rows"))
     used = reduce(np.logical_or, (problem.reference.used(each, cells) for each in observes))
     if not used.any():
         raise SpeccError(f"every '{observe.name}' is missing or masked, so there are no rows to average.", observe.span)

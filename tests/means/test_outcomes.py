@@ -77,6 +77,12 @@ def test_a_value_is_averaged_over_rows_and_listed_by_option():
     assert_estimates(result["means"], BY_OPTION.mean(3))
 
 
+def test_rows_that_are_one_vector_are_averaged_over_too():
+    fit = fitted("y ~ MvNormal(eta, cov=exp(-abs(x - x[t'])) + (t == t'))")
+    assert_estimates(means_of(fit, "g")["means"], ETA.mean(-1))
+    assert "Gaussian process" in means_of(fit, "x=0")["warnings"]
+
+
 def test_a_dimension_of_a_wide_outcome_is_kept_if_asked():
     fit = fitted("v ~ Normal(eta * index(side), 1)")
     assert_estimates(means_of(fit, "g")["means"], BY_OPTION.mean((2, 3)))
