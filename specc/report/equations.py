@@ -9,19 +9,12 @@ from specc.ir import FAMILIES, Constant, Define, Dim, Model, Observe, Prior, Rec
 from specc.ir import expr as e
 from specc.report import notation as n
 from specc.report.formulas import Typesetter, is_numbered
-from specc.report.notation import Math
+from specc.report.notation import Equation, Math
 from specc.report.regressions import RegressionNotation
 from specc.results.latex import GREEK
 
 _READABLE_NODES = 400
 _LISTED_LABELS = 12
-
-
-class Equation(NamedTuple):
-    left: Math
-    sign: Math
-    right: Math
-    comment: str = ""
 
 
 class EquationGroup(NamedTuple):
@@ -43,17 +36,12 @@ class Equations:
         symbols = {word: letter for word, letter in GREEK.items() if letter not in names}
         self.notation = RegressionNotation(Typesetter(model, symbols, letters), regressions)
         self.scope = self.notation.scope
-        self.splines = {each.weights: each for regression in regressions for each in regression.splines}
         self.blocks = [EquationGroup([])]
         for statement in model.statements:
             if isinstance(statement, Recur):
                 self.blocks += [self._recurrence(statement), EquationGroup([])]
-            elif isinstance(statement, Define) and statement.ref.name in self.notation.regressions:
-                self.blocks[-1].equations.extend(self._regression(statement))
-            elif isinstance(statement, Define) and statement.ref.name in self.splines:
-                self.blocks[-1].equations.append(self._spline(statement))
-            elif isinstance(statement, Define | Prior) and statement.ref.name in self.notation.hidden:
-                continue
+            elif isinstance(statement, Define | Prior) and self.notation.covers(statement):
+                self.blocks[-1].equations.extend(self.notation.equations(statement))
             elif equation := self.of(statement):
                 self.blocks[-1].equations.append(equation)
         self.blocks = [block for block in self.blocks if block.equations]
@@ -67,6 +55,8 @@ class Equations:
                 return self._equal(self.scope, ref, fitted, statement.span)
             case Define(ref, value):
                 return self._equal(self.scope.running(*ref.dims), ref, value, statement.span, statement.comment)
+            case Prior(ref) if ref.name in self.notation.own_priors or ref.name in self.notation.hidden:
+                return self.notation.prior(statement)
             case Prior(ordered=ordered):
                 return self._drawn(statement, [n.words(f", increasing along {ordered}")] if ordered else [])
             case Observe(mask=mask):
@@ -112,23 +102,6 @@ class Equations:
         values = term.density.values
         left = scope.outcome(term.dist, values) if max(x.nodes for x in values) <= _READABLE_NODES else _see(term.span)
         return Equation(left, n.operator("∼"), n.row(_written(scope, term.dist, term.span), *conditions), term.comment)
-
-    def _regression(self, define: Define) -> list[Equation]:
-        scope = self.scope.running(*define.ref.dims)
-        first, *others = self.notation.lines(self.notation.regressions[define.ref.name], scope)
-        lines = [Equation(scope.write(define.ref), n.operator("="), first)]
-        lines += [Equation(n.row(), n.row(), n.row(n.row(), n.operator("+"), line)) for line in others]
-        return [*lines[:-1], lines[-1]._replace(comment=define.comment)]
-
-    def _spline(self, weights: Define) -> Equation:
-        """Their prior, and not the steps by which they are sampled."""
-        spline, scope = self.splines[weights.ref.name], self.scope.running(*weights.ref.dims)
-        prior = scope.write(e.Dist("Normal", (e.Const(0), spline.sd)))
-        comment = (
-            f"The second differences of a cubic P-spline of {spline.predictor}. Its basis, {spline.basis}, has even "
-            "knots, mean 0 and no linear trend, and is scaled to a mean square of about 1."
-        )
-        return Equation(scope.write(weights.ref), n.operator("∼"), prior, comment)
 
     def _recurrence(self, block: Recur) -> EquationGroup:
         row = self.scope.running(block.table).index(block.table)

@@ -24,6 +24,13 @@ class Math(NamedTuple):
     tall: bool = False
 
 
+class Equation(NamedTuple):
+    left: Math
+    sign: Math
+    right: Math
+    comment: str = ""
+
+
 def name(text: str) -> Math:
     """A variable, in italics. Its primes become real ones."""
     stem = text.rstrip("'")

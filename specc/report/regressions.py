@@ -5,10 +5,11 @@ from dataclasses import replace
 from itertools import count
 
 from specc.frontend import Regression
+from specc.ir import Define, Prior
 from specc.ir import expr as e
 from specc.report import notation as n
 from specc.report.formulas import Alias, Typesetter
-from specc.report.notation import Math
+from specc.report.notation import Equation, Math
 
 _COEFFICIENTS, _EFFECTS, _INDICES = "βγδθηλ", "uvwabcdefgh", "kmnpq"
 
@@ -20,6 +21,8 @@ class RegressionNotation:
         names = scope.model.names
         self.taken = {*(scope.symbols.get(name, name) for name in names), *scope.letters.values()}
         self.regressions = {each.name: each for each in regressions}
+        self.splines = {spline.weights: spline for each in regressions for spline in each.splines}
+        self.own_priors = {name: priors for each in regressions for name, priors in each.own_priors.items()}
         self.hidden = {name for each in regressions for name in each.scaffolding}
         self.key: list[str] = []
         self._aliases: dict[str, Alias] = {}
@@ -58,9 +61,43 @@ class RegressionNotation:
             letters.append(f"{text}, with the SDs {own['sd']}" if design.grouping else text)
         effects = ", ".join(f"{number} is {label}" for label, number in numbers.items())
         self.key.append(f"In {regression.name}, {'; '.join(letters)}. Among its effects, {effects}.")
+        self.key += [
+            f"{spline.basis} is the basis of a cubic P-spline of {spline.predictor} on even knots, with mean 0, no "
+            "linear trend and a mean square of about 1; its weights are the B-splines' second differences."
+            for spline in regression.splines
+        ]
 
-    def lines(self, regression: Regression, scope: Typesetter) -> Iterator[Math]:
-        """The summands of its value. The coefficients of one column stand together."""
+    def covers(self, statement: Define | Prior) -> bool:
+        return statement.ref.name in self.regressions or statement.ref.name in self.hidden
+
+    def equations(self, statement: Define | Prior) -> list[Equation]:
+        ref, scope = statement.ref, self.scope.running(*statement.ref.dims)
+        if spline := self.splines.get(ref.name):
+            prior = e.Dist("Normal", (e.Const(0), spline.sd))
+            return [Equation(scope.write(ref), n.operator("∼"), scope.write(prior))]
+        if ref.name not in self.regressions:
+            return []
+        first, *others = self._summands(self.regressions[ref.name], scope)
+        lines = [Equation(scope.write(ref), n.operator("="), first)]
+        lines += [Equation(n.row(), n.row(), n.row(n.row(), n.operator("+"), line)) for line in others]
+        return [*lines[:-1], lines[-1]._replace(comment=statement.comment)]
+
+    def prior(self, prior: Prior) -> Equation:
+        """For one whose own statement names values that the equations leave out."""
+        ref, scope = prior.ref, self.scope.running(*prior.ref.dims)
+        if ref.name not in self.own_priors:
+            return Equation(scope.write(ref), n.operator("∼"), n.words("a spline's weights, as sine waves"))
+        (dim,), alike = ref.dims, dict[e.Dist, list[Math]]()
+        for at, label in enumerate(scope.model.dim(dim).labels or ()):
+            alike.setdefault(self.own_priors[ref.name][label], []).append(scope.write(e.Const(at, e.factor(dim))))
+        *rare, common = sorted(alike, key=lambda dist: len(alike[dist]))
+        test = n.row(n.words("if "), scope.index(dim), n.operator("="))
+        lines = [(scope.write(dist), n.row(test, n.joined(alike[dist]))) for dist in rare]
+        right = n.cases([*lines, (scope.write(common), n.words("otherwise"))]) if lines else scope.write(common)
+        return Equation(scope.write(ref), n.operator("∼"), right, prior.comment)
+
+    def _summands(self, regression: Regression, scope: Typesetter) -> Iterator[Math]:
+        """The coefficients of one column stand together."""
         by_column: dict[e.Expr | None, list[e.Expr]] = {}
         for coefficient, column in regression.summands:
             by_column.setdefault(column, []).append(coefficient)

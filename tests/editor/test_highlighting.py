@@ -32,3 +32,10 @@ def test_pygments_finds_the_lexer_and_tells_words_apart():
         *(token.Name, token.String.Double, token.Comment.Single),
     ]
     assert not [text for spec in SPECS for kind, text in lexer.get_tokens(spec) if kind is token.Error]
+
+
+@pytest.mark.parametrize(("line", "is_keyword"), [("regression mu = (1 | s)", True), ("regression = 1", False)])
+def test_regression_is_a_keyword_by_its_position(line, is_keyword):
+    kinds = [kind for kind, _ in get_lexer_for_filename("model.cog").get_tokens(line)]
+    assert (kinds[0] is token.Keyword) == bool(re.match(RULES["regression"]["match"], line)) == is_keyword
+    assert token.Error not in kinds

@@ -90,3 +90,26 @@ def test_help_depends_on_the_place():
     assert {word for word, _, _ in document.completions('x = cond == "')} == {"L", "R", "a", "b"}
     assert {kind for _, kind, _ in document.completions("x ~ No")} == {"distribution", "function"}
     assert document.completions("x = 1  # so") == []
+
+
+def test_a_regression_and_the_names_that_it_declares():
+    lines = [
+        "regression mu = treatment(cond) + (1 | g) {",
+        "  intercept ~ Normal(0, 1), sd ~ HalfNormal(1)",
+        "  b ~ Normal(0, 1)",
+        "}",
+        "report x = mu + mu_b",
+    ]
+    document, first = Document(), PRELUDE.count("\n") + 1
+    document.update(PRELUDE + "\n".join(lines))
+    assert document.error is None
+    assert "against the first" in document.hover(lines[0], 18) and "each slope" in document.hover(lines[2], 2)
+    assert "mu_b[mu_term]" in document.hover(lines[4], 17) and "cond(b)" in document.hover(lines[4], 17)
+    assert [document.definitions(lines[4], column)[0].line for column in (12, 17)] == [first, first + 2]
+
+    def offered(before, above):
+        return {word for word, _, _ in document.completions(before, lines[:above])}
+
+    assert offered("  ", 2) == {"intercept", "b", "sd", "corr", "smooth_sd", "steps"}
+    assert "Normal" in offered("  b ~ ", 2) and "smooth" in offered("regression mu = ", 0)
+    assert {"mu_sd_g", "regression"} <= offered("", 4) and "smooth" not in offered("", 4)

@@ -7,15 +7,16 @@ from hypothesis import strategies as st
 
 from specc.editor.vocabulary import WORDS
 from specc.errors import SpeccError
-from specc.frontend import find_warnings
+from specc.frontend import expand_spec, find_warnings, parse_spec
 from specc.frontend.analysis import analyse
 from specc.ir.expr import Stage
 from specc.syntax import format_spec
 from support.documented import SPECS
+from support.formulas import PRIORS
 from support.small_spec import PRELUDE
 
 TOKEN = re.compile(r'"[^"\n]*"|#.*|[\w.]+\'*|[=!<>]=|\S|\n')
-SIGNS = [*"()[]{},:=~+-*/^<>?\n\"'#", "==", "0", "1", "2.5", '"a"', '""', "x", "k", "k'"]
+SIGNS = [*"()[]{},:=~+-*/^<>?\n\"'#", "==", "|", "||", "regression", "0", "1", "2.5", '"a"', '""', "x", "k", "k'"]
 SOUP = SIGNS + [word for words in WORDS.values() for word in words]
 NAMES = ["y", "n", "hit", "gap", "w", "g", "cond", "rating", "choice", "c", "m", "s", "u", "v", "q", "R", "z"]
 LEAVES = [*NAMES, "k", "k'", "arm", "t", "0", "1", "0.5", "inf", '"a"', '"L"']
@@ -35,6 +36,13 @@ STATEMENTS = [
     *("observe _ ~ @", "observe y, _ ~ @", "observe _ ~ @ censored [_, _] where _", "dim j = _", "const x = _"),
     *("recur t by g { a[k] starts _ then a + _, b = _ }\nobserve y ~ Normal(a[1], _)", "report x = _"),
 ]
+TERMS = [
+    *(f"(% {sign} %)" for sign in "++**:/-"),
+    *("(% | g)", "(% || g:cond)", "(% | %)", "(% + %) ^ 2", "0 + %", "I(_)", "center(_)", "scale(center(_))", "log(_)"),
+    *("treatment(_)", "orthonormal(rating)", "smooth(_)", "smooth(gap, k=4, by=_)", "monotonic(_)", "offset(_)"),
+]
+PREDICTORS = ["y", "n", "hit", "gap", "w", "cond", "rating", "choice", "arm", "monotonic(rating)", "smooth(y)", "1"]
+OWN_PRIORS = ["", "", "", "b[%] ~ @", "b[cond] ~ @ in [_, _]", "sd[g] ~ @", "corr[g] ~ @", "smooth_sd[y] ~ @"]
 QUICK = settings(derandomize=True, deadline=None, max_examples=150, database=None)
 RANDOMS = st.randoms(use_true_random=True)
 
@@ -46,7 +54,7 @@ def exercise(text):
         model = analyse(text, "m.cog", "m")
     except SpeccError as problem:
         assert re.match(r"m\.cog:\d+: ", str(problem))
-        return
+        return False
     find_warnings(model)
     for define in model.definitions.values():
         assert set(define.value.dims) == set(define.ref.dims)
@@ -56,6 +64,7 @@ def exercise(text):
         if observe.used is not None:
             assert observe.used.stage is not Stage.PARAMETER
             assert set(observe.used.dims) <= set(observe.density.dims)
+    return True
 
 
 def mutated(spec, random):
@@ -69,11 +78,13 @@ def mutated(spec, random):
 
 def filled(form, random, depth=0):
     def fill(hole):
+        if hole[0] == "%":
+            return filled(random.choice(TERMS if random.random() < 1 - depth / 3 else PREDICTORS), random, depth + 1)
         if hole[0] == "@":
             return filled(random.choice(DISTRIBUTIONS if depth < 3 else ["Normal(_, 1)"]), random, depth + 1)
         return filled(random.choice(FORMS), random, depth + 1) if random.random() < 0.3 else random.choice(LEAVES)
 
-    return re.sub("[_@]", fill, form)
+    return re.sub(r"[@%]|\b_\b", fill, form)
 
 
 def well_formed(random):
@@ -96,3 +107,19 @@ def test_well_formed_nonsense(random):
 @given(st.lists(st.sampled_from(SOUP), max_size=12).map(" ".join) | st.text(max_size=30))
 def test_token_soup(text):
     exercise(text)
+
+
+def regression_nonsense(random):
+    block = PRIORS.replace("}", f"\n{filled(random.choice(OWN_PRIORS), random, depth=2)} }}")
+    statement = f"regression mu = {filled('%', random)} {block}"
+    return PRELUDE + (mutated(statement, random) if random.random() < 0.2 else statement)
+
+
+@settings(QUICK, max_examples=60)
+@given(RANDOMS)
+def test_regressions_and_their_expansions(random):
+    if exercise(text := regression_nonsense(random)):
+        spec = parse_spec(text)
+        written_out = parse_spec(expand_spec(spec)).model
+        assert written_out.definitions["mu"].value == spec.model.definitions["mu"].value
+        assert [each.name for each in spec.regressions()] == ["mu"]

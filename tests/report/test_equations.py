@@ -7,10 +7,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from specc.frontend.analysis import analyse
+from specc.frontend.analysis import analyse, parse_spec
 from specc.report import notation
 from specc.report.equations import Equations
 from support.documented import SPECS
+from support.formulas import regression
 from support.small_spec import extended
 
 _JOINS = {"msub": "{}_{{{}}}", "munder": "{}_{{{}}}", "msup": "{}^{{{}}}", "mfrac": "{{{}}}/{{{}}}", "mtr": "{} {};"}
@@ -24,7 +25,11 @@ def read(element):
 
 
 def lines(model):
-    equations = [equation for block in Equations(model).blocks for equation in block.equations]
+    return shown(Equations(model))
+
+
+def shown(whole):
+    equations = [equation for block in whole.blocks for equation in block.equations]
     return ["".join(read(ElementTree.fromstring(part.mathml)) for part in each[:3]) for each in equations]
 
 
@@ -95,3 +100,28 @@ def test_any_text_stays_text(text):
     harmless = rf"\\[#$%&_{{}}]|{symbols}|\\anyletter\{{.\}}\{{\w+\}}|\\ensuremath\{{(-|\\[A-Za-z]+)\}}|\{{\}}"
     assert re.fullmatch(r"[^\\{}$&#^_%~\n]*", re.sub(harmless, "", tex))
     assert notation.words(text).mathml.count("<") == 2
+
+
+def test_a_regression_reads_like_a_papers():
+    priors = "{ intercept ~ Normal(0, 5), b ~ Normal(0, 1), b[n] ~ Cauchy(0, 2), sd ~ HalfNormal(1), corr ~ LKJ(2) }"
+    spec = parse_spec(regression("g + n + (g | subject)", priors))
+    equations = Equations(spec.model, regressions=spec.regressions())
+    assert shown(equations)[1:] == [
+        "β_{0}∼Normal(0,5)",
+        "β_{k}∼{Normal(0,1) if k=1;Cauchy(0,2) otherwise;",
+        "τ_{u,k}∼HalfNormal(1)",
+        "Ω_{u,•,•}∼LKJ(2)",
+        "u_{subject,•}∼MvNormal(mean=0,scale=τ_{u,•},corr=Ω_{u,•,•})",
+        "μ_{i}=β_{0}+u_{subject[i],0}",
+        "+(β_{1}+u_{subject[i],1})·x_{1,i}",
+        "+β_{2}·n_{i}",
+        "y_{i}∼Normal(μ_{i},0.7)",
+    ]
+    assert "Among its effects, 0 is intercept, 1 is g(y-x), 2 is n." in " ".join(equations.key())
+
+
+def test_a_regression_leaves_the_users_letters_alone_and_shows_a_splines_prior():
+    spec = parse_spec("const beta = 1\n" + regression("smooth(n)"))
+    found = shown(Equations(spec.model, regressions=spec.regressions()))
+    assert "μ_{i}=γ_{0}" in found and "mu_smooth_n_weight_{n_knot}∼Normal(0,mu_smooth_sd_n)" in found
+    assert not [line for line in found if "wave" in line]

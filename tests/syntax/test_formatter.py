@@ -86,3 +86,14 @@ def test_command_changes_nothing_if_one_file_is_broken(tmp_path, capsys):
     assert run(["fmt", str(tmp_path)]) == 2
     assert "b.cog:1" in capsys.readouterr().err
     assert (tmp_path / "a.cog").read_text() == "a=1"
+
+
+def test_a_regression_has_an_aligned_block():
+    untidy = (
+        "regression  mu=-1+a : b*c+(x||s/t){ # why\nintercept~Normal(0,1)\n    b[a:b]~Normal(0,1)\n}\nregression=1\n"
+    )
+    tidy = (
+        "regression mu = -1 + a:b * c + (x || s / t) {  # why\n"
+        "  intercept ~ Normal(0, 1)\n  b[a:b]    ~ Normal(0, 1)\n}\nregression = 1\n"
+    )
+    assert format_spec(untidy, "m.cog") == format_spec(tidy, "m.cog") == tidy

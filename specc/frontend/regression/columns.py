@@ -83,6 +83,7 @@ class ColumnWriter:
 
     def __init__(self, context: Context, writer: Writer) -> None:
         self.context, self.writer = context, writer
+        self._operands: dict[int, str] = {}  # by the node's identity, or nested calls would take exponential time
 
     def columns(self, term: CodedTerm) -> Iterator[DesignColumn]:
         """The first factor varies fastest."""
@@ -102,14 +103,20 @@ class ColumnWriter:
         elif predictor.function == "monotonic":
             yield Multiplier(predictor.label, f"(index({predictor.name}) - 1)", predictor)
         elif predictor.function == "smooth":
-            yield Multiplier(predictor.label, self.centered(predictor.subject.node), predictor)
+            by = predictor.by.subject.node if predictor.by else None
+            yield Multiplier(predictor.label, self.centered(predictor.subject.node, by), predictor)
         else:
             yield Multiplier(predictor.label, self.operand(node), predictor)
 
     def operand(self, node: Node) -> str:
         """Text that can stand beside any operator."""
-        text = one_line(node, self._instead)
-        return text if node.data in ("name", "number", "call", "subscript", "group") else f"({text})"
+        if id(node) not in self._operands:
+            text, is_whole = (
+                one_line(node, self._instead),
+                node.data in ("name", "number", "call", "subscript", "group"),
+            )
+            self._operands[id(node)] = text if is_whole else f"({text})"
+        return self._operands[id(node)]
 
     def _instead(self, node: Node) -> str | None:
         function = own_function(self.context, node)
@@ -124,9 +131,11 @@ class ColumnWriter:
         spread = self.statistics(inner).sd(self.operand(inner), centered)
         return self.writer.define(f"{self.stem(inner)}_scaled", f"{centered} / {spread}", node)
 
-    def centered(self, node: Node) -> str:
-        value = self.operand(node)
-        return self.writer.define(f"{self.stem(node)}_centered", f"{value} - {self.statistics(node).mean(value)}", node)
+    def centered(self, node: Node, by: Node | None = None) -> str:
+        """With `by`, within each of that factor's levels."""
+        value, name = self.operand(node), f"{self.stem(node)}_centered" + (f"_in_{self.stem(by)}" if by else "")
+        mean = self.statistics(node).mean(value, self.operand(by) if by else "")
+        return self.writer.define(name, f"{value} - {mean}", node)
 
     def statistics(self, node: Node) -> RowStatistics:
         value = unstandardised(self.context, node)

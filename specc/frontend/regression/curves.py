@@ -11,8 +11,8 @@ def smooth_stem(columns: ColumnWriter, predictor: Predictor) -> str:
     return "_".join(columns.stem(each.subject.node) for each in (predictor, predictor.by) if each)
 
 
-def spline_basis(columns: ColumnWriter, predictor: Predictor) -> tuple[str, str]:
-    """The names of the knots' dimension and of the basis, which has a column for each knot.
+def spline_basis(columns: ColumnWriter, predictor: Predictor, knot: str) -> str:
+    """The name of the basis, which has a column for each knot.
 
     A P-spline (Eilers & Marx, 1996) gives the second differences of its B-splines' weights one Normal prior. Here those
     differences are the parameters. Each adds a bend at one knot: half the distance from the knot, plus a cubic that
@@ -26,7 +26,6 @@ def spline_basis(columns: ColumnWriter, predictor: Predictor) -> tuple[str, str]
     def define(hint: str, value: str, comment: str = "") -> str:
         return writer.define(f"{stem}_{hint}", value, node, comment)
 
-    knot = writer.dimension(f"{stem}_knot", knots, node)
     low, high = define("lowest", rows.extreme("min", x)), define("highest", rows.extreme("max", x))
     place = define("in_knots", f"1 + {knots - 1} * ({x} - {low}) / ({high} - {low})")
     inside = define("in_range", f"minimum(maximum({place}, 1), {knots})")
@@ -40,12 +39,11 @@ def spline_basis(columns: ColumnWriter, predictor: Predictor) -> tuple[str, str]
     curve = define("curve", f"{bend} - {centered} * {trend}", "Its linear trend is taken out.")
     group = columns.operand(predictor.by.subject.node) if predictor.by else ""
     # Less its trend, a twice summed random walk of n unit steps has a mean square of about n³ / 420.
-    basis = define(
+    return define(
         "basis",
         f"({curve} - {rows.mean(curve, group)}) * sqrt(420 / {knots - 1} ^ 3)",
         "With mean 0, and scaled so that the weights' SD is the curve's typical distance from a straight line.",
     )
-    return knot, basis
 
 
 def spline_weights(columns: ColumnWriter, predictor: Predictor, knot: str, name: str, sd: str, unit: str) -> str:

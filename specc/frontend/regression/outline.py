@@ -8,18 +8,19 @@ from specc.frontend.regression.columns import DesignColumn
 from specc.frontend.regression.layout import Level
 from specc.frontend.regression.records import Design, Effect, Regression, Spline
 from specc.frontend.regression.writer import placed_at
-from specc.ir.expr import Expr
+from specc.ir.expr import Dist, Expr
 from specc.syntax import parse_expression
 
 
 @dataclass
 class Outline:
-    """Each field is the text behind the `Regression`'s field of the same name."""
+    """Each field is what is needed for the `Regression`'s field of the same name."""
 
     designs: list[tuple[Level, list[DesignColumn], str, dict[str, str]]] = field(default_factory=list)
     summands: list[tuple[str, str]] = field(default_factory=list)
     extras: list[str] = field(default_factory=list)
     splines: list[tuple[str, str, str, str]] = field(default_factory=list)
+    own_priors: dict[str, dict[str, Dist]] = field(default_factory=dict)
     scaffolding: set[str] = field(default_factory=set)
 
     def record(self, name: str, context: Context) -> Regression:
@@ -52,6 +53,7 @@ class Outline:
             tuple((value(weight), value(column) if column else None) for weight, column in self.summands),
             tuple(map(value, self.extras)),
             tuple(Spline(predictor, basis, weights, value(sd)) for predictor, basis, weights, sd in self.splines),
+            self.own_priors,
             tuple(dict.fromkeys(contrasts)),
             frozenset(self.scaffolding),
         )

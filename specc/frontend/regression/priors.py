@@ -79,6 +79,13 @@ class ClassPrior:
         return (low or 0) < 0
 
     @property
+    def in_force(self) -> Dist:
+        if not self.is_cut_at_zero:
+            return self.dist
+        whole = self.dist.inner[0] if "truncated" in self.modifiers else self.dist
+        return Dist("Truncated", (whole, Const(0), simplify(support(self.dist)[1])))
+
+    @property
     def text(self) -> str:
         name, wanted = self.call.node.children[0], _ONLY_FAMILY.get(self.kind)
         if wanted and name != wanted and name not in self.context.scope.functions:

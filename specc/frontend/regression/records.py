@@ -6,7 +6,7 @@ The model itself has no trace of them.
 from typing import NamedTuple
 
 from specc.errors import Span
-from specc.ir.expr import Expr
+from specc.ir.expr import Dist, Expr
 
 
 class Effect(NamedTuple):
@@ -42,5 +42,6 @@ class Regression(NamedTuple):
     summands: tuple[tuple[Expr, Expr | None], ...]  # of its value: each coefficient, with its column unless that is 1
     extras: tuple[Expr, ...]  # the other summands: splines and offsets
     splines: tuple[Spline, ...]
+    own_priors: dict[str, dict[str, Dist]]  # by label, for each parameter whose elements' priors differ
     contrasts: tuple[str, ...]  # the names of its factors' columns
     scaffolding: frozenset[str]  # names that say only how it is computed

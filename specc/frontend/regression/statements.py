@@ -6,6 +6,7 @@ After:  `mu_intercept ~ …`, `mu_b[mu_term] ~ …`, `mu_sd_subject[…] ~ …`,
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from specc.frontend.regression import curves
 from specc.frontend.regression.columns import ColumnWriter, DesignColumn
@@ -136,7 +137,17 @@ class RegressionWriter:
     def _vector(self, name: str, dim: str, level: Level, columns: list[DesignColumn]) -> None:
         priors = self._element_priors(level, columns)
         labels = [column.label for column in columns]
-        self._parameter(f"{name}[{dim}]", priors, one_for_all(self.writer, name, priors, dim, labels))
+        with self._scaffolding():
+            self._parameter(f"{name}[{dim}]", priors, one_for_all(self.writer, name, priors, dim, labels))
+        if len({prior.text for prior in priors}) > 1:
+            self.outline.own_priors[name] = {label: prior.in_force for label, prior in zip(labels, priors, strict=True)}
+
+    @contextmanager
+    def _scaffolding(self) -> Iterator[None]:
+        """A paper's equations do without the names that are made within."""
+        before = set(self.writer.fresh.taken)
+        yield
+        self.outline.scaffolding |= self.writer.fresh.taken - before
 
     def _matrix(self, suffix: str, columns: list[DesignColumn], node: Node) -> tuple[str, str]:
         """The labels' dimension, and the design matrix if there are several columns and all are data."""
@@ -169,18 +180,19 @@ class RegressionWriter:
         self.shares[predictor.label] = curves.share_reached(self.columns, predictor, steps, step, reached)
 
     def _smooth(self, predictor: Predictor) -> None:
-        self.writer.new_paragraph()
-        before = set(self.writer.fresh.taken)
-        knot, basis = curves.spline_basis(self.columns, predictor)
         stem, by = curves.smooth_stem(self.columns, predictor), predictor.by
         waves, sd = f"{self.stem}_smooth_{stem}", f"{self.stem}_smooth_sd_{stem}"
-        levels = by.value.type.dim if by else None
         prior = self.priors.find("smooth_sd", *_curve_choices(predictor))
         assert prior
-        self._parameter(f"{sd}[{levels}]" if by else sd, [prior])
-        weights = curves.spline_weights(self.columns, predictor, knot, waves, sd, prior.rough_size)
+        self.writer.new_paragraph()
+        knot = self.writer.dimension(f"{stem}_knot", predictor.knots, predictor.variable.node)
+        with self._scaffolding():
+            basis = curves.spline_basis(self.columns, predictor, knot)
+            self.writer.new_paragraph()
+            self._parameter(f"{sd}[{by.value.type.dim}]" if by else sd, [prior])
+            weights = curves.spline_weights(self.columns, predictor, knot, waves, sd, prior.rough_size)
+        self.outline.scaffolding.add(waves)
         self.outline.splines.append((predictor.name, basis, weights, sd))
-        self.outline.scaffolding |= (self.writer.fresh.taken - before - {knot}) | {waves}
         self._add(f"sum({weights}[{by.name}] * {basis}, {knot})" if by else f"sum({weights} * {basis}, {knot})")
 
     def _value(self, comment: str) -> None:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from lark import Token
 
+from specc import limits
 from specc.frontend.comments import Comments
 from specc.frontend.scope import Scope
 from specc.ir import FreshNames
@@ -87,6 +88,12 @@ class Writer:
 
     def write(self, text: str, origin: Node, comment: str = "") -> None:
         above = "".join(f"# {line}".rstrip() + "\n" for line in comment.split("\n")) if comment else ""
+        if len((above + text).encode(errors="replace")) > limits.SPEC_BYTES:
+            raise self.scope.error(
+                f"written out, this is larger than the limit of {limits.SPEC_BYTES:,} bytes. Use fewer terms, or "
+                "shorter names and levels.",
+                origin,
+            )
         self._pending.append(_Written(above + text, origin, self._paragraph))
         self._paragraph = False
 
