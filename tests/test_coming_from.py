@@ -17,8 +17,8 @@ PAGE = (ROOT / "docs" / "coming-from.md").read_text("utf-8")
 CODE = dict(reversed(re.findall(r"(?s)```(\w+)\n(.*?)```", PAGE)))  # the first in each language
 SPECS = {name: text for text, name in re.findall(r"(?s)```cog\n(model (\w+).*?)```", PAGE)}
 TRIALS = pd.read_csv(ROOT / "data" / "reading_simulated.csv")
-LAST_CELLS = re.findall(r"(?m) \| ([^|]*) \|$", PAGE.partition("## After the fit")[0])
-PHRASES = [phrase for cell in LAST_CELLS for phrase in re.findall(r"`([^`]+)`", cell)]
+LAST_CELLS = re.findall(r"(?m) \| ((?:[^|\n]|\\\|)*) \|$", PAGE.partition("## After the fit")[0])
+PHRASES = [phrase.replace("\\|", "|") for cell in LAST_CELLS for phrase in re.findall(r"`([^`]+)`", cell)]
 
 
 def point(seed):
@@ -28,7 +28,9 @@ def point(seed):
 
 
 def log_density(at):
-    return specc.parse(CODE["cog"]).logp(at, data={"trial": TRIALS})
+    named = {"mu_intercept": at["intercept"], "mu_b": [at["slowdown"]], "mu_sd_subject": [at["tau"]]}
+    named |= {"mu_subject": at["u"][:, None], "sigma": at["sigma"]}
+    return specc.parse(CODE["cog"]).logp(named, data={"trial": TRIALS})
 
 
 def test_the_spec_checks(monkeypatch):
@@ -39,7 +41,7 @@ def test_the_spec_checks(monkeypatch):
 def test_phrases_parse():
     assert len(PHRASES) > 20
     for phrase in PHRASES:
-        is_statement = " ~ " in phrase or re.match(r"report|recur|\w+ = ", phrase)
+        is_statement = " ~ " in phrase or re.match(r"report|recur|regression|\w+ = ", phrase)
         parse_syntax(phrase if is_statement else f"x = {phrase}", "coming-from.md")
 
 

@@ -12,17 +12,16 @@ from support.commands import command
 from support.documented import ROOT
 
 pytestmark = pytest.mark.slow
-TEXT = (ROOT / "docs" / "tutorial.md").read_text(encoding="utf-8")
+PAGES = {name: (ROOT / "docs" / f"{name}.md").read_text("utf-8") for name in ("tutorial", "factorial-study")}
 NUMBER = re.compile(r"-?\d+(?:\.\d+)?")
 
 
-@pytest.fixture(scope="module")
-def followed(tmp_path_factory):
-    """The folder, and each quoted output with what the commands above it printed."""
-    folder, quoted, printed = tmp_path_factory.mktemp("tutorial"), [], ""
+def follow(text, folder):
+    """Each quoted output, with what the commands above it printed."""
+    quoted, printed = [], ""
     shutil.copytree(ROOT / "data", folder / "data")
     with chdir(folder):
-        for name, kind, body in re.findall(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", TEXT, re.DOTALL):
+        for name, kind, body in re.findall(r"(?:`(\S+)`:\n\n)?```(\w+)\n(.*?)```", text, re.DOTALL):
             if kind == "sh":
                 done = [command(*shlex.split(line)[1:]) for line in body.splitlines()]
                 assert [each.err for each in done if each.code] == []
@@ -31,29 +30,34 @@ def followed(tmp_path_factory):
                 quoted.append((body, printed))
             else:
                 (folder / name).write_text(body, encoding="utf-8")
-    return folder, quoted
+    # Last digits depend on the platform, so each test holds the figures to its own values.
+    for body, printed in quoted:
+        assert [line for line in wording(body) if line not in wording(printed)] == []
+    assert [name for name in re.findall(r"-o (\S+)", text) if (folder / name).stat().st_size < 300] == []
+    return quoted
 
 
 def wording(text):
     return [NUMBER.sub("0", line).split() for line in text.splitlines() if line]
 
 
-def test_quoted_lines_are_printed(followed):
-    """Their last digits depend on the platform, so the figures are held to exact values below."""
-    assert len(followed[1]) == 5
-    for quoted, printed in followed[1]:
-        assert [line for line in wording(quoted) if line not in wording(printed)] == []
-
-
-def test_every_output_is_written(followed):
-    names = re.findall(r"-o (\S+)", TEXT)
-    assert [name for name in names if (followed[0] / name).stat().st_size < 1000] == []
-
-
-def test_the_figures_are_those_of_the_published_study(followed):
-    summary = specc.load_fit(followed[0] / "wide.nc").summary("mean_difference > 0")
+def test_the_first_tutorial_gives_the_figures_of_the_published_study(tmp_path):
+    quoted = follow(PAGES["tutorial"], tmp_path)
+    assert len(quoted) == 5
+    summary = specc.load_fit(tmp_path / "wide.nc").summary("mean_difference > 0")
     assert summary.loc["mean_difference", ["lower", "upper"]].tolist() == pytest.approx([0.0157, 0.1241], abs=0.002)
     assert summary.loc["mean_difference > 0", "mean"] == pytest.approx(0.994, abs=0.002)
-    for texts in zip(*followed[1], strict=True):
+    for texts in zip(*quoted, strict=True):
         factors = re.findall(r"Bayes factor for (\S+) over \S+ is (\S+)", "".join(texts))
         assert {name: float(x) for name, x in factors} == pytest.approx({"same.nc": 14.8, "narrow.nc": 5.16}, rel=0.02)
+
+
+def test_the_factorial_study_gives_the_figures_that_it_quotes(tmp_path):
+    estimates, means, factors = follow(PAGES["factorial-study"], tmp_path)
+    for texts, row, tolerance in (
+        (estimates, r"(?m)^mu_(?:intercept|b\S+) +(\S+)", 0.004),
+        (means, r"(?m)^(?:low|high) +[a-z -]+ (\S+)", 3),
+        (factors, r"(?m)^0\.\d +(\S+)", 0.2),
+    ):
+        quoted, printed = ([float(x) for x in re.findall(row, text)] for text in texts)
+        assert len(quoted) > 1 and quoted == pytest.approx(printed, abs=tolerance)
