@@ -26,7 +26,8 @@ _GOAL = 0.025  # an error at which further work stops
 _FEW_COORDINATES = 30
 _GRADIENTS_A_DRAW = 60  # the most that the rungs may cost, which is about what the fit did
 _SCOUTS, _SCOUTED_RUNGS = 24, 16
-_FEWEST_WALKERS = 100  # each way; fewer would not tell their own error
+_GOOD_GAP = 0.5
+_FEWEST_WALKERS, _MOST_WALKERS = 100, 800  # each way; fewer would not tell their own error
 
 
 @quietly
@@ -84,13 +85,13 @@ def _annealed(landscape: Landscape, rng: Generator) -> LogEstimate:
     if (found := _bridged(*both_ways(late, available, 0)))[1] <= _GOAL:
         return found
 
-    # The gap between the two ways is the variance of a walker's sum. At 1, the error is least for the work.
+    # The gap between the two ways is about the variance of a walker's sum, which falls as the rungs grow in number.
     ladder.tune(bell.standardised(early[:: ceil(len(early) / (2 * _SCOUTS))]))
     own, other = both_ways(late, _SCOUTS, _SCOUTED_RUNGS)
     gap = np.clip(np.nan_to_num(np.median(own) - np.median(other), nan=np.inf), 0.25, 1e6)
     steps = _GRADIENTS_A_DRAW * chains * length // (2 * ladder.leaps)  # each way
-    rungs = max(1, min(ceil(gap * _SCOUTED_RUNGS), steps // _FEWEST_WALKERS))
-    return _bridged(*both_ways(late, min(steps // rungs, ceil(0.5 / _GOAL**2)), rungs))
+    rungs = max(1, min(ceil(_SCOUTED_RUNGS * gap / _GOOD_GAP), steps // _FEWEST_WALKERS))
+    return _bridged(*both_ways(late, min(steps // rungs, _MOST_WALKERS), rungs))
 
 
 def _bridged(own: Array, other: Array) -> LogEstimate:
