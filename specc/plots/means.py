@@ -1,7 +1,7 @@
 """Marginal means as an interaction plot, or as curves with bands."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from math import prod
 
@@ -15,7 +15,7 @@ from specc.arrays import Array
 from specc.errors import SpeccError
 from specc.means import GridAxis, MarginalMeans, Measured
 from specc.plots.distributions import name_ticks
-from specc.plots.style import COLOURS, add_caption, label, new_figure, paper_style
+from specc.plots.style import COLOURS, INK, add_caption, label, new_figure, paper_style
 
 _MARKERS = "osD^vP"  # so that the lines differ in black and white too
 _DASHES = ("-", "--", ":", "-.")
@@ -34,7 +34,10 @@ class _Panel:
 
 
 def means_figure(means: MarginalMeans, doubts: Sequence[str] = ()) -> Figure:
-    """The first column runs across, or a curve's does. The next is the colour, and any others make panels."""
+    """The first column runs across, or a curve's does. The next is the colour, and any others make panels.
+
+    The outcome's categories count as a last column.
+    """
     by_part = [_panels(means, part, each) for part, each in zip(means.parts, means.estimates, strict=True)]
     panels = [panel for each in by_part for panel in each]
     crowded = any(panel.across.kind == "levels" and len(panel.across.values) > 20 for panel in panels)
@@ -43,7 +46,8 @@ def means_figure(means: MarginalMeans, doubts: Sequence[str] = ()) -> Figure:
         width = 6.0 if crowded else 3.5 if len(panels) > 1 else 4.8 if panels[0].colour else 3.8
         figure, frames = new_figure(len(panels), columns, height=2.6 if len(panels) <= 3 else 2.0, width=width)
         first_frames: dict[str, Axes] = {}
-        keys = [_draw(frame, panel) for frame, panel in zip(frames, panels, strict=True)]
+        plain = INK if any(panel.colour for panel in panels) else COLOURS[0]
+        keys = [_draw(frame, panel, plain) for frame, panel in zip(frames, panels, strict=True)]
         for frame, panel in zip(frames, panels, strict=True):
             first = first_frames.setdefault(panel.part.name, frame)
             if first is not frame:
@@ -52,17 +56,20 @@ def means_figure(means: MarginalMeans, doubts: Sequence[str] = ()) -> Figure:
             place = frame.get_subplotspec()
             if first is frame or (place and place.is_first_col()):
                 frame.set_ylabel(label(panel.part.axis_label))
-        _add_legends(figure, frames, panels)
+        _add_legend(figure, frames, panels)
         add_caption(figure, [*(key.format(means.interval_name) for key in keys), means.description, *doubts])
     return figure
 
 
 def _panels(means: MarginalMeans, part: Measured, estimates: Array) -> list[_Panel]:
+    if len(part.labels) == 2 and means.axes:  # one probability says all
+        part, estimates = (
+            replace(part, axis_label=f"P({part.name} = {part.labels[1]})", labels=()),
+            estimates[..., 1:, :],
+        )
     own = GridAxis(part.column or "", "", np.arange(len(part.labels) or 1), part.labels or [""])
     axes = [*means.axes, own]
     order = sorted(range(len(axes)), key=lambda at: not _is_curve(axes[at]))
-    if part.column and means.axes and len(order) > 2:  # the categories are the colours
-        order.insert(1, order.pop())
     across, *others = order
     colour = next((at for at in others if axes[at].name and len(axes[at].values) <= _MOST_COLOURS), None)
     split = [at for at in others if at != colour]
@@ -87,13 +94,13 @@ def _text(level: str | float) -> str:
     return f"{level:.4g}" if isinstance(level, float) else label(str(level))
 
 
-def _draw(frame: Axes, panel: _Panel) -> str:
+def _draw(frame: Axes, panel: _Panel, plain: str) -> str:
     """Returns the panel's key, with a place for the interval's name."""
     across, count = panel.across, panel.estimates.shape[1]
     places = np.arange(len(across.values), dtype=float) if across.kind == "levels" else across.values
     order = np.argsort(places)
     gap = np.diff(places[order]).min() if len(places) > 1 else 1.0
-    for at, colour in enumerate(_colours(count)):
+    for at, colour in enumerate(_colours(count) if panel.colour else [plain]):
         mean, _, lower, upper = panel.estimates[order, at].T
         name = _text(panel.colour.labels[at]) if panel.colour else ""
         if _is_curve(across):
@@ -121,9 +128,9 @@ def _colours(count: int) -> Sequence[str]:
     return [to_hex(colour) for colour in colormaps["viridis"](np.linspace(0, 0.9, count))]
 
 
-def _add_legends(figure: Figure, frames: Sequence[Axes], panels: Sequence[_Panel]) -> None:
-    """One for each column that has the colours."""
-    coloured = {p.colour.name: (frame, p.colour) for frame, p in zip(frames, panels, strict=True) if p.colour}
-    for (frame, axis), place in zip(coloured.values(), ("upper", "center"), strict=False):
-        names = list(map(_text, axis.labels))
-        figure.legend(frame.get_lines(), names, title=label(axis.name), loc=f"outside right {place}")
+def _add_legend(figure: Figure, frames: Sequence[Axes], panels: Sequence[_Panel]) -> None:
+    for frame, panel in zip(frames, panels, strict=True):
+        if panel.colour:
+            names = list(map(_text, panel.colour.labels))
+            figure.legend(frame.get_lines(), names, title=label(panel.colour.name), loc="outside right upper")
+            return
