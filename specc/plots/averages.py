@@ -10,7 +10,7 @@ from specc.plots.angles import around
 from specc.plots.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
 from specc.plots.groups import Groups
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.scales import show_values
+from specc.plots.scales import hold_values
 from specc.plots.style import BLUE, GREY, INK, label
 
 _NAMED_GROUPS = 50
@@ -43,7 +43,7 @@ def draw_averages(panel: Axes, measure: Measure, groups: Groups) -> str:
     """Returns the panel's key."""
     means = _means(measure, groups)
     single = all(len(members) == 1 for members in groups.members)
-    show_values(panel, "" if measure.is_share else "y", measure.log)
+    hold_values(panel, "" if measure.is_share else "y")
     places = _places(panel, groups, means[0])
     panel.set_ylabel(label(f"share of {measure.name}" if measure.is_share else measure.name))
     size = 4 if len(places) <= _NAMED_GROUPS else 1.5

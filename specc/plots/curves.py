@@ -5,7 +5,7 @@ from arviz_stats.base import array_stats
 
 from specc.arrays import Array, quietly
 
-ON_LOG_SCALE = "The densities are those of the logarithm."
+ON_LOG_SCALE = "Densities are per unit of log₁₀."
 _SPIKE = 0.02  # of the range
 _FEWEST = 10  # values that a kernel estimate needs
 

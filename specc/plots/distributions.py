@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from specc.arrays import Array
 from specc.plots.curves import ON_LOG_SCALE, curve, finite, window
 from specc.plots.outcomes import PlottedOutcome
-from specc.plots.scales import show_values
+from specc.plots.scales import hold_values, use_log_scale
 from specc.plots.style import BLUE, COLOURS, INK, SKY, label
 
 OBSERVED = "#C8C8C8"
@@ -24,7 +24,14 @@ _QUANTILES = np.array([0.1, 0.3, 0.5, 0.7, 0.9])
 def draw_distribution(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
     """`whole` has all groups' observations, and sets the bins and ranges, so that panels can be compared."""
     panel.set_xlabel(label(outcome.name))
-    show_values(panel, "" if outcome.categories and outcome.times is None else "x", outcome.log)
+    hold_values(panel, "" if outcome.categories and outcome.times is None else "x")
+    key = _draw(panel, outcome, whole, from_prior)
+    if outcome.log:
+        use_log_scale(panel, "x")
+    return key
+
+
+def _draw(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome, from_prior: bool) -> str:
     if outcome.times is not None and whole.times is not None:
         if outcome.replicated:
             return _time_quantiles(panel, outcome, outcome.times)
@@ -106,7 +113,7 @@ def _bars(panel: Axes, outcome: PlottedOutcome, whole: PlottedOutcome) -> str:
     places = (edges[:-1] + edges[1:]) / 2
     panel.bar(places, counts[0], 0.85 * np.diff(edges), color=OBSERVED)
     panel.set_ylabel("count")
-    panel.locator_params("y" if outcome.log else "both", integer=True)
+    panel.locator_params(integer=True)
     if 0 < len(outcome.categories) <= _BARS:
         name_ticks(panel, places, list(outcome.categories.values()))
     if not outcome.replicated:

@@ -31,7 +31,7 @@ def evidence_figure(result: dict[str, Any]) -> Figure:
         axes.errorbar(places[shown], logs[shown], 2 * errors[shown], color=BLUE, marker="o", capsize=2)
         _factor_axis(axes, min(-0.5 * _TEN, *logs[shown], 0), max(0.5 * _TEN, *logs[shown], 0))
         sentences = [
-            f"The Bayes factor of the full model over the null model with {label(null_text(result['null']), 120)}.",
+            f"The Bayes factor of the full model over the null model with {label(null_text(result['null']))}.",
             "Above 1, the data favour the full model. Bars are two standard errors of the computation.",
         ]
         if not shown.all():

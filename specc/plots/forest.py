@@ -1,6 +1,7 @@
 """The forest: a row for each element, on as few axes as keep every interval readable."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -8,7 +9,7 @@ from matplotlib.figure import Figure
 from specc.arrays import Array, circular_mean, quietly
 from specc.ir.expr import BOOL
 from specc.plots.quantities import CHOOSE_POSITIVE, Quantity, choose
-from specc.plots.scales import require_positive, show_values
+from specc.plots.scales import hold_values, require_positive
 from specc.plots.style import BLUE, GREY, PAGE_WIDTH, add_caption, draw_intervals, label, new_stack
 from specc.results import Posterior
 
@@ -22,14 +23,19 @@ _DWARFED = 0.1  # if the smaller ones' intervals then take less than this of the
 def forest_figure(posterior: Posterior, asked: Sequence[str], log: bool) -> Figure:
     quantities, notes = choose(posterior.problem, posterior, asked, _ROWS[bool(asked)])
     blocks: list[tuple[list[str], list[Array]]] = []
-    for quantity in quantities:
+    matrices = {name for name, prior in posterior.problem.model.priors.items() if len(prior.dist.event_dims) == 2}
+    if not asked:
+        quantities.sort(key=lambda each: each.name in matrices)
+    # Correlations fill their axis from -1 to 1, and would crowd the effects into its middle.
+    opens_block = [(a.name in matrices) != (b.name in matrices) for a, b in pairwise(quantities)]
+    for quantity, is_apart in zip(quantities, [False, *opens_block], strict=True):
         names, rows = quantity.labels(posterior.problem), _estimates(posterior, quantity)
         for name, row in zip(names, rows, strict=True) if log else ():
             require_positive(row, f"'{name}'", CHOOSE_POSITIVE)
         scales = np.zeros(len(rows)) if log or quantity.expr.type == BOOL else _scales(rows)
         for scale in dict.fromkeys(scales):
             part = np.flatnonzero(scales == scale)
-            if not (blocks and _share_an_axis([*blocks[-1][1], rows[part]], log)):
+            if is_apart or not (blocks and _share_an_axis([*blocks[-1][1], rows[part]], log)):
                 blocks.append(([], []))
             blocks[-1][0].extend(label(names[at]) for at in part)
             blocks[-1][1].append(rows[part])
@@ -38,14 +44,14 @@ def forest_figure(posterior: Posterior, asked: Sequence[str], log: bool) -> Figu
     figure, panels = new_stack(heights, PAGE_WIDTH) if has_long_names else new_stack(heights)
     for panel, (names, variables) in zip(panels, blocks, strict=True):
         rows, places = np.concatenate(variables), np.arange(len(names))
-        show_values(panel, "x", log)
+        hold_values(panel, "x")
         draw_intervals(panel, places, rows.T, BLUE)
         panel.plot(rows[:, 4], places, "o", color=BLUE, markerfacecolor="white")
         panel.set_yticks(places, names)
         panel.set_ylim(len(names) - 0.25, -0.75)
         panel.tick_params(left=False)
         panel.spines["left"].set_visible(False)
-        if np.prod(panel.get_xlim()) < 0:
+        if np.prod(panel.get_xlim()) < 0 and not log:
             panel.axvline(0, color=GREY, linewidth=0.6, zorder=0)
     add_caption(figure, ["Posterior means with central 50% and 95% intervals.", *notes])
     return figure

@@ -11,7 +11,7 @@ from specc.plots.checks import data_figure, predictive_figure
 from specc.plots.finishing import check_size, finish_figure
 from specc.plots.forest import forest_figure
 from specc.plots.parameters import posterior_figure, prior_figure, trace_figure
-from specc.plots.style import check_figure_path, paper_style
+from specc.plots.style import check_figure_path, paper_style, rearrange
 from specc.problem import Problem
 from specc.results import Posterior
 from specc.seeds import stream
@@ -62,4 +62,6 @@ def plot(
             figure = posterior_figure(posterior, variables, rng, log)
         else:
             figure = (trace_figure if kind == "trace" else forest_figure)(posterior, variables, log)
+    if (size := look.get("size")) and kind != "forest":
+        rearrange(figure, size)
     return finish_figure(figure, output, **look)

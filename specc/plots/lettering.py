@@ -12,13 +12,15 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
+from specc.arrays import Array
+
 # Where a line may end, best first: between words and the parts of an element's name, inside a name, anywhere.
-_BREAKS = (r"(?<=[ ,:])(?! )|(?=\[)", r"(?<=[_\-/])|(?=\()", r"(?<=.)")
+_BREAKS = (r"(?<=[ ,:])(?! )|(?=\[)", r"(?=\()", r"(?<=[_\-/])", r"(?<=.)")
 _SHRINKINGS = (1, 0.87, 0.75, 0.63)  # of the letters, in a figure of a set size
 _LOWEST_PANEL = 0.3  # inches
 _NAMES_SHARE = 0.6  # of a column's width, for the names of a panel's rows
 _LEGEND_SHARE = 0.4
-_TICK_ROOM = 5  # across, in letter heights, for one number on an axis
+_TICK_ROOM = 3.6  # across, in letter heights, for one number on an axis
 
 
 def fit_text(figure: Figure, may_grow: bool) -> bool:
@@ -29,6 +31,7 @@ def fit_text(figure: Figure, may_grow: bool) -> bool:
     axes = [axis for panel in figure.axes for axis in (panel.xaxis, panel.yaxis)]
     ticks = {axis: (_names(axis), _tick_size(axis)) for axis in axes}
     for factor in _SHRINKINGS:
+        figure.set_layout_engine("constrained", h_pad=0.07 * factor**3)
         for text, (words, size) in texts.items():
             text.set(text=words, fontsize=size * factor)
         for axis, (names, size) in ticks.items():
@@ -114,6 +117,13 @@ def _height(names: list[str], font: Text) -> float:
     return max((name.count("\n") + 1 for name in names), default=0) * line_height(font)
 
 
+def _rows_height(panel: Axes) -> float:
+    """What a panel needs so that no two names of its rows touch, if they are evenly spaced."""
+    lines = np.array([name.count("\n") + 1 for name in _names(panel.yaxis)], float)
+    widest = np.max((lines[1:] + lines[:-1]) / 2, initial=lines.min(initial=1))
+    return float(len(lines) * widest * line_height(_tick_font(panel.yaxis)))
+
+
 def _wrap_all(figure: Figure, may_grow: bool) -> bool:
     width, height = figure.get_size_inches()
     places = {panel: place for panel in figure.axes if (place := panel.get_subplotspec())}
@@ -132,16 +142,16 @@ def _wrap_all(figure: Figure, may_grow: bool) -> bool:
         figure.set_figheight(height + gained)
     sizes = _panel_sizes(figure)
     if sizes is None:
+        for panel in places:
+            _wrap_panel(panel, 0.75 * width / grid.ncols, 0.0)
         return False
 
     lines, heights, needed = np.zeros((3, grid.nrows))
     for panel, place in places.items():
         (across, up), row = sizes[panel], place.rowspan.start
         lines[row] = max(lines[row], _wrap_panel(panel, across, up))
-        names = _names(panel.yaxis)
-        heights[row] = up
-        needed[row] = max(needed[row], len(names) * _height(names, _tick_font(panel.yaxis)))
-    wanted = np.maximum(heights, 1.15 * needed)
+        heights[row], needed[row] = up, max(needed[row], _rows_height(panel))
+    wanted = np.maximum(heights, 1.25 * needed)
     if may_grow:
         figure.set_figheight(figure.get_figheight() + lines.sum() + (wanted - heights).sum())
     if wanted.all():
@@ -150,7 +160,7 @@ def _wrap_all(figure: Figure, may_grow: bool) -> bool:
     return may_grow or bool(np.all(wanted * (heights.sum() - lines.sum()) / wanted.sum() >= least))
 
 
-def _panel_sizes(figure: Figure) -> dict[Axes, tuple[float, float]] | None:
+def _panel_sizes(figure: Figure) -> dict[Axes, Array] | None:
     """In inches. None if the words leave the panels no room at all."""
     with warnings.catch_warnings():
         warnings.filterwarnings("error", "constrained_layout not applied")
@@ -159,7 +169,7 @@ def _panel_sizes(figure: Figure) -> dict[Axes, tuple[float, float]] | None:
                 engine.execute(figure)
         except UserWarning:
             return None
-    return {panel: tuple(panel.get_position().size * figure.get_size_inches()) for panel in figure.axes}
+    return {panel: panel.get_position().size * figure.get_size_inches() for panel in figure.axes}
 
 
 def _wrap_panel(panel: Axes, across: float, up: float) -> float:
@@ -168,7 +178,7 @@ def _wrap_panel(panel: Axes, across: float, up: float) -> float:
     gained = max((wrap(title, across) for title in _titles(panel)), default=0) + wrap(panel.xaxis.label, across)
     font, locator = _tick_font(panel.xaxis), panel.xaxis.get_major_locator()
     if isinstance(locator, MaxNLocator):
-        locator.set_params(nbins=int(np.clip(across * 72 / (_TICK_ROOM * _tick_size(panel.xaxis)), 2, 7)))
+        locator.set_params(nbins=int(np.clip(across * 72 / (_TICK_ROOM * _tick_size(panel.xaxis)), 2, 8)))
     if (names := _names(panel.xaxis)) and not font.get_rotation():
         gained += _fit_names(panel, names, font, across)
     return gained
@@ -178,7 +188,7 @@ def _fit_names(panel: Axes, names: list[str], font: Text, across: float) -> floa
     """Names under a panel are wrapped if no word must break, and else turned upright."""
     places = panel.transLimits.transform(panel.transScale.transform([(x, 1) for x in panel.get_xticks()]))[:, 0]
     room = 0.92 * across * np.abs(np.diff(places)).min(initial=1)
-    words = [word for name in names for word in re.split("|".join(_BREAKS[:2]), name)]
+    words = [word for name in names for word in re.split("|".join(_BREAKS[:-1]), name)]
     if all(_width(word, font) <= room for word in words):
         shown = [_wrapped(name, font, room) for name in names]
         panel.xaxis.set_ticklabels(shown)

@@ -126,7 +126,7 @@ def outcome_of(problem: Problem, observe: Observe, simulated: Sequence[Array] = 
 
 
 def _on_points(problem: Problem, observe: Observe, values: Array) -> dict[str, Array]:
-    found = {}
+    found: dict[str, Array] = {}
     for x in observe.dist.points:
         if set(x.dims).isdisjoint(observe.dims):
             found |= {figure(place): values == place for place in np.unique(problem.evaluate(x))}

@@ -14,7 +14,7 @@ from specc.errors import SpeccError
 from specc.plots.curves import ON_LOG_SCALE, curve, finite, window
 from specc.plots.priors import PriorDraws, PriorOf
 from specc.plots.quantities import CHOOSE_POSITIVE, Quantity, choose
-from specc.plots.scales import require_positive, show_values
+from specc.plots.scales import hold_values, require_positive, use_log_scale
 from specc.plots.style import BLUE, COLOURS, GREY, INK, add_caption, draw_intervals, label, listed, new_figure
 from specc.problem import Problem
 from specc.results import Posterior, diagnose, summarise
@@ -65,15 +65,14 @@ def posterior_figure(posterior: Posterior, asked: Sequence[str], rng: np.random.
 
 def trace_figure(posterior: Posterior, asked: Sequence[str], log: bool) -> Figure:
     quantities, notes = choose(posterior.problem, posterior, asked, _PANELS[bool(asked)])
-    if notes and not asked:
-        quantities, notes = choose(posterior.problem, posterior, (), _PANELS[0], _doubtful(posterior))
+    if notes and not asked and (doubtful := _doubtful(posterior)):
+        quantities, notes = choose(posterior.problem, posterior, (), _PANELS[0], doubtful)
         notes.insert(0, "The panels include the values that mix worst.")
     names, draws = _elements(posterior, quantities, log)
     figure, panels = new_figure(len(names), columns=2 if len(names) <= 8 else 3, height=1.2)
     diverged = np.nonzero(posterior.stats["diverging"])[1]
     for panel, name, chains in zip(panels, names, draws, strict=True):
         panel.set_title(label(name))
-        show_values(panel, "y", log)
         for chain, colour in zip(chains, cycle(COLOURS)):
             panel.plot(chain, color=colour, linewidth=0.4, alpha=0.8)
         panel.vlines(diverged, 0, 0.08, transform=panel.get_xaxis_transform(), color=INK, linewidth=0.8)
@@ -84,12 +83,13 @@ def trace_figure(posterior: Posterior, asked: Sequence[str], log: bool) -> Figur
 
 
 def _doubtful(posterior: Posterior) -> set[str]:
-    """The elements with the highest R-hat and the lowest ESS, and any other that a warning names."""
+    """If there is any warning: the elements with the highest R-hat and the lowest ESS, and others that it names."""
     summary = summarise(posterior)
+    if not (said := " ".join(diagnose(posterior, summary))):
+        return set()
     mixing = summary.frame()[["r_hat", "ess_bulk", "ess_tail"]] * [-1, 1, 1]
     mixing = mixing.drop_duplicates()  # a correlation is listed twice
     worst = {name for column in mixing for name in mixing[column].dropna().nsmallest(_WORST).index}
-    said = " ".join(diagnose(posterior, summary))
     return worst | {
         name for name in summary.names if name in said and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", said)
     }
@@ -109,7 +109,9 @@ def _frame(panel: Axes, name: str, log: bool) -> None:
     panel.set_yticks([])
     panel.spines["left"].set_visible(False)
     panel.locator_params(axis="x", nbins=5)
-    show_values(panel, "x", log)
+    hold_values(panel, "x")
+    if log:
+        use_log_scale(panel, "x")
 
 
 def _say(panel: Axes, text: str) -> None:

@@ -37,7 +37,7 @@ def _calibration_figure(variables: dict[str, Variable]) -> Figure:
             cells = np.argsort(chances[name] >= each.level, kind="stable")[:_ELEMENTS]
             _scatter(left, each.truth[:, cells].ravel(), each.estimate[:, cells].ravel())
             _ranks(right, each.ranks[:, cells], each.level, chances[name][cells] < each.level)
-            left.set_title(label(name, 24), loc="left")
+            left.set_title(label(name), loc="left")
         sentences = [
             "In each pair, left: posterior means against the simulated values. Right: the share of simulated values "
             "below each posterior quantile, minus that quantile. A calibrated curve stays in the band; a red one fails."

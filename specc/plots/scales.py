@@ -4,6 +4,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.axis import XAxis
 from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullFormatter
 
 from specc.arrays import Array
@@ -26,15 +27,11 @@ def require_positive(values: Array, name: str, advice: str = "Leave --log out.")
         raise SpeccError(f"--log needs values above 0, but {name} goes down to {np.nanmin(values):.3g}. {advice}")
 
 
-def show_values(panel: Axes, axis: str, log: bool) -> None:
-    """Call it before drawing, where the drawing depends on the scale."""
-    hold_values(panel, axis)
-    if log:
-        use_log_scale(panel, axis)
-
-
 def use_log_scale(panel: Axes, axis: str) -> None:
-    """Its limits stay, if they were set by hand and are positive."""
+    """Its limits stay, if they were set by hand and are positive.
+
+    Call it after `hlines` and `vlines`: on a log scale, Matplotlib takes their logarithms for the data's range.
+    """
     line = getattr(panel, f"{axis}axis")
     if line.get_scale() == "log":
         return
@@ -56,12 +53,13 @@ class _RoundTicks(Locator):
     def __call__(self) -> list[float]:
         assert self.axis is not None
         low, high = sorted(self.axis.get_view_interval())
-        room = int(np.clip(self.axis.get_tick_space(), 3, 7))
+        share = 0.7 if isinstance(self.axis, XAxis) and not 0.01 < low < high < 1e4 else 1  # long numbers, side by side
+        room = int(np.clip(share * self.axis.get_tick_space(), 3, 7))
 
         def inside(locator: Locator) -> list[float]:
             return [float(x) for x in locator.tick_values(low, high) if low <= x <= high]
 
-        if high < 5 * low:
+        if high < 8 * low:
             return inside(MaxNLocator(room - 1, steps=[1, 2, 5, 10]))
         for steps in ((1, 2, 5), (1, 3)) if high < 1e4 * low else ():
             if len(ticks := inside(LogLocator(subs=steps, numticks=99))) <= room:

@@ -9,7 +9,7 @@ finish_figure(figure, "figure.pdf")
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
-from math import ceil
+from math import ceil, log
 from pathlib import Path
 
 import matplotlib
@@ -27,6 +27,7 @@ from specc.words import printable, some_of
 COLOURS = BLUE, RED, GREEN, PINK, ORANGE, SKY = "#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9"
 INK, GREY = "#222222", "#999999"
 PAGE_WIDTH = 7.0  # inches
+_PANEL_SHAPE = 1.6  # width over height
 
 # Without dates, the same figure gives the same file.
 _METADATA: dict[str, dict[str, None]] = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -80,6 +81,20 @@ def new_figure(count: int = 1, columns: int = 3, height: float = 1.9, width: flo
     return figure, [figure.add_subplot(grid[divmod(at, columns)]) for at in range(count)]
 
 
+def rearrange(figure: Figure, size: tuple[float, float]) -> None:
+    """Takes as many columns as keep the panels' shape best in a figure of this size."""
+    count, (width, height) = len(figure.axes), size
+
+    def misshapen(columns: int) -> float:
+        rows = ceil(count / columns)
+        return abs(log(width / columns / (height / rows) / _PANEL_SHAPE)) + (rows * columns - count) / count
+
+    columns = min(range(1, count + 1), key=misshapen)
+    grid = figure.add_gridspec(ceil(count / columns), columns)
+    for at, panel in enumerate(figure.axes):
+        panel.set_subplotspec(grid[divmod(at, columns)])
+
+
 def new_stack(heights: Sequence[float], width: float = 5.0) -> tuple[Figure, list[Axes]]:
     """One panel above another, with these heights in inches."""
     figure = _PaperFigure(figsize=(width, sum(heights) + 0.3 * len(heights) + 0.3), layout="constrained")
@@ -125,14 +140,10 @@ _LONGEST = 300  # characters of one label
 _LISTED = 8
 
 
-def label(text: str, longest: int = _LONGEST) -> str:
+def label(text: str) -> str:
     """A user's words for a figure: SVG cannot hold control characters. An absurdly long text loses its middle."""
     text = printable(text)
-    return text if len(text) <= longest else f"{text[: longest // 2]}…{text[1 - longest // 2 :]}"
-
-
-def wrapped(text: str, width: int = 0) -> str:
-    return label(text)
+    return text if len(text) <= _LONGEST else f"{text[: _LONGEST // 2]}…{text[1 - _LONGEST // 2 :]}"
 
 
 def listed(names: Iterable[str]) -> str:

@@ -97,14 +97,14 @@ def _page(posterior: Posterior, by: Sequence[str], seed: int | None) -> dict[str
 
 
 def _picture(posterior: Posterior, kind: str, by: Sequence[str], seed: int | None) -> Picture:
-    from specc.plots import figure_bytes, plot
+    from specc.plots import caption_of, figure_bytes, plot
 
     try:
         figure = plot(posterior.problem, posterior, kind, (), by, seed)
     except SpeccError as refusal:
         return Picture("", 0, refusal.message)
     png = b64encode(figure_bytes(figure, "png", _DOTS_PER_INCH)).decode()
-    return Picture(png, round(118 * figure.get_figwidth()), " ".join(figure.get_supxlabel().split()))
+    return Picture(png, round(118 * figure.get_figwidth()), caption_of(figure))
 
 
 def _highlighted(text: str, file: str) -> Markup:

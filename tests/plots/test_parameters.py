@@ -130,6 +130,8 @@ def test_a_long_title_takes_more_lines():
 def test_a_trace_shows_a_named_element_that_mixes_well(monkeypatch):
     u = np.random.default_rng(1).normal(size=(400, 40))
     fit = fit_with_draws("m ~ Normal(0, 1)\ndim k = 40\nu[k] ~ Normal(0, 1)", {}, m=u[::-1, 0], u=u)
+    assert titles(fit.plot("trace")) == ["m"]
+    monkeypatch.setattr("specc.plots.parameters.diagnose", lambda *_: ["Something is amiss."])
     shown = set(titles(fit.plot("trace")))
     other = next(name for name in fit.summary().index if name not in shown)
     monkeypatch.setattr("specc.plots.parameters.diagnose", lambda *_: [f"There is another mode: {other} near 4."])

@@ -89,7 +89,8 @@ def _plain_accumulators(
     side = np.where(floor > 0, -1.0, 1.0)  # to work in the tail that does not round to 1
     middle = side * (floor + gap)
     low, high = middle - width / 2, middle + width / 2
-    bell_low, bell_high, below_low, below_high = *np.exp(sp.log_phi(np.stack([low, high]))), *special.ndtr([low, high])
+    bell_low, bell_high = np.exp(sp.log_phi(low)), np.exp(sp.log_phi(high))
+    below_low, below_high = special.ndtr(low), special.ndtr(high)
     below = (high * below_high + bell_high - low * below_low - bell_low) / width
     density = (side * (bell_low - bell_high) - floor * (below_high - below_low)) / width
 
