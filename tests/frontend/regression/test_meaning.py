@@ -1,5 +1,8 @@
 """The density of a regression, written out by hand; and that its expansion is the same model."""
 
+import re
+from itertools import count
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +13,7 @@ from specc.frontend import parse_spec, read_formula
 from specc.ir import Define, Prior
 from specc.syntax import format_spec
 from support.commands import command, command_json
+from support.documented import ROOT
 from support.formulas import PRIORS, STUDY, TABLE, regression
 from support.interpreted import interpret, logp, value_of
 
@@ -175,3 +179,10 @@ def test_an_export_tells_a_regressions_statements_apart():
     source = specc.parse(regression("(g | subject) + (g | item)")).compile("pymc")
     assert [source.count(f'"mu_corr_{name}",') for name in ("subject", "item")] == [1, 1]
     assert source.index("mu_intercept =") < source.index("mu_sd_subject") < source.index("mu_sd_item")
+
+
+@pytest.mark.parametrize(
+    "example", re.findall(r"(?s)```cog\n(.*?)```", (ROOT / "docs/regression.md").read_text("utf-8")), ids=count()
+)
+def test_the_manuals_examples_are_sound_and_tidy(example):
+    assert parse_spec(example).warnings == [] and format_spec(example, "") == example
