@@ -33,7 +33,7 @@ class Document:
         try:
             parsed = parse_syntax(text, "")
             self.scope, self.declarations = Scope(parsed.source), _declarations(parsed)
-            self.prior_lines = {parsed.source.lines[n.meta.line - 1] for n in parsed.tree.find_data("class_prior")}
+            self.prior_lines = {parsed.source.lines[n.meta.line - 1] for n in parsed.tree.all_of("class_prior")}
             self.warnings = find_warnings(analyse_into(self.scope, parsed, "model"))
         except SpeccError as problem:
             self.error = problem

@@ -10,7 +10,7 @@ from specc.frontend.modifiers import OPTIONS
 from specc.frontend.regression import (
     FORMULA_FUNCTIONS,
     PRIOR_CLASSES,
-    Design,
+    DesignMatrix,
     LoneFormula,
     PredictorUse,
     Regression,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from specc.arrays import Array, quietly
-from specc.frontend import Design, Regression
+from specc.frontend import DesignMatrix, Regression
 from specc.ir import expr as e
 from specc.problem.binding import Problem
 from specc.words import some_of
@@ -53,7 +53,7 @@ class RegressionRows:
     def of(self, value: e.Expr) -> Array:
         return self._everywhere(value)[self.kept]
 
-    def matrix(self, design: Design) -> Array:
+    def matrix(self, design: DesignMatrix) -> Array:
         columns = np.ones((self.count, len(design.effects)), order="F")
         for column, effect in zip(columns.T, design.effects, strict=True):
             for value in effect.parts:
@@ -61,7 +61,7 @@ class RegressionRows:
         return columns
 
 
-def _constant_slopes(rows: RegressionRows, design: Design) -> Iterator[str]:
+def _constant_slopes(rows: RegressionRows, design: DesignMatrix) -> Iterator[str]:
     if design.members is None:
         return
     _, first, level = np.unique(rows.of(design.members), return_index=True, return_inverse=True)
@@ -75,7 +75,7 @@ def _constant_slopes(rows: RegressionRows, design: Design) -> Iterator[str]:
             )
 
 
-def _dependent_columns(rows: RegressionRows, design: Design) -> list[str]:
+def _dependent_columns(rows: RegressionRows, design: DesignMatrix) -> list[str]:
     if not design.effects:
         return []
     columns = rows.matrix(design)

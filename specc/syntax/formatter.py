@@ -42,7 +42,7 @@ class _Layout:
         self.signs |= {token.start_pos for token in binary if token == ":"}  # an interaction is one word
         self.open: list[tuple[Token, int, int]] = []  # a bracket, and the indents of its contents and of its closer
         self.tildes = self._tilde_columns(parsed.tree.children, 0)
-        for block in parsed.tree.find_data("class_priors"):
+        for block in parsed.tree.all_of("class_priors"):
             self.tildes |= self._tilde_columns(block.children, _INDENT)
 
     def _tilde_columns(self, statements: list[Node], indent: int) -> dict[int, int]:

@@ -29,6 +29,9 @@ class Node(Tree[Any]):
         """Itself and every node below it, in the order of the text."""
         return self.iter_subtrees_topdown()
 
+    def all_of(self, kind: str) -> Iterator["Node"]:
+        return (node for node in self.descendants() if node.data == kind)
+
 
 @dataclass(frozen=True)
 class Parsed:

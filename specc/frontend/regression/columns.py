@@ -16,12 +16,12 @@ from specc.frontend.regression.predictors import (
     unstandardised,
 )
 from specc.frontend.regression.statistics import RowStatistics
-from specc.frontend.regression.terms import TermList, Variable
-from specc.frontend.regression.writer import Writer, as_name
+from specc.frontend.regression.terms import FormulaVariable, TermList
+from specc.frontend.regression.writer import StatementWriter, as_name
 from specc.syntax import Node, one_line
 
 
-class Coded(NamedTuple):
+class CodedPredictor(NamedTuple):
     """A predictor within one term."""
 
     predictor: Predictor
@@ -32,7 +32,7 @@ class Coded(NamedTuple):
         return len(self.predictor.levels) - (not self.each_level) if self.predictor.is_factor else 1
 
 
-CodedTerm = tuple[Coded, ...]
+CodedTerm = tuple[CodedPredictor, ...]
 
 
 class Multiplier(NamedTuple):
@@ -52,12 +52,12 @@ class DesignColumn(NamedTuple):
         return ":".join(each.label for each in self.multipliers) or "intercept"
 
 
-def code_terms(whole: TermList, predictors: dict[Variable, Predictor]) -> list[CodedTerm]:
+def code_terms(whole: TermList, predictors: dict[FormulaVariable, Predictor]) -> list[CodedTerm]:
     """A factor gets contrasts if the rest of its term lies within an earlier term.
 
     Without an intercept, the first factor has a column for each level in any case.
     """
-    coded, earlier = [], [frozenset[Variable]()]
+    coded, earlier = [], [frozenset[FormulaVariable]()]
     level_is_set = whole.intercept
     for term in whole.terms:
         parts = []
@@ -66,9 +66,9 @@ def code_terms(whole: TermList, predictors: dict[Variable, Predictor]) -> list[C
             margin = frozenset(term) - {variable}
             each_level = predictor.is_factor and not (level_is_set and any(margin <= other for other in earlier))
             level_is_set |= predictor.is_factor
-            parts.append(Coded(predictor, each_level))
+            parts.append(CodedPredictor(predictor, each_level))
             if predictor.by:
-                parts.append(Coded(predictor.by, each_level=True))
+                parts.append(CodedPredictor(predictor.by, each_level=True))
         coded.append(tuple(parts))
         earlier.append(frozenset(term))
     return coded
@@ -81,7 +81,7 @@ def width(term: CodedTerm) -> int:
 class ColumnWriter:
     """Gives the text of a column, and first defines the contrasts and centred numbers that it names."""
 
-    def __init__(self, context: Context, writer: Writer) -> None:
+    def __init__(self, context: Context, writer: StatementWriter) -> None:
         self.context, self.writer = context, writer
         self._operands: dict[int, str] = {}  # by the node's identity, or nested calls would take exponential time
 
@@ -92,7 +92,7 @@ class ColumnWriter:
         for chosen in product(*reversed(choices)):
             yield DesignColumn(chosen[::-1], text)
 
-    def _multipliers(self, part: Coded) -> Iterator[Multiplier]:
+    def _multipliers(self, part: CodedPredictor) -> Iterator[Multiplier]:
         predictor, node = part.predictor, part.predictor.variable.node
         if predictor.is_factor:
             coding = contrasts.CODINGS.get(predictor.function, contrasts.successive_differences)

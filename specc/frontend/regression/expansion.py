@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from specc import limits
 from specc.frontend.comments import Comments
 from specc.frontend.phrases import Context
+from specc.frontend.regression.checked import CheckedFormula
 from specc.frontend.regression.columns import width
 from specc.frontend.regression.groupings import add_joined_columns
-from specc.frontend.regression.layout import Layout
 from specc.frontend.regression.levels import UndeclaredLevels
 from specc.frontend.regression.priors import PriorBlock
 from specc.frontend.regression.records import Regression
 from specc.frontend.regression.statements import RegressionWriter
 from specc.frontend.regression.terms import Formula, too_many_columns
-from specc.frontend.regression.writer import Writer
+from specc.frontend.regression.writer import StatementWriter
 from specc.ir import Model, Statement
 from specc.syntax import Node, Parsed
 
@@ -21,7 +21,7 @@ from specc.syntax import Node, Parsed
 class Expander:
     def __init__(self, context: Context, parsed: Parsed, comments: Comments) -> None:
         self.context, self.parsed, self.comments = context, parsed, comments
-        self.writer = Writer(context.scope, parsed)
+        self.writer = StatementWriter(context.scope, parsed)
         self.texts: list[tuple[Node, str]] = []  # each regression so far, and what it stands for
         self._written: list[RegressionWriter] = []
         self._width = 0
@@ -39,15 +39,15 @@ class Expander:
         """Core statements with their comments. The caller must analyse each before it takes the next."""
         self.context.scope.check_new(node.children[0])
         try:
-            layout = Layout(self.context, self._formulas[node.meta.line], node.children[1])
+            checked = CheckedFormula(self.context, self._formulas[node.meta.line], node.children[1])
         except UndeclaredLevels as problem:
             problem.model = Model("", self.context.scope.dims, tuple(above))
             raise
-        self._count_columns(layout)
+        self._count_columns(checked)
         heading = self.comments.take(node.children[1])
         priors = PriorBlock(self.context, node, self.comments)
         comment = f"{heading}\n{self.comments.take(node)}".strip()
-        self._written.append(RegressionWriter(node, layout, priors, self.writer, comment))
+        self._written.append(RegressionWriter(node, checked, priors, self.writer, comment))
         self.texts.append((node, self.writer.text()))
         for statement, comment in self.writer.hand_over(node.meta.line):
             if statement.data != "dim":
@@ -57,12 +57,12 @@ class Expander:
     def regressions(self) -> tuple[Regression, ...]:
         return tuple(each.outline.record(each.name, self.context) for each in self._written)
 
-    def _count_columns(self, layout: Layout) -> None:
+    def _count_columns(self, checked: CheckedFormula) -> None:
         """Before any column is made."""
-        for level in (layout.population, *layout.groups):
-            self._width += level.width
+        for tier in (checked.population, *checked.groups):
+            self._width += tier.width
             if self._width > limits.DESIGN_COLUMNS:
-                widest = max(level.terms, key=width, default=())
+                widest = max(tier.terms, key=width, default=())
                 text = ":".join(part.predictor.label for part in widest) or "the intercept"
                 what = f"this brings the columns to {self._width:,}, of which {text} has {width(widest):,}"
-                raise self.context.scope.error(too_many_columns(what), level.node)
+                raise self.context.scope.error(too_many_columns(what), tier.node)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 from specc.frontend.phrases import Context, Phrase
 from specc.frontend.regression.predictors import refuse_foreign
 from specc.frontend.regression.terms import Formula, Interaction, term_text
-from specc.frontend.regression.writer import Writer, placed_at
+from specc.frontend.regression.writer import StatementWriter, placed_at
 from specc.ir.expr import Expr, Stage
 from specc.syntax import Node, one_line, parse_syntax
 
 
-class Grouping(NamedTuple):
+class GroupingFactor(NamedTuple):
     name: str  # `a_b`
     written: str  # `a:b`
     text: str  # of the factor, in the core language
@@ -21,7 +21,7 @@ def joined_name(grouping: Interaction) -> str:
     return "_".join(variable.text for variable in grouping).replace("'", "")
 
 
-def add_joined_columns(writer: Writer, tables: list[Node], formulas: list[Formula]) -> list[tuple[Node, str]]:
+def add_joined_columns(writer: StatementWriter, tables: list[Node], formulas: list[Formula]) -> list[tuple[Node, str]]:
     """Adds them to the tables' syntax, and gives each one's table and text. `read_grouping` reports what is amiss."""
     added = []
     groups = [group for formula in formulas for group in formula.groups if len(group.grouping) > 1]
@@ -36,13 +36,13 @@ def add_joined_columns(writer: Writer, tables: list[Node], formulas: list[Formul
             if kind == "joined" and arguments and one_line(arguments) == ", ".join(parts):
                 continue
             text = f"{writer.claim(name, group.node)}: joined({', '.join(parts)})"
-            (column,) = parse_syntax(f'table t from "t" {{ {text} }}', "").tree.find_data("column")
+            (column,) = parse_syntax(f'table t from "t" {{ {text} }}', "").tree.all_of("column")
             columns.append(placed_at(column, group.node))
             added.append((table, text))
     return added
 
 
-def read_grouping(context: Context, grouping: Interaction) -> Grouping:
+def read_grouping(context: Context, grouping: Interaction) -> GroupingFactor:
     scope, first = context.scope, Phrase(grouping[0].node, context)
     values = [_factor(Phrase(variable.node, context)) for variable in grouping]
     if len(grouping) == 1:
@@ -50,11 +50,11 @@ def read_grouping(context: Context, grouping: Interaction) -> Grouping:
         while node.data == "subscript":
             node = node.children[0]
         name = str(node.children[0]) if node.data == "name" else values[0].type.dim or ""
-        return Grouping(name.rstrip("'"), grouping[0].text, grouping[0].text, values[0])
+        return GroupingFactor(name.rstrip("'"), grouping[0].text, grouping[0].text, values[0])
     name = joined_name(grouping)
     if len({value.dims for value in values}) > 1 or any(variable.text not in scope.columns for variable in grouping):
         raise first.error(f"the parts of the grouping '{term_text(grouping)}' must be factor columns of one table.")
-    return Grouping(name, term_text(grouping), name, scope.values[name])
+    return GroupingFactor(name, term_text(grouping), name, scope.values[name])
 
 
 def _factor(phrase: Phrase) -> Expr:

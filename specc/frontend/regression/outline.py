@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from specc.frontend.phrases import Context
+from specc.frontend.regression.checked import Tier
 from specc.frontend.regression.columns import DesignColumn
-from specc.frontend.regression.layout import Level
-from specc.frontend.regression.records import Design, Effect, Regression, Spline
+from specc.frontend.regression.records import DesignMatrix, Effect, Regression, Spline
 from specc.frontend.regression.writer import placed_at
 from specc.ir.expr import Dist, Expr
 from specc.syntax import parse_expression
@@ -16,7 +16,7 @@ from specc.syntax import parse_expression
 class Outline:
     """Each field is what is needed for the `Regression`'s field of the same name."""
 
-    designs: list[tuple[Level, list[DesignColumn], str, dict[str, str]]] = field(default_factory=list)
+    designs: list[tuple[Tier, list[DesignColumn], str, dict[str, str]]] = field(default_factory=list)
     summands: list[tuple[str, str]] = field(default_factory=list)
     extras: list[str] = field(default_factory=list)
     splines: list[tuple[str, str, str, str]] = field(default_factory=list)
@@ -29,18 +29,18 @@ class Outline:
             (node,) = parse_expression(text, "").tree.children
             return context.phrase(placed_at(node, self.designs[0][0].node)).value
 
-        def design(level: Level, columns: list[DesignColumn], dim: str, names: dict[str, str]) -> Design:
-            if level.intercept and not level.grouping:
+        def design(tier: Tier, columns: list[DesignColumn], dim: str, names: dict[str, str]) -> DesignMatrix:
+            if tier.intercept and not tier.grouping:
                 columns = [DesignColumn(), *columns]
             effects = (Effect(c.label, c.term, tuple(value(each.text) for each in c.multipliers)) for c in columns)
-            found = Design(tuple(effects), context.source.span(level.node), dim, names)
-            if not level.grouping:
+            found = DesignMatrix(tuple(effects), context.source.span(tier.node), dim, names)
+            if not tier.grouping:
                 return found
             # With `||`, a column for each level gives each kind of subject its own SD, which is a sound model.
-            parts = (part for term in level.terms for part in term if level.correlated or not part.each_level)
+            parts = (part for term in tier.terms for part in term if tier.correlated or not part.each_level)
             slopes = {part.predictor.variable.text: part.predictor.value for part in parts}
             return found._replace(
-                grouping=level.grouping.written, members=level.grouping.value, slopes=tuple(slopes.items())
+                grouping=tier.grouping.written, members=tier.grouping.value, slopes=tuple(slopes.items())
             )
 
         multipliers = (each for _, columns, _, _ in self.designs for column in columns for each in column.multipliers)

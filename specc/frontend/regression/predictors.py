@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from specc import limits
 from specc.frontend.phrases import Arguments, Context, Phrase
 from specc.frontend.regression.contrasts import CODINGS
-from specc.frontend.regression.terms import Variable
+from specc.frontend.regression.terms import FormulaVariable
 from specc.ir import NEVER
 from specc.ir.expr import Expr, Stage
 from specc.syntax import Node, one_line
@@ -41,7 +41,7 @@ _FOREIGN_TERMS = {name: advice for names, advice in _FOREIGN.items() for name in
 
 @dataclass(frozen=True)
 class Predictor:
-    variable: Variable
+    variable: FormulaVariable
     function: str  # one of the formula's own, if any
     subject: Phrase  # what that function is applied to, or else the whole variable
     value: Expr  # of the subject, though not yet centred or scaled
@@ -105,7 +105,7 @@ def unstandardised(context: Context, node: Node) -> Expr:
     return context.phrase(stripped(node)).value
 
 
-def read_predictor(context: Context, variable: Variable, as_offset: bool = False) -> Predictor:
+def read_predictor(context: Context, variable: FormulaVariable, as_offset: bool = False) -> Predictor:
     whole, function = Phrase(variable.node, context), own_function(context, variable.node)
     if function == "offset" and not as_offset:
         raise whole.error("an offset can only be added to the formula, with '+'.")
@@ -119,7 +119,7 @@ def read_predictor(context: Context, variable: Variable, as_offset: bool = False
     return predictor
 
 
-def _smooth(context: Context, variable: Variable) -> Predictor:
+def _smooth(context: Context, variable: FormulaVariable) -> Predictor:
     whole = Phrase(variable.node, context)
     given = Arguments(whole, "smooth", variable.node.children[1]).bind(["x", "k"], optional=["k"], by_name=["by"])
     knots = (given["k"].label or "") if "k" in given else str(_KNOTS)
@@ -131,7 +131,7 @@ def _smooth(context: Context, variable: Variable) -> Predictor:
     if len(value.dims) > 1:
         raise given["x"].error(f"smooth() takes one number for each row, but this has [{', '.join(value.dims)}].")
     if "by" in given:
-        by = read_predictor(context, Variable(one_line(given["by"].node), given["by"].node))
+        by = read_predictor(context, FormulaVariable(one_line(given["by"].node), given["by"].node))
         if by.function or not by.is_factor or by.value.dims != value.dims:
             raise given["by"].error(f"by= takes a factor with one level for each row, which '{by.label}' is not.")
     return Predictor(variable, "smooth", given["x"], value, by, int(knots))

@@ -8,7 +8,7 @@ from math import inf
 from specc.frontend.comments import Comments
 from specc.frontend.modifiers import OPTIONS, bounded, read_modifiers
 from specc.frontend.phrases import Arguments, Context, Phrase, Site, unquote
-from specc.frontend.regression.writer import Writer, as_name, listed, matched
+from specc.frontend.regression.writer import StatementWriter, as_name, listed, matched
 from specc.ir import FAMILIES, constant, show, simplify, support
 from specc.ir.expr import Const, Dist, Stage, call
 from specc.syntax import Node, one_line
@@ -177,7 +177,9 @@ def _normal_form(text: str) -> str:
     return ":".join(sorted("".join(text.split()).split(":")))
 
 
-def one_for_all(writer: Writer, name: str, priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]) -> str:
+def one_for_all(
+    writer: StatementWriter, name: str, priors: Sequence[ClassPrior], dim: str, labels: Sequence[str]
+) -> str:
     """The prior of a vector, given that of each element."""
     distinct = list(dict.fromkeys(priors))
     if len({prior.text for prior in distinct}) == 1:

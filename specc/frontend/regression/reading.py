@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from specc.frontend.regression.predictors import FORMULA_FUNCTIONS
-from specc.frontend.regression.terms import Formula, Variable
+from specc.frontend.regression.terms import Formula, FormulaVariable
 from specc.syntax import Node, one_line, parse_formula
 
 
@@ -32,8 +32,10 @@ def read_formula(text: str, file: str = "--formula") -> LoneFormula:
     population, groups = formula.population, formula.groups
     terms = [*population.terms, *(term for group in groups for term in group.effects.terms)]
     variables = [*(variable for term in terms for variable in term), *formula.offsets]
-    keywords = (node for each in variables if each.function == "smooth" for node in each.node.find_data("keyword"))
-    variables += [Variable(one_line(by), by) for name, by in (node.children for node in keywords) if name == "by"]
+    keywords = (node for each in variables if each.function == "smooth" for node in each.node.all_of("keyword"))
+    variables += [
+        FormulaVariable(one_line(by), by) for name, by in (node.children for node in keywords) if name == "by"
+    ]
     functions = {variable.function for variable in variables}
     needs = {
         "intercept": population.intercept,
@@ -55,7 +57,7 @@ def read_formula(text: str, file: str = "--formula") -> LoneFormula:
     )
 
 
-def _use(variable: Variable) -> PredictorUse:
+def _use(variable: FormulaVariable) -> PredictorUse:
     subject = variable.node
     if variable.function in FORMULA_FUNCTIONS and (arguments := subject.children[1]):
         subject = arguments.children[0]

@@ -17,7 +17,7 @@ class Effect(NamedTuple):
     parts: tuple[Expr, ...]  # what it is the product of; the intercept has none
 
 
-class Design(NamedTuple):
+class DesignMatrix(NamedTuple):
     """The columns of the population, or of one grouping."""
 
     effects: tuple[Effect, ...]
@@ -38,7 +38,7 @@ class Spline(NamedTuple):
 
 class Regression(NamedTuple):
     name: str
-    designs: tuple[Design, ...]
+    designs: tuple[DesignMatrix, ...]
     summands: tuple[tuple[Expr, Expr | None], ...]  # of its value: each coefficient, with its column unless that is 1
     extras: tuple[Expr, ...]  # the other summands: splines and offsets
     splines: tuple[Spline, ...]

@@ -9,45 +9,47 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from specc.frontend.regression import curves
+from specc.frontend.regression.checked import CheckedFormula, Tier
 from specc.frontend.regression.columns import ColumnWriter, DesignColumn
-from specc.frontend.regression.layout import Layout, Level
 from specc.frontend.regression.outline import Outline
 from specc.frontend.regression.predictors import Predictor
 from specc.frontend.regression.priors import ClassPrior, PriorBlock, one_for_all
-from specc.frontend.regression.writer import Writer, matched, quoted, summed
+from specc.frontend.regression.writer import StatementWriter, matched, quoted, summed
 from specc.syntax import Node, one_line
 
 
 class RegressionWriter:
-    def __init__(self, node: Node, layout: Layout, priors: PriorBlock, writer: Writer, comment: str) -> None:
+    def __init__(
+        self, node: Node, checked: CheckedFormula, priors: PriorBlock, writer: StatementWriter, comment: str
+    ) -> None:
         self.name, self.node = str(node.children[0]), node
-        self.layout, self.priors, self.writer = layout, priors, writer
+        self.checked, self.priors, self.writer = checked, priors, writer
         self.stem = self.name.replace("'", "_prime")  # a prime can only end a name
-        self.columns = ColumnWriter(layout.context, writer)
+        self.columns = ColumnWriter(checked.context, writer)
         self.shares: dict[str, str] = {}  # for each monotonic effect's label, how much of it a row gets
         self.parts: list[str] = []  # of the regression's value
         self.outline = Outline()
         self._told: set[ClassPrior] = set()
 
         self._claim_names()
-        self.designs = [(level, self._design(level)) for level in (layout.population, *layout.groups)]
+        self.designs = [(tier, self._design(tier)) for tier in (checked.population, *checked.groups)]
         self._check_priors()
         self._population(self.designs[0][1])
-        for predictor in layout.with_function("smooth"):
+        for predictor in checked.with_function("smooth"):
             self._smooth(predictor)
-        for level, columns in self.designs[1:]:
-            self._group(level, columns)
-        for offset in layout.offsets:
+        for tier, columns in self.designs[1:]:
+            self._group(tier, columns)
+        for offset in checked.offsets:
             self._add(self.columns.operand(offset.subject.node))
         self._value(comment)
 
     def _claim_names(self) -> None:
-        layout, population = self.layout, self.layout.population
+        checked, population = self.checked, self.checked.population
         wanted = [("intercept", self.node)] * population.intercept + [("b", self.node)] * bool(population.terms)
-        for level in layout.groups:
-            kinds = ["", "sd_", *["corr_"] * _has_correlations(level)]
-            wanted += [(kind + level.name, level.node) for kind in kinds]
-        for each in layout.with_function("smooth"):
+        for tier in checked.groups:
+            kinds = ["", "sd_", *["corr_"] * _has_correlations(tier)]
+            wanted += [(kind + tier.name, tier.node) for kind in kinds]
+        for each in checked.with_function("smooth"):
             stem = curves.smooth_stem(self.columns, each)
             wanted += [(f"smooth_{stem}", each.variable.node), (f"smooth_sd_{stem}", each.variable.node)]
         wanted += [(f"steps_{self.columns.stem(each.subject.node)}", each.variable.node) for each in self._stepped()]
@@ -56,34 +58,34 @@ class RegressionWriter:
 
     def _stepped(self) -> list[Predictor]:
         """With two levels there is one step, which has the whole effect."""
-        return [each for each in self.layout.with_function("monotonic") if len(each.levels) > 2]
+        return [each for each in self.checked.with_function("monotonic") if len(each.levels) > 2]
 
-    def _design(self, level: Level) -> list[DesignColumn]:
-        columns = [DesignColumn()] * bool(level.intercept and level.grouping)
-        columns += [column for term in level.terms for column in self.columns.columns(term)]
+    def _design(self, tier: Tier) -> list[DesignColumn]:
+        columns = [DesignColumn()] * bool(tier.intercept and tier.grouping)
+        columns += [column for term in tier.terms for column in self.columns.columns(term)]
         for label, count in Counter(column.label for column in columns).items():
             if count > 1:
-                raise self.layout.scope.error(
-                    f"two of these effects would have the label '{label}'. Rename a column or a level.", level.node
+                raise self.checked.scope.error(
+                    f"two of these effects would have the label '{label}'. Rename a column or a level.", tier.node
                 )
         return columns
 
     def _check_priors(self) -> None:
         """All at once, so that one message has every line to paste."""
-        if self.layout.population.intercept:
+        if self.checked.population.intercept:
             self.priors.find("intercept")
-        for level, columns in self.designs:
-            self._element_priors(level, columns)
-        for level in self.layout.groups:
-            self.priors.find("corr", *_group_choices(level), needed=_has_correlations(level))
-        for each in self.layout.with_function("smooth"):
+        for tier, columns in self.designs:
+            self._element_priors(tier, columns)
+        for tier in self.checked.groups:
+            self.priors.find("corr", *_group_choices(tier), needed=_has_correlations(tier))
+        for each in self.checked.with_function("smooth"):
             self.priors.find("smooth_sd", *_curve_choices(each))
-        for each in self.layout.with_function("monotonic"):
+        for each in self.checked.with_function("monotonic"):
             self.priors.find("steps", *_curve_choices(each), needed=len(each.levels) > 2)
         self.priors.check()
 
-    def _element_priors(self, level: Level, columns: Sequence[DesignColumn]) -> list[ClassPrior]:
-        found, groups = [], _group_choices(level)
+    def _element_priors(self, tier: Tier, columns: Sequence[DesignColumn]) -> list[ClassPrior]:
+        found, groups = [], _group_choices(tier)
         for column in columns:
             terms = list(_term_choices(column))
             within = [(*group, *term) for term in terms for group in groups]
@@ -105,37 +107,37 @@ class RegressionWriter:
         self.outline.extras.append(part)
 
     def _population(self, columns: list[DesignColumn]) -> None:
-        level, slopes = self.layout.population, f"{self.stem}_b"
-        dim, matrix = self._matrix("", columns, level.node) if columns else ("", "")
+        tier, slopes = self.checked.population, f"{self.stem}_b"
+        dim, matrix = self._matrix("", columns, tier.node) if columns else ("", "")
         self.writer.new_paragraph()
-        if level.intercept:
+        if tier.intercept:
             self._parameter(f"{self.stem}_intercept", [self.priors.find("intercept")])
             self.parts.append(f"{self.stem}_intercept")
             self.outline.summands.append((f"{self.stem}_intercept", ""))
         if columns:
-            self._vector(slopes, dim, level, columns)
+            self._vector(slopes, dim, tier, columns)
         for predictor in self._stepped():
             self._monotonic(predictor)
         self._weigh(columns, dim, matrix, slopes)
-        roles = ["intercept"] * level.intercept + ["b"] * bool(columns)
-        self.outline.designs.append((level, columns, dim, {role: f"{self.stem}_{role}" for role in roles}))
+        roles = ["intercept"] * tier.intercept + ["b"] * bool(columns)
+        self.outline.designs.append((tier, columns, dim, {role: f"{self.stem}_{role}" for role in roles}))
 
-    def _group(self, level: Level, columns: list[DesignColumn]) -> None:
-        assert level.grouping
+    def _group(self, tier: Tier, columns: list[DesignColumn]) -> None:
+        assert tier.grouping
         self.writer.new_paragraph()
-        dim, matrix = self._matrix(f"_{level.name}", columns, level.node)
-        effects, sd, corr = (f"{self.stem}_{kind}{level.name}" for kind in ("", "sd_", "corr_"))
-        self._vector(sd, dim, level, columns)
+        dim, matrix = self._matrix(f"_{tier.name}", columns, tier.node)
+        effects, sd, corr = (f"{self.stem}_{kind}{tier.name}" for kind in ("", "sd_", "corr_"))
+        self._vector(sd, dim, tier, columns)
         dist = f"Normal(0, {sd})"
-        if _has_correlations(level):
-            self._parameter(f"{corr}[{dim}, {dim}']", [self.priors.find("corr", *_group_choices(level))])
+        if _has_correlations(tier):
+            self._parameter(f"{corr}[{dim}, {dim}']", [self.priors.find("corr", *_group_choices(tier))])
             dist = f"MvNormal(0, scale={sd}, corr={corr})"
-        self.writer.write(f"{effects}[{level.grouping.value.type.dim}, {dim}] ~ {dist}", level.node)
-        self._weigh(columns, dim, matrix, effects, level.grouping.text)
-        self.outline.designs.append((level, columns, dim, {"effects": effects, "sd": sd, "corr": corr}))
+        self.writer.write(f"{effects}[{tier.grouping.value.type.dim}, {dim}] ~ {dist}", tier.node)
+        self._weigh(columns, dim, matrix, effects, tier.grouping.text)
+        self.outline.designs.append((tier, columns, dim, {"effects": effects, "sd": sd, "corr": corr}))
 
-    def _vector(self, name: str, dim: str, level: Level, columns: list[DesignColumn]) -> None:
-        priors = self._element_priors(level, columns)
+    def _vector(self, name: str, dim: str, tier: Tier, columns: list[DesignColumn]) -> None:
+        priors = self._element_priors(tier, columns)
         labels = [column.label for column in columns]
         with self._scaffolding():
             self._parameter(f"{name}[{dim}]", priors, one_for_all(self.writer, name, priors, dim, labels))
@@ -197,20 +199,20 @@ class RegressionWriter:
 
     def _value(self, comment: str) -> None:
         """An intercept alone does not say which rows it is for, so among several tables it stays one number."""
-        tables = [dim.name for dim in self.layout.scope.dims.values() if dim.origin == "rows"]
-        brackets = f"[{tables[0]}]" if len(tables) == 1 and not self.layout.has_rows else ""
+        tables = [dim.name for dim in self.checked.scope.dims.values() if dim.origin == "rows"]
+        brackets = f"[{tables[0]}]" if len(tables) == 1 and not self.checked.has_rows else ""
         spare = [prior.comment for prior in self.priors.given.values() if prior not in self._told]
         lines = [comment, *spare, f"Formula: {one_line(self.node.children[1])}"]
         self.writer.new_paragraph()
         self.writer.write(f"{self.name}{brackets} = {summed(self.parts)}", self.node, "\n".join(filter(None, lines)))
 
 
-def _has_correlations(level: Level) -> bool:
-    return level.correlated and level.width > 1
+def _has_correlations(tier: Tier) -> bool:
+    return tier.correlated and tier.width > 1
 
 
-def _group_choices(level: Level) -> list[tuple[str, ...]]:
-    names = [level.name, level.grouping.name, level.grouping.written] if level.grouping else []
+def _group_choices(tier: Tier) -> list[tuple[str, ...]]:
+    names = [tier.name, tier.grouping.name, tier.grouping.written] if tier.grouping else []
     return [(name,) for name in dict.fromkeys(names)]
 
 

@@ -15,7 +15,7 @@ _MOST_PAIRS = 20 * limits.DESIGN_COLUMNS  # of one product, many of which may be
 
 
 @dataclass(frozen=True)
-class Variable:
+class FormulaVariable:
     """A name or a call in a formula. Two are the same if they read the same."""
 
     text: str
@@ -26,7 +26,7 @@ class Variable:
         return str(self.node.children[0]) if self.node.data == "call" else ""
 
 
-Interaction = tuple[Variable, ...]  # a term; a main effect has one variable
+Interaction = tuple[FormulaVariable, ...]  # a term; a main effect has one variable
 
 
 @dataclass
@@ -59,7 +59,7 @@ class Formula:
     def __init__(self, node: Node, source: Source) -> None:
         self.source = source
         self.groups: list[GroupTerm] = []
-        self.offsets: list[Variable] = []
+        self.offsets: list[FormulaVariable] = []
         self.population = TermList()
         self._fill(self.population, node)
         if not (self.population.intercept or self.population.terms or self.groups or self.offsets):
@@ -103,12 +103,12 @@ class Formula:
             case "by_group", _:
                 raise self._error("a term such as (1 | subject) can only be added to the formula, with '+'.", node)
             case "call", ["offset", _] if whole is self.population:
-                self.offsets.append(Variable(one_line(node), node))
+                self.offsets.append(FormulaVariable(one_line(node), node))
                 return []
-        return [(Variable(one_line(node), node),)]
+        return [(FormulaVariable(one_line(node), node),)]
 
     def _distinct(self, terms: Iterable[Interaction], node: Node) -> list[Interaction]:
-        found: dict[frozenset[Variable], Interaction] = {}
+        found: dict[frozenset[FormulaVariable], Interaction] = {}
         for term in terms:
             found.setdefault(frozenset(term), term)
             if len(found) > limits.DESIGN_COLUMNS:

@@ -53,7 +53,7 @@ class _Written(NamedTuple):
     starts_paragraph: bool
 
 
-class Writer:
+class StatementWriter:
     """One serves a whole spec, so that its regressions share their contrasts and never a name."""
 
     def __init__(self, scope: Scope, parsed: Parsed) -> None:

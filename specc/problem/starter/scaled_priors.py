@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from specc.arrays import Array
-from specc.frontend import Design
+from specc.frontend import DesignMatrix
 
 _WIDER = 2.5
 _ALIKE = 3  # terms share one line if their priors' widths are within this factor
@@ -21,7 +21,7 @@ class _Scale(NamedTuple):
     width: float
 
 
-def prior_lines(designs: list[tuple[Design, Array]], centre: float, spread: float) -> list[str]:
+def prior_lines(designs: list[tuple[DesignMatrix, Array]], centre: float, spread: float) -> list[str]:
     """For `intercept`, `b` and `sd`, from each design with its matrix, and the outcome's typical value and spread."""
     lines = []
     by_group: dict[str, _Scale] = {}
@@ -36,7 +36,7 @@ def prior_lines(designs: list[tuple[Design, Array]], centre: float, spread: floa
     return lines + [f"sd{chosen} ~ HalfNormal({sd_width(scale.width)})" for chosen, scale in _shared(by_group)]
 
 
-def _scales(design: Design, matrix: Array, centre: float, spread: float) -> dict[str, _Scale]:
+def _scales(design: DesignMatrix, matrix: Array, centre: float, spread: float) -> dict[str, _Scale]:
     """By term. The centre is what its coefficients would be if every row had the typical outcome."""
     lengths = np.linalg.norm(matrix, axis=0)
     lengths[lengths == 0] = 1

@@ -53,6 +53,7 @@ def test_correlated_slopes_and_their_expansion(tmp_path):
     assert [expanded.count(f"# {c}") for c in ("The mean.", "vague", "Small effects.", "spare", "The end.")] == [1] * 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "table", [TABLE, TABLE.replace("\n}", " }"), TABLE.replace("\n}", ", }"), TABLE.replace("\n}", "  # a note\n}")]
 )

@@ -134,6 +134,7 @@ def test_a_design_that_would_explode():
         assert "too many terms" in refused(regression(formula))[1]
 
 
+@pytest.mark.slow
 def test_nested_statistics_do_not_multiply():
     assert specc.parse(regression("scale(" * 30 + "n" + ")" * 30)).expand().count("_scaled") > 30
 

@@ -5,21 +5,21 @@ from typing import NamedTuple
 
 from specc.frontend.phrases import Context, Phrase
 from specc.frontend.regression.columns import CodedTerm, code_terms, width
-from specc.frontend.regression.groupings import Grouping, read_grouping
+from specc.frontend.regression.groupings import GroupingFactor, read_grouping
 from specc.frontend.regression.levels import check_levels
 from specc.frontend.regression.predictors import Predictor, own_function, read_predictor
-from specc.frontend.regression.terms import Formula, TermList, Variable
+from specc.frontend.regression.terms import Formula, FormulaVariable, TermList
 from specc.ir.expr import Expr, without
 from specc.syntax import Node
 
 
-class Level(NamedTuple):
+class Tier(NamedTuple):
     """The population's terms, or those of one grouping."""
 
     intercept: bool
     terms: list[CodedTerm]
     node: Node
-    grouping: Grouping | None = None
+    grouping: GroupingFactor | None = None
     name: str = ""  # `subject`, or `subject_2` for a second term on it
     correlated: bool = False
 
@@ -28,10 +28,10 @@ class Level(NamedTuple):
         return self.intercept + sum(map(width, self.terms))
 
 
-class Layout:
+class CheckedFormula:
     def __init__(self, context: Context, formula: Formula, node: Node) -> None:
         self.context, self.scope = context, context.scope
-        self.predictors: dict[Variable, Predictor] = {}
+        self.predictors: dict[FormulaVariable, Predictor] = {}
         for whole in (formula.population, *(group.effects for group in formula.groups)):
             self._read(whole, in_group=whole is not formula.population)
         groupings = [read_grouping(context, group.grouping) for group in formula.groups]
@@ -44,24 +44,24 @@ class Layout:
         self.has_rows = any(value.dims for _, value in values)
         self._check_rows(values)
 
-        self.population = Level(formula.population.intercept, code_terms(formula.population, self.predictors), node)
+        self.population = Tier(formula.population.intercept, code_terms(formula.population, self.predictors), node)
         self.groups, seen = [], Counter[str]()
         for group, grouping in zip(formula.groups, groupings, strict=True):
             seen[grouping.name] += 1
             name = grouping.name if seen[grouping.name] == 1 else f"{grouping.name}_{seen[grouping.name]}"
             terms = code_terms(group.effects, self.predictors)
-            self.groups.append(Level(group.effects.intercept, terms, group.node, grouping, name, group.correlated))
+            self.groups.append(Tier(group.effects.intercept, terms, group.node, grouping, name, group.correlated))
 
     def with_function(self, function: str) -> list[Predictor]:
         return [each for each in self.predictors.values() if each.function == function]
 
-    def _offset(self, variable: Variable) -> Predictor:
+    def _offset(self, variable: FormulaVariable) -> Predictor:
         if not own_function(self.context, variable.node):
             raise self.scope.error("a formula keeps the word 'offset' for itself, so rename your 'def'.", variable.node)
         return read_predictor(self.context, variable, as_offset=True)
 
     def _read(self, whole: TermList, in_group: bool) -> None:
-        factors: dict[str, Variable] = {}
+        factors: dict[str, FormulaVariable] = {}
         for term in whole.terms:
             for variable in term:
                 if variable not in self.predictors:
