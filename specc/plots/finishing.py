@@ -5,6 +5,7 @@ import warnings
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 from specc import limits
 from specc.errors import SpeccError, SpeccWarning
@@ -51,6 +52,8 @@ def finish_figure(
         if not letter(figure, may_grow=size is None) and size is not None:
             message = f"{size[0]:g} by {size[1]:g} inches is too small for this figure's words, which may overlap."
             warnings.warn(f"{message} Give a larger --size, or draw less.", SpeccWarning, stacklevel=2)
+        if title:
+            _lower_legends(figure, heading)
     if output is not None:
         save_figure(figure, output)
     return figure
@@ -85,6 +88,13 @@ def _log_scales(figure: Figure) -> None:
             require_positive(drawn[np.isfinite(drawn)], f"'{name}'" if name else "this figure")
     for panel, axis in chosen:
         use_log_scale(panel, axis)
+
+
+def _lower_legends(figure: Figure, heading: Text) -> None:
+    """Matplotlib would put one that is beside the panels level with the title."""
+    height = 0.1 + line_height(heading) * (1 + heading.get_text().count("\n"))
+    for legend in figure.legends:
+        legend.set_bbox_to_anchor((0, 0, 1, 1 - height / figure.get_figheight()))
 
 
 def _cell(panel: Axes) -> tuple[int, int]:

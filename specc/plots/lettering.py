@@ -18,6 +18,7 @@ from specc.arrays import Array
 _BREAKS = (r"(?<=[ ,:])(?! )|(?=\[)", r"(?=\()", r"(?<=[_\-/])", r"(?<=.)")
 _SHRINKINGS = (1, 0.87, 0.75, 0.63)  # of the letters, in a figure of a set size
 _LOWEST_PANEL = 0.3  # inches
+_MARGINS = 0.9  # inches; the most that a panel's numbers and short labels take, either way
 _NAMES_SHARE = 0.6  # of a column's width, for the names of a panel's rows
 _LEGEND_SHARE = 0.4
 _TICK_ROOM = 3.6  # across, in letter heights, for one number on an axis
@@ -140,6 +141,11 @@ def _wrap_all(figure: Figure, may_grow: bool) -> bool:
             panel.yaxis.set_ticklabels([_wrapped(name, font, room) for name in names])
     if may_grow:
         figure.set_figheight(height + gained)
+        across, up = width / grid.ncols - _MARGINS, height / grid.nrows - _MARGINS
+        if not figure.legends and all(_has_room(panel, across, up) for panel in places):
+            for panel in places:
+                _space_numbers(panel, across + _MARGINS / 2)
+            return True
     sizes = _panel_sizes(figure)
     if sizes is None:
         for panel in places:
@@ -160,6 +166,16 @@ def _wrap_all(figure: Figure, may_grow: bool) -> bool:
     return may_grow or bool(np.all(wanted * (heights.sum() - lines.sum()) / wanted.sum() >= least))
 
 
+def _has_room(panel: Axes, across: float, up: float) -> bool:
+    """Whether its words plainly fit. Laying a figure out to measure it takes as long as drawing it."""
+    below, label = _names(panel.xaxis), panel.yaxis.label
+    if _names(panel.yaxis) or _width(label.get_text(), label) > max(up, 0):
+        return False
+    widths = [_width(text.get_text(), text) for text in (*_titles(panel), panel.xaxis.label)]
+    widths += [1.5 * len(below) * _width(name, _tick_font(panel.xaxis)) for name in below]
+    return max(widths) <= across
+
+
 def _panel_sizes(figure: Figure) -> dict[Axes, Array] | None:
     """In inches. None if the words leave the panels no room at all."""
     with warnings.catch_warnings():
@@ -176,12 +192,16 @@ def _wrap_panel(panel: Axes, across: float, up: float) -> float:
     """Returns the height that its words gain."""
     wrap(panel.yaxis.label, max(up, 0.6) + 0.2)
     gained = max((wrap(title, across) for title in _titles(panel)), default=0) + wrap(panel.xaxis.label, across)
-    font, locator = _tick_font(panel.xaxis), panel.xaxis.get_major_locator()
-    if isinstance(locator, MaxNLocator):
-        locator.set_params(nbins=int(np.clip(across * 72 / (_TICK_ROOM * _tick_size(panel.xaxis)), 2, 8)))
+    font = _tick_font(panel.xaxis)
+    _space_numbers(panel, across)
     if (names := _names(panel.xaxis)) and not font.get_rotation():
         gained += _fit_names(panel, names, font, across)
     return gained
+
+
+def _space_numbers(panel: Axes, across: float) -> None:
+    if isinstance(locator := panel.xaxis.get_major_locator(), MaxNLocator):
+        locator.set_params(nbins=int(np.clip(across * 72 / (_TICK_ROOM * _tick_size(panel.xaxis)), 2, 8)))
 
 
 def _fit_names(panel: Axes, names: list[str], font: Text, across: float) -> float:

@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import XAxis
-from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullFormatter
+from matplotlib.ticker import Locator, LogLocator, MaxNLocator, NullLocator
 
 from specc.arrays import Array
 from specc.errors import SpeccError
@@ -44,7 +44,7 @@ def use_log_scale(panel: Axes, axis: str) -> None:
         panel.set(**{f"{axis}scale": "log", f"{axis}lim": limits})
     line.set_major_locator(_RoundTicks())
     line.set_major_formatter("{x:g}")
-    line.set_minor_formatter(NullFormatter())
+    line.set_minor_locator(NullLocator())
 
 
 class _RoundTicks(Locator):

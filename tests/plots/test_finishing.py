@@ -82,6 +82,7 @@ def test_every_kind_takes_every_flag(fit, kind):
     assert {(panel.get_xscale(), panel.get_yscale()) for panel in figure.axes} == {scales}
 
 
+@pytest.mark.slow
 def test_densities_are_those_of_the_logarithm(fit):
     (panel,) = fit.plot(var="sigma", log=True).axes
     for line, (mean, sd), error in zip(panel.lines, [(-0.7, 0.4), (-1, 1)], [0.25, 1e-9], strict=True):
@@ -107,6 +108,14 @@ def test_what_has_no_logarithm_is_refused(fit):
         model = specc.parse(f'table t from "d.csv" {{ y: int }}\nobserve y ~ {family}')
         with pytest.raises(specc.SpeccError, match=complaint):
             model.plot("data", data=frames(t={"y": [0, 1] * 20}), log=True)
+
+
+def test_a_title_keeps_clear_of_a_legend():
+    figure, (panel,) = new_figure()
+    legend = figure.legend(panel.plot([0, 1]), ["a line"], loc="outside right upper")
+    finish_figure(figure, title="A title that runs across the whole figure, and on")
+    ((_, title),) = (pair for pair in words_of(figure) if pair[0].startswith("A title"))
+    assert not title.overlaps(legend.get_window_extent())
 
 
 def test_any_figure_can_be_finished():

@@ -80,6 +80,7 @@ def test_every_family_knows_its_mean():
     assert counts - wrappers - WEIGHTED_BY_SIZE.keys() == set(), "add it to closed_forms.WEIGHTED_BY_SIZE"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("scalar", [s for s in BOUNDABLE if s.name != "Bernoulli"], ids=lambda scalar: scalar.name)
 def test_a_mean_is_the_average_of_draws(scalar):
     low, _, high = scalar.centre

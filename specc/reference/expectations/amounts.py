@@ -50,14 +50,16 @@ def _mixed(law: Mixture, low: Array, high: Array, growth: float) -> tuple[Array,
     for cells, log_weights, arm in used_arms(law):
         log_mass, mean = _between(arm, low[cells], high[cells], growth)
         parts.append((cells, log_weights + log_mass, mean))
-    cells, logs, means = map(np.concatenate, zip(*parts, strict=True))
-    log_total = np.full(len(low), -np.inf)
-    np.logaddexp.at(log_total, cells, logs)
-    counted = logs > -np.inf
-    shares = np.exp(logs - log_total[cells])[counted]
-    total = np.zeros((len(low), *means.shape[1:]))
-    np.add.at(total, cells[counted], (shares * means[counted].T).T)
-    return log_total, total
+    largest = np.full(len(low), -np.inf)
+    for cells, logs, _ in parts:
+        np.maximum.at(largest, cells, logs)
+    mass, total = np.zeros(len(low)), np.zeros((len(low), *parts[0][2].shape[1:]))
+    for cells, logs, mean in parts:
+        counts = logs > -np.inf  # an arm with no mass between the bounds has no mean there, and needs none
+        weights = np.where(counts, np.exp(logs - largest[cells]), 0.0)
+        np.add.at(mass, cells, weights)
+        np.add.at(total, cells, np.where(counts, weights * mean.T, 0.0).T)
+    return largest + np.log(mass), (total.T / mass).T
 
 
 def _as_recorded(law: Censored, growth: float) -> Array:
