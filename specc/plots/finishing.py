@@ -10,9 +10,9 @@ from matplotlib.text import Text
 from specc import limits
 from specc.errors import SpeccError, SpeccWarning
 from specc.files import PathLike
-from specc.plots.lettering import line_height
 from specc.plots.scales import require_positive, use_log_scale, value_axes
 from specc.plots.style import label, letter, paper_style, remove_caption, save_figure
+from specc.plots.wrapping import line_height
 
 _SMALLEST = 1  # inches
 

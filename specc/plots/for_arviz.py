@@ -18,7 +18,7 @@ from specc.arrays import Array, Points, pooled_chains, rows_of
 from specc.errors import SpeccError
 from specc.ir import Model, Observe, Prior
 from specc.ir.expr import Dims, Stage
-from specc.plots.outcomes import outcome_of
+from specc.plots.checks.outcomes import outcome_of
 from specc.problem import Problem
 from specc.reference import Named, Pointwise, Reference, draw_prior, simulate_outcomes
 from specc.results import Posterior

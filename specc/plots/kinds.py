@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from specc.errors import SpeccError
 from specc.files import PathLike
-from specc.plots.checks import data_figure, predictive_figure
+from specc.plots.checks.figures import data_figure, predictive_figure
 from specc.plots.finishing import check_size, finish_figure
 from specc.plots.forest import forest_figure
 from specc.plots.parameters import posterior_figure, prior_figure, trace_figure

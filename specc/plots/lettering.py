@@ -1,21 +1,17 @@
 """Making room for a figure's words. Labels are drawn whole, and broken into lines here, where their room is known."""
 
-import re
 import warnings
-from collections.abc import Callable, Iterator
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.text import Text
-from matplotlib.textpath import text_to_path
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
 from specc.arrays import Array
+from specc.plots.wrapping import line_height, text_width, unbreakable_parts, wrap, wrapped
 
-# Where a line may end, best first: between words and the parts of an element's name, inside a name, anywhere.
-_BREAKS = (r"(?<=[ ,:])(?! )|(?=\[)", r"(?=\()", r"(?<=[_\-/])", r"(?<=.)")
 _SHRINKINGS = (1, 0.87, 0.75, 0.63)  # of the letters, in a figure of a set size
 _LOWEST_PANEL = 0.3  # inches
 _MARGINS = 0.9  # inches; the most that a panel's numbers and short labels take, either way
@@ -42,45 +38,6 @@ def fit_text(figure: Figure, may_grow: bool) -> bool:
         if _wrap_all(figure, may_grow):
             return True
     return False
-
-
-def wrap(text: Text, inches: float) -> float:
-    """Returns the height that it gains, in inches."""
-    before = text.get_text()
-    text.set_text(_wrapped(before, text, inches))
-    return (text.get_text().count("\n") - before.count("\n")) * line_height(text)
-
-
-def line_height(text: Text) -> float:
-    return 1.2 * float(text.get_fontsize()) / 72
-
-
-def _width(words: str, font: Text) -> float:
-    sizes = (text_to_path.get_text_width_height_descent(x, font.get_fontproperties(), False) for x in words.split("\n"))
-    return max(size[0] for size in sizes) / 72
-
-
-def _wrapped(words: str, font: Text, inches: float) -> str:
-    def fits(line: str) -> bool:
-        is_short = len(line) * line_height(font) <= inches  # measuring is slow
-        return is_short or _width(line.rstrip(), font) <= inches
-
-    lines = []
-    for given in words.split("\n"):
-        lines.append("")
-        for part in _parts(given, fits):
-            if lines[-1].strip() and not fits(lines[-1] + part):
-                lines.append("")
-            lines[-1] += part
-    return "\n".join(line.rstrip() for line in lines)
-
-
-def _parts(words: str, fits: Callable[[str], bool], level: int = 0) -> Iterator[str]:
-    if level == len(_BREAKS) or fits(words):
-        yield words
-    else:
-        for part in re.split(_BREAKS[level], words):
-            yield from _parts(part, fits, level + 1)
 
 
 def _titles(panel: Axes) -> list[Text]:
@@ -138,7 +95,7 @@ def _wrap_all(figure: Figure, may_grow: bool) -> bool:
     for panel in places:
         if names := _names(panel.yaxis):
             font, room = _tick_font(panel.yaxis), _NAMES_SHARE * width / grid.ncols
-            panel.yaxis.set_ticklabels([_wrapped(name, font, room) for name in names])
+            panel.yaxis.set_ticklabels([wrapped(name, font, room) for name in names])
     if may_grow:
         figure.set_figheight(height + gained)
         across, up = width / grid.ncols - _MARGINS, height / grid.nrows - _MARGINS
@@ -169,10 +126,10 @@ def _wrap_all(figure: Figure, may_grow: bool) -> bool:
 def _has_room(panel: Axes, across: float, up: float) -> bool:
     """Whether its words plainly fit. Laying a figure out to measure it takes as long as drawing it."""
     below, label = _names(panel.xaxis), panel.yaxis.label
-    if _names(panel.yaxis) or _width(label.get_text(), label) > max(up, 0):
+    if _names(panel.yaxis) or text_width(label.get_text(), label) > max(up, 0):
         return False
-    widths = [_width(text.get_text(), text) for text in (*_titles(panel), panel.xaxis.label)]
-    widths += [1.5 * len(below) * _width(name, _tick_font(panel.xaxis)) for name in below]
+    widths = [text_width(text.get_text(), text) for text in (*_titles(panel), panel.xaxis.label)]
+    widths += [1.5 * len(below) * text_width(name, _tick_font(panel.xaxis)) for name in below]
     return max(widths) <= across
 
 
@@ -208,14 +165,14 @@ def _fit_names(panel: Axes, names: list[str], font: Text, across: float) -> floa
     """Names under a panel are wrapped if no word must break, and else turned upright."""
     places = panel.transLimits.transform(panel.transScale.transform([(x, 1) for x in panel.get_xticks()]))[:, 0]
     room = 0.92 * across * np.abs(np.diff(places)).min(initial=1)
-    words = [word for name in names for word in re.split("|".join(_BREAKS[:-1]), name)]
-    if all(_width(word, font) <= room for word in words):
-        shown = [_wrapped(name, font, room) for name in names]
+    words = [word for name in names for word in unbreakable_parts(name)]
+    if all(text_width(word, font) <= room for word in words):
+        shown = [wrapped(name, font, room) for name in names]
         panel.xaxis.set_ticklabels(shown)
         return _height(shown, font) - _height(names, font)
     lines = max(1, int(room / line_height(font)))
-    length = max(1.0, 1.3 * max(_width(name, font) for name in names) / lines)
-    shown = [_wrapped(name, font, length) for name in names]
+    length = max(1.0, 1.3 * max(text_width(name, font) for name in names) / lines)
+    shown = [wrapped(name, font, length) for name in names]
     panel.xaxis.set_ticklabels(shown)
     panel.tick_params("x", labelrotation=90, labelsize=min(float(font.get_fontsize()), max(4, room * 72)))
-    return max(_width(name, font) for name in shown) - _height(names, font)
+    return max(text_width(name, font) for name in shown) - _height(names, font)

@@ -14,7 +14,7 @@ from matplotlib.figure import Figure
 from specc.arrays import Array
 from specc.errors import SpeccError
 from specc.means import GridAxis, MarginalMeans, Measured
-from specc.plots.distributions import name_ticks
+from specc.plots.checks.distributions import name_ticks
 from specc.plots.style import COLOURS, INK, add_caption, label, new_figure, paper_style
 
 _MARKERS = "osD^vP"  # so that the lines differ in black and white too

@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 
 from specc.arrays import Array, circular_mean, quietly, unwrapped
 from specc.plots.angles import around
-from specc.plots.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
-from specc.plots.groups import Groups
-from specc.plots.outcomes import PlottedOutcome
+from specc.plots.checks.distributions import CUT_SHORT, OBSERVED, name_ticks, simulated_range, within_reach
+from specc.plots.checks.groups import Groups
+from specc.plots.checks.outcomes import PlottedOutcome
 from specc.plots.scales import hold_values
 from specc.plots.style import BLUE, GREY, INK, label
 

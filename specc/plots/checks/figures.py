@@ -8,10 +8,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specc.ir import Observe
-from specc.plots.averages import Measure, draw_averages, measures
-from specc.plots.distributions import draw_distribution
-from specc.plots.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
-from specc.plots.outcomes import PlottedOutcome, choose_observations, is_circular, outcome_of, replicate
+from specc.plots.checks.averages import Measure, draw_averages, measures
+from specc.plots.checks.distributions import draw_distribution
+from specc.plots.checks.groups import FEW_GROUPS, Groups, check_splitters, conditions, split, splitters
+from specc.plots.checks.outcomes import PlottedOutcome, choose_observations, is_circular, outcome_of, replicate
 from specc.plots.style import PAGE_WIDTH, add_caption, label, listed, new_figure
 from specc.problem import Problem
 from specc.rebind import reads_history

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from specc.arrays import Array
+from specc.plots.checks.outcomes import PlottedOutcome
 from specc.plots.curves import ON_LOG_SCALE, curve, finite, window
-from specc.plots.outcomes import PlottedOutcome
 from specc.plots.scales import hold_values, use_log_scale
 from specc.plots.style import BLUE, COLOURS, INK, SKY, label
 
