@@ -190,7 +190,7 @@ class Distributions:
         asked, y = y, self.context.name("point", m.where(below | above, interior(draft, low, high, dist.discrete), y))
         if dist.family == "Truncated":
             inner = dist.inner[0]
-            whole = self.context.name("log_mass", self.log_mass(inner, *dist.args[1:]))
+            whole = self.context.name("log_mass", self.log_mass(inner, dist.args[1], dist.args[2]))
             parts = (
                 self.log_mass(inner, dist.args[1], y, (True, not at_high)),
                 self.log_mass(inner, y + 1 if dist.discrete else y, dist.args[2], (strict or not jumps, True)),

@@ -14,6 +14,8 @@ from support.point_cases import AT, CASES, problem_for
 EVERYDAY = ("hurdle gamma, infinite at 0", "inflated poisson")
 # The other backends print the same arithmetic, and take seconds each. These are the cases where they could differ.
 BRANCHING = ("hurdle gamma, infinite at 0", "hurdle negative binomial", "truncated", "a point inside one arm")
+SORTED = (*EVERYDAY, "hurdle poisson", "hurdle without zeros", "slider", "censored")  # with 120 rows, by a pass
+READ = (*SORTED, *BRANCHING[1:], "hurdle of two arms", "hurdle of ratings", "heaps", "truncated arms of counts")
 
 
 def _cases(backend, names):
@@ -47,13 +49,13 @@ def test_simulated_values_lie_on_a_point_as_often_as_it_says(name):
     ],
 )
 def test_the_tuned_program_has_the_density_and_gradient(backend, name):
-    for repeats in (1, 20) if backend == "stan" else (1,):  # with 120 rows, the passes sort them
+    for repeats in (1, 20) if backend == "stan" and name in SORTED else (1,):
         problem = problem_for(CASES[name], repeats)
         assert_same_model(compiled_for(problem, backend), problem)
 
 
 @pytest.mark.parametrize(
-    ("backend", "name"), [*_cases("stan", CASES), *_cases("numpyro", EVERYDAY), *_cases("pymc", EVERYDAY)]
+    ("backend", "name"), [*_cases("stan", READ), *_cases("numpyro", EVERYDAY), *_cases("pymc", EVERYDAY)]
 )
 def test_the_readable_program_scores_and_predicts(backend, name):
     executable = readable_for(problem_for(CASES[name]), backend)

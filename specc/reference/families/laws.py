@@ -215,7 +215,8 @@ class Mixture(Law):
         return self._weighted(logs)
 
     def on_point(self, y: Array) -> Array:
-        return reduce(np.logical_or, (np.atleast_1d(arm.on_point(y[..., None])).any(-1) for arm in self.arms))
+        by_arm = [np.atleast_1d(arm.on_point(y[..., None])).any(-1) for arm in self.arms]
+        return np.asarray(reduce(np.logical_or, by_arm))
 
     def tails(self, y: Array, strict: bool = False) -> Tails:
         lowers, uppers = zip(*(arm.tails(y[..., None], strict) for arm in self.arms), strict=True)
