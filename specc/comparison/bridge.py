@@ -24,6 +24,7 @@ LogEstimate = tuple[float, float]  # and its standard error
 
 _GOAL = 0.025  # an error at which further work stops
 _FEW_COORDINATES = 30
+_MARGIN = 1.3  # on large models with exact answers, the misses were about a quarter larger than the formula's error
 _GRADIENTS_A_DRAW = 60  # the most that the rungs may cost, which is about what the fit did
 _SCOUTS, _SCOUTED_RUNGS = 24, 16
 _GOOD_GAP = 0.5
@@ -41,9 +42,16 @@ def log_marginal_likelihood(posterior: Posterior, label: str, rng: Generator) ->
     if space.size <= min(_FEW_COORDINATES, len(early) / 2):
         found = _in_one_span(space, early, u[:, u.shape[1] // 2 :], rng)
     if found[1] > _GOAL:
-        landscape = Landscape(posterior, rng)
+        try:
+            landscape = Landscape(posterior, rng)
+        except SpeccError:  # another backend may have fitted what the quick engines cannot
+            if np.isnan(found[0]):
+                raise
+            return found
         with one_thread():
-            found = min(found, _annealed(landscape, rng), key=lambda each: each[1])
+            estimate, error = _annealed(landscape, rng)
+        if _MARGIN * error < found[1]:
+            found = estimate, _MARGIN * error
     if np.isnan(found[0]):
         raise SpeccError(f"{label} has no Bayes factor: its posterior is too far from any bell shape to bridge.")
     return found

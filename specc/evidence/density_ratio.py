@@ -17,6 +17,7 @@ from scipy import special, stats
 
 from specc.arrays import Array, chunks_of, pooled_chains, quietly, rows_of, spaced
 from specc.comparison import Bell, Landscape, LogEstimate
+from specc.errors import SpeccError
 from specc.evidence.nulls import Null, at_nulls
 from specc.inference import one_thread
 from specc.results import Posterior
@@ -32,7 +33,10 @@ _PROBES = 20
 @quietly
 def log_density_ratio(posterior: Posterior, nulls: Sequence[Null], rng: Generator) -> LogEstimate | None:
     """None if the draws cannot tell, as when the null lies far beyond them all."""
-    landscape = Landscape(posterior, rng, unmixed=True)
+    try:
+        landscape = Landscape(posterior, rng, unmixed=True)
+    except SpeccError:  # the quick engines cannot run this model, and a bridge may need none
+        return None
     located = _locate(posterior, landscape, nulls)
     if located is None or not np.isfinite(landscape.draws).all():
         return None

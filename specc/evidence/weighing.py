@@ -69,7 +69,15 @@ def _require_draws(draws: int) -> None:
 
 
 def _result(rows: list[dict[str, Any]], tests: list["_Test"], null: Mapping[str, float], seed: int) -> dict[str, Any]:
-    warnings = list(dict.fromkeys(warning for test in tests for warning in test.warnings))
+    doubted: dict[str, list[str]] = {}  # a doubt about the data is the same in every fit
+    for test in tests:
+        for label, doubt in test.doubts.items():
+            doubted.setdefault(doubt, []).append(label)
+    warnings = [
+        f"{', '.join(labels)}: the fit is doubtful, and so is the Bayes factor. {doubt}"
+        for doubt, labels in doubted.items()
+    ]
+    warnings += dict.fromkeys(warning for test in tests for warning in test.warnings)
     values = {name: float(value) for name, value in null.items()}
     return {"null": values, "results": rows, "seed": seed, "warnings": warnings}
 
@@ -91,10 +99,11 @@ class _Test:
         self.null_label = f"{self.label} with {null_text(null)}"
         tested = {find_element(problem, text)[0].ref.name for text in null}
         self.warnings = list(about_priors_from_outcomes(problem.model, problem.model.name, tested))
+        self.doubts: dict[str, str] = {}  # the first about each fit, by its label
         if self.nulls is None:
             require_proper_priors(problem.reference, self.label)
             require_proper_priors(self.fixed.reference, self.null_label)
-        else:  # the missing constant of any other prior is the same in both models, and cancels
+        else:  # a prior that does not read them lacks the same constant in both models, which cancels
             model = problem.model
             require_normalised((p for p in model.priors.values() if tested & model.names_behind(p.dist)), self.label)
 
@@ -134,5 +143,5 @@ class _Test:
         return full - null, hypot(full_error, null_error)
 
     def _pass_on_doubts(self, posterior: Posterior, label: str) -> None:
-        for doubt in diagnose(posterior, summarise(posterior))[:1]:
-            self.warnings.append(f"{label}: the fit is doubtful, and so is the Bayes factor. {doubt}")
+        if doubts := diagnose(posterior, summarise(posterior)):
+            self.doubts[label] = doubts[0]

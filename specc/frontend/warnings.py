@@ -106,7 +106,7 @@ def _improper(model: Model) -> Warnings:
         if not prior.dist.proper and any(isinf(end) for end in ranges(prior.dist)[:2]):
             yield (
                 prior.span,
-                f"'{name}' has an improper prior: it cannot be simulated, and the model has no Bayes factor.",
+                f"'{name}' has an improper prior: it cannot be simulated, and 'specc compare' gives no Bayes factor.",
             )
 
 

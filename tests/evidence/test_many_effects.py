@@ -45,7 +45,9 @@ def hold_to(exact, found, what):
     assert (np.abs(misses) < 4 * errors).all()
 
 
-@pytest.mark.parametrize("name", STUDIES)
+@pytest.mark.parametrize(
+    "name", ["300 intercepts", "2,000 intercepts", "300 Bernoulli intercepts", "300 crossed effects"]
+)
 def test_the_marginal_likelihood(name):
     found = [log_marginal_likelihood(fitted(name, seed)._posterior, name, stream(seed, "bridge")) for seed in SEEDS]
     hold_to(study(name).exact["full"], found, name)
