@@ -38,7 +38,7 @@ def family_mean(law: Plain, low: Array, high: Array, growth: float) -> tuple[Arr
         unsure &= np.isfinite(high - low) | ~np.isnan(_whole_mean(law, 0))
     if unsure.any():
         mean[unsure], _ = integrate(_integrand(law.only(unsure)), low[unsure], high[unsure], growth)
-    return log_mass, mean
+    return log_mass, mean if growth else np.clip(mean, low, high)
 
 
 def _whole_mean(law: Plain, growth: float) -> Array:

@@ -145,7 +145,7 @@ class _Integral:
 
         mass = np.exp(log_mass)
         error = np.abs(np.expm1(found + np.log(np.abs(width)) - log_total - log_mass))
-        rounding = 1e-14 * np.abs(log_total)
+        rounding = np.minimum(1e-14 * np.abs(log_total), 0.1)  # of the logarithms, very far in a tail
         good = (error * mass <= _TOLERANCE + rounding) & ~((error - rounding) * np.abs(amount) > allowed)
         good |= np.abs(width) < _THINNEST
         self._add(cells[good], mass[good], amount[good])
