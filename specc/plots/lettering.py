@@ -142,7 +142,7 @@ def _panel_sizes(figure: Figure) -> dict[Axes, Array] | None:
                 engine.execute(figure)
         except UserWarning:
             return None
-    return {panel: panel.get_position().size * figure.get_size_inches() for panel in figure.axes}
+    return {panel: np.multiply(panel.get_position().size, figure.get_size_inches()) for panel in figure.axes}
 
 
 def _wrap_panel(panel: Axes, across: float, up: float) -> float:

@@ -21,7 +21,7 @@ _FEWEST_DRAWS = 100
 
 
 @dataclass(frozen=True)
-class Expected:
+class ExpectedColumns:
     """The mean of an `observe`'s first outcome, or of the column that it is computed from."""
 
     observe: Observe
@@ -44,14 +44,14 @@ def expected_values(
     points: Points,
     interval: float,
     rng: Generator,
-) -> Iterator[Expected]:
+) -> Iterator[ExpectedColumns]:
     """Cells that `imagined` observes follow each draw's simulated history, and the others the real one."""
     for each in _wanted(rebound.problem, observations):
         column = each.way_back.column.name if each.way_back else None
         reference, first = rebound.problem.reference, rebound.points(spaced(points, 1), rng)
         trial = expectation(next(reference.summing(first)), each.observe, each.growth)
         if trial.mean is None:
-            yield Expected(each.observe, column, {}, trial.no_mean)
+            yield ExpectedColumns(each.observe, column, {}, trial.no_mean)
             continue
         integrals = trial.integrals
         if imagined and integrals:  # simulated histories make all cells differ
@@ -61,7 +61,7 @@ def expected_values(
         lower, upper = np.quantile(means, [(1 - interval) / 2, (1 + interval) / 2], axis=0)
         summary = {"expected": means.mean(0), "expected_lower": lower, "expected_upper": upper}
         summary = {suffix: _alike(rebound, each.observe, np.asarray(values)) for suffix, values in summary.items()}
-        yield Expected(each.observe, column, summary, no_mean)
+        yield ExpectedColumns(each.observe, column, summary, no_mean)
 
 
 def _wanted(problem: Problem, observations: dict[str, Observe]) -> Iterator[_Wanted]:

@@ -16,7 +16,7 @@ from specc.errors import Span, SpeccError, check_interval_mass
 from specc.files import PathLike
 from specc.ir import Observe
 from specc.predict.caveats import caveats
-from specc.predict.expected import Expected, expected_values
+from specc.predict.expected import ExpectedColumns, expected_values
 from specc.predict.forecasts import imagined_history
 from specc.predict.scoring import Scores, mean_score, score, thinned, weighed
 from specc.predict.tables import labelled_draws, outcome_names, prediction_tables
@@ -122,7 +122,7 @@ def _undrawn(problem: Problem, observations: dict[str, Observe], draws: DrawnOut
             yield f"{gaps.any(0).sum():,} cells of '{name}' have no prediction. The first: {cause}"
 
 
-def _without_means(problem: Problem, expected: list[Expected]) -> list[str]:
+def _without_means(problem: Problem, expected: list[ExpectedColumns]) -> list[str]:
     causes = {}
     for each in expected:
         if each.no_mean and each.observe not in causes:  # then the column behind it has none either

@@ -10,7 +10,7 @@ from specc.arrays import Array, unwrapped
 from specc.data import row_origins, table_frame
 from specc.ir import FreshNames, Model, Observe, walk
 from specc.ir.expr import Dist, Ref
-from specc.predict.expected import Expected
+from specc.predict.expected import ExpectedColumns
 from specc.predict.scoring import Scores
 from specc.problem import Problem
 from specc.reference import DrawnOutcomes, Named, categories, category_labels
@@ -41,7 +41,7 @@ def prediction_tables(
     problem: Problem,
     wanted: dict[str, Observe],
     draws: DrawnOutcomes,
-    expected: list[Expected],
+    expected: list[ExpectedColumns],
     scores: Scores,
     interval: float,
 ) -> dict[str, pd.DataFrame]:
@@ -65,7 +65,12 @@ def prediction_tables(
 
 
 def _columns(
-    problem: Problem, observe: Observe, parts: tuple[Array, ...], means: list[Expected], scores: Scores, interval: float
+    problem: Problem,
+    observe: Observe,
+    parts: tuple[Array, ...],
+    means: list[ExpectedColumns],
+    scores: Scores,
+    interval: float,
 ) -> Iterator[tuple[str, str, Named]]:
     names, dims, cells = outcome_names(problem.model, observe), observe.dims, observe.density.dims
     shape, codes = problem.dataset.shape(cells), categories(problem.reference.data, observe)
