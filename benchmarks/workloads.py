@@ -179,6 +179,7 @@ def gallery() -> list[Workload]:
     return [
         _with_defaults(f"gallery/{spec.stem}", spec, funnels=_FUNNELS.get(spec.stem, ()), **settings)
         for spec in sorted(GALLERY.glob("*.cog"))
+        if "\nregression " not in spec.read_text("utf-8")  # which the release cannot read
     ]
 
 

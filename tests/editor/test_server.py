@@ -104,7 +104,7 @@ def test_a_regression_and_the_names_that_it_declares():
     document.update(PRELUDE + "\n".join(lines))
     assert document.error is None
     assert "against the first" in document.hover(lines[0], 18) and "each slope" in document.hover(lines[2], 2)
-    assert "mu_b[mu_term]" in document.hover(lines[4], 17) and "cond(b)" in document.hover(lines[4], 17)
+    assert "mu_b[mu_coef]" in document.hover(lines[4], 17) and "cond(b)" in document.hover(lines[4], 17)
     assert [document.definitions(lines[4], column)[0].line for column in (12, 17)] == [first, first + 2]
 
     def offered(before, above):

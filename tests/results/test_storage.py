@@ -66,6 +66,16 @@ def test_a_fit_of_each_format_still_opens(version):
     np.testing.assert_allclose(table.loc[["fitted[1]", "fitted[2]"], "mean"], MEAN, atol=0.2)
 
 
+def test_saved_draws_of_a_regression_keep_their_meaning():
+    """A saved spec is expanded anew when it is opened. So a smooth's basis, or any other coding, can never change."""
+    file = FORMAT_1.with_name("simulated_format_3.nc")
+    fit = specc.load_fit(file)
+    assert "fixed: mu_b[f(c-b)] = 0.25, log_sd_intercept = 0" in repr(fit)
+    with xr.open_datatree(file) as saved:
+        np.testing.assert_allclose(fit.tree.log_likelihood["score"], saved.log_likelihood["score"], rtol=1e-9)
+        assert fit.tree.posterior.to_dataset().coords.equals(saved.posterior.to_dataset().coords)
+
+
 def newer(path):
     tree = specc.load_fit(FORMAT_1).tree
     tree.attrs["specc_format"] = 99

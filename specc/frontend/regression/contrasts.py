@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from specc.frontend.regression.writer import matched, quoted
 
+_LONGEST_HINT = 16  # letters of levels in a name
 _FEW_LEVELS = 6  # up to here, listing each level's weight is easier to read than a rule
 
 
@@ -29,7 +30,10 @@ def successive_differences(factor: str, levels: Sequence[str]) -> Iterator[Contr
         text = f"(index({factor}) > {step}) - {_number(above)}"
         if count <= _FEW_LEVELS:
             text = matched(factor, levels, [_number(int(at >= step) - above) for at in range(count)])
-        yield Contrast(f"{after}-{before}", f"{after}_vs_{before}", text)
+        hint = f"{after}_vs_{before}"
+        if len(hint) > _LONGEST_HINT:
+            hint = "contrast" if count == 2 else f"contrast_{step}"
+        yield Contrast(f"{after}-{before}", hint, text)
 
 
 def _treatment(factor: str, levels: Sequence[str]) -> Iterator[Contrast]:

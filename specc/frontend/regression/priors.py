@@ -45,6 +45,10 @@ class ClassPrior:
     def call(self) -> Phrase:
         return Phrase(self.node.children[2], self.context)
 
+    @property
+    def is_zero(self) -> bool:
+        return one_line(self.call.node) == "Point(0)" and not self.modifiers
+
     @cached_property
     def modifiers(self) -> dict[str, Phrase]:
         return read_modifiers(self.context, self.node.children[3])

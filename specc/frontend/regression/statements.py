@@ -1,7 +1,7 @@
 """One regression, written out.
 
 Before: `regression mu = load + (1 | subject) { … }`
-After:  `mu_intercept ~ …`, `mu_b[mu_term] ~ …`, `mu_sd_subject[…] ~ …`, `mu_subject[subject, …] ~ …` and `mu = …`
+After:  `mu_intercept ~ …`, `mu_b[mu_coef] ~ …`, `mu_sd_subject[…] ~ …`, `mu_subject[subject, …] ~ …` and `mu = …`
 """
 
 from collections import Counter
@@ -110,8 +110,11 @@ class RegressionWriter:
         tier, slopes = self.checked.population, f"{self.stem}_b"
         dim, matrix = self._matrix("", columns, tier.node) if columns else ("", "")
         self.writer.new_paragraph()
-        if tier.intercept:
-            self._parameter(f"{self.stem}_intercept", [self.priors.find("intercept")])
+        intercept = self.priors.find("intercept") if tier.intercept else None
+        if intercept and intercept.is_zero:  # unlike `0 +`, this keeps the factors' contrasts
+            intercept = None
+        if intercept:
+            self._parameter(f"{self.stem}_intercept", [intercept])
             self.parts.append(f"{self.stem}_intercept")
             self.outline.summands.append((f"{self.stem}_intercept", ""))
         if columns:
@@ -119,7 +122,7 @@ class RegressionWriter:
         for predictor in self._stepped():
             self._monotonic(predictor)
         self._weigh(columns, dim, matrix, slopes)
-        roles = ["intercept"] * tier.intercept + ["b"] * bool(columns)
+        roles = ["intercept"] * bool(intercept) + ["b"] * bool(columns)
         self.outline.designs.append((tier, columns, dim, {role: f"{self.stem}_{role}" for role in roles}))
 
     def _group(self, tier: Tier, columns: list[DesignColumn]) -> None:
@@ -154,7 +157,7 @@ class RegressionWriter:
     def _matrix(self, suffix: str, columns: list[DesignColumn], node: Node) -> tuple[str, str]:
         """The labels' dimension, and the design matrix if there are several columns and all are data."""
         labels = [column.label for column in columns]
-        dim = self.writer.dimension(f"{self.stem}_term{suffix}", labels, node)
+        dim = self.writer.dimension(f"{self.stem}_coef{suffix}", labels, node)
         stepped = self._stepped()
         if len(columns) == 1 or any(each.predictor in stepped for column in columns for each in column.multipliers):
             return dim, ""

@@ -37,7 +37,7 @@ def matched(subject: str, labels: Sequence[str], values: Sequence[str]) -> str:
 
 
 def summed(parts: Sequence[str]) -> str:
-    line = " + ".join(parts)
+    line = " + ".join(parts) or "0"
     return line if len(line) <= _ONE_LINE or len(parts) == 1 else "(\n" + "\n+ ".join(parts) + "\n)"
 
 

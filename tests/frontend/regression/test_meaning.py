@@ -157,7 +157,7 @@ def test_any_label_stays_text():
     table = 'table trial from "d.csv" { f: factor("a""b", "#(é),", "{x}"), y: real }\n'
     expanded = specc.parse(regression("f", table=table)).expand()
     reference = interpret(expanded, trial=pd.DataFrame({"f": levels, "y": 0}))
-    assert reference.model.dims["mu_term"].labels == ('f(#(é),-a"b)', "f({x}-#(é),)")
+    assert reference.model.dims["mu_coef"].labels == ('f(#(é),-a"b)', "f({x}-#(é),)")
     assert value_of(reference, "mu", mu_intercept=0, mu_b=[3, 0]) == pytest.approx([-2, 1, 1])
 
 
@@ -187,3 +187,9 @@ def test_an_export_tells_a_regressions_statements_apart():
 )
 def test_the_manuals_examples_are_sound_and_tidy(example):
     assert parse_spec(example).warnings == [] and format_spec(example, "") == example
+
+
+def test_an_intercept_at_zero_is_left_out_and_the_contrasts_stay():
+    spec = regression("g", "{ intercept ~ Point(0), b ~ Normal(0, 2) }")
+    expected = stats.norm.logpdf(0.3, 0, 2) + likelihood(0.3 * yx)
+    assert specc.parse(spec).logp({"mu_b": [0.3]}, data=STUDY) == pytest.approx(expected)
