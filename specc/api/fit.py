@@ -171,7 +171,10 @@ class Fit:
         """
         from specc.plots import plot
 
-        return plot(self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output, **look)
+        figure = plot(self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output, **look)
+        if kind in ("posterior", "forest"):  # the other kinds are checks, and a reader takes these for results
+            warn(f"the fit is doubtful, and so is this figure. {doubt}" for doubt in self.diagnostics[:1])
+        return figure
 
     def report(
         self,
