@@ -11,7 +11,7 @@ from specc.evidence import null_text
 from specc.plots.style import BLUE, GREY, add_caption, label, new_figure, paper_style
 from specc.plots.validation import swept_axis
 
-_MOST_TICKS = 9
+_MOST_TICKS = 7
 _TEN = np.log(10)
 
 
@@ -29,7 +29,7 @@ def evidence_figure(result: dict[str, Any]) -> Figure:
             axes.set_xticks([])
         axes.axhline(0, color=GREY, lw=0.8)
         axes.errorbar(places[shown], logs[shown], 2 * errors[shown], color=BLUE, marker="o", capsize=2)
-        _factor_axis(axes, min(-0.5 * _TEN, *logs[shown], 0), max(0.5 * _TEN, *logs[shown], 0))
+        _factor_axis(axes, logs[shown].min(initial=-1), logs[shown].max(initial=1))
         sentences = [
             f"The Bayes factor of the full model over the null model with {label(null_text(result['null']))}.",
             "Above 1, the data favour the full model. Bars are two standard errors of the computation.",
@@ -42,13 +42,12 @@ def evidence_figure(result: dict[str, Any]) -> Figure:
 
 def _factor_axis(axes: Axes, low: float, high: float) -> None:
     """Ticks at 1, 3, 10, 30 and their inverses, or over a wide range at powers of ten."""
-    margin = 0.12 * (high - low)
-    low, high = low - margin, high + margin
     decades = (high - low) / _TEN
-    step = int(np.ceil(decades / _MOST_TICKS))
-    ticks = np.arange(0, max(-low, high), step * _TEN)
+    step = np.ceil(decades / _MOST_TICKS) * _TEN
+    ticks = np.arange(0, max(-low, high) + 2 * step, step)
     if decades <= _MOST_TICKS / 2:
         ticks = np.append(ticks, ticks + np.log(3))
-    ticks = np.unique([tick for tick in (*ticks, *-ticks) if low <= tick <= high])
+    ticks = np.unique([*ticks, *-ticks])
+    ticks = ticks[(ticks >= ticks[ticks < low].max()) & (ticks <= ticks[ticks > high].min())]
     axes.set_yticks(ticks, [("1/" if tick < 0 else "") + factor_text(abs(tick)) for tick in ticks])
-    axes.set(ylim=(low, high), ylabel="Bayes factor, full over null")
+    axes.set_ylabel("Bayes factor, full over null")
