@@ -12,18 +12,26 @@ def group_effects(model: Model) -> dict[str, list[str]]:
     multiplies a standard one by such, as in `tau * z[subject]`.
     """
     pointed_at = {column.ref.type.dim for column in model.columns.values()}
-    candidates = [name for name, dim in model.dims.items() if dim.origin != "dim" or name in pointed_at]
-    effects = {}
-    for dim in candidates:
-        along = [prior for prior in model.priors.values() if dim in prior.ref.dims]
-        if any(_has_population(model, prior, dim) for prior in along):
-            effects[dim] = [prior.ref.name for prior in along]
-    # In `u[subject, load] ~ Normal(0, tau)`, the conditions are no sample from anything.
-    sampled = {name for dim, names in effects.items() if model.dim(dim).labels is None for name in names}
-    for dim in [dim for dim in effects if model.dim(dim).labels is not None]:
-        if not any(name not in sampled and _has_population(model, model.priors[name], dim) for name in effects[dim]):
-            del effects[dim]
-    return effects
+    possible = {name for name, dim in model.dims.items() if dim.origin != "dim" or name in pointed_at}
+    candidates = {
+        name: [dim for dim in prior.ref.dims if dim in possible and _has_population(model, prior, dim)]
+        for name, prior in model.priors.items()
+    }
+    plain = {dims[0] for dims in candidates.values() if len(dims) == 1}
+    believed = {dim for name in top_level_priors(model) for dim in model.priors[name].ref.dims}
+
+    def likeliest(prior: Prior, dims: list[str]) -> str:
+        """In `u[subject, load] ~ Normal(m[load], tau)`, the subjects are a sample and the conditions are not."""
+        return min(
+            dims, key=lambda d: (model.dim(d).labels is not None, d in prior.dist.dims, d not in plain, d in believed)
+        )
+
+    groupings = {likeliest(model.priors[name], dims) for name, dims in candidates.items() if dims}
+    return {
+        dim: [name for name, prior in model.priors.items() if dim in prior.ref.dims]
+        for dim in model.dims
+        if dim in groupings
+    }
 
 
 def top_level_priors(model: Model) -> list[str]:

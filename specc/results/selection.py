@@ -26,7 +26,7 @@ def own_dimensions(problem: Problem, quantities: Sequence[Quantity]) -> list[str
     spec does not spell out. Eight schools and a dozen cues group no rows, so only their number counts.
     """
     model = problem.model
-    groupings = _groupings(problem)
+    groupings = group_effects(model).keys() & {column.ref.type.dim for column in model.columns.values()}
     unspelt = [name for name, dim in model.dims.items() if not _is_spelt_out(dim)]
     own = [dim for dim in unspelt if dim in groupings or _is_basis(model, dim)]
     may_be_long = [*unspelt, *group_effects(model)]
@@ -39,19 +39,6 @@ def own_dimensions(problem: Problem, quantities: Sequence[Quantity]) -> list[str
         if not long:
             return own
         own.append(max(long, key=problem.dataset.size))
-
-
-def _groupings(problem: Problem) -> set[str]:
-    """One for each parameter that has a population. In `u[subject, load] ~ Normal(m[load], s)`, it is not `load`."""
-    model, effects = problem.model, group_effects(problem.model)
-    pointed_at = {column.ref.type.dim for column in model.columns.values()}
-    found = set()
-    for name in {name for names in effects.values() for name in names}.difference(top_level_priors(model)):
-        prior = model.priors[name]
-        dims = [dim for dim in prior.ref.dims if dim in effects and not _is_spelt_out(model.dim(dim))]
-        if dims:
-            found.add(max(dims, key=lambda dim: (dim not in prior.dist.dims, problem.dataset.size(dim))))
-    return found & pointed_at
 
 
 def _is_basis(model: Model, dim: str) -> bool:
