@@ -18,8 +18,11 @@ class Bell:
 
     def __init__(self, draws: Array, gradients: Array) -> None:
         count, size = draws.shape
-        spread, slopes = draws - draws.mean(0), gradients - gradients.mean(0)
-        self.scale = np.sqrt(diagonal_metric(spread, slopes, draws.var(0)))
+        spread, variance = draws - draws.mean(0), draws.var(0)
+        # A smooth density makes this product at least 1. Between hard bounds, only the draws tell the width.
+        gradients = np.where(variance * gradients.var(0) < 0.5, -spread / variance, gradients)
+        slopes = gradients - gradients.mean(0)
+        self.scale = np.sqrt(diagonal_metric(spread, slopes, variance))
         spread, slopes = spread / self.scale, slopes * self.scale
         if size <= min(_LARGEST_DENSE, count / 2):
             basis = np.eye(size)

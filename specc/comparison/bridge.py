@@ -96,9 +96,11 @@ def _annealed(landscape: Landscape, rng: Generator) -> LogEstimate:
     # The gap between the two ways is about the variance of a walker's sum, which falls as the rungs grow in number.
     ladder.tune(bell.standardised(early[:: ceil(len(early) / (2 * _SCOUTS))]))
     own, other = both_ways(late, _SCOUTS, _SCOUTED_RUNGS)
-    gap = np.clip(np.nan_to_num(np.median(own) - np.median(other), nan=np.inf), 0.25, 1e6)
+    possible = other[np.isfinite(other)]  # no rungs help a walker that starts where the density is 0
+    gap = np.nan_to_num(np.median(own) - np.median(possible)) if len(possible) else 0
     steps = _GRADIENTS_A_DRAW * chains * length // (2 * ladder.leaps)  # each way
-    rungs = max(1, min(ceil(_SCOUTED_RUNGS * gap / _GOOD_GAP), steps // _FEWEST_WALKERS))
+    wanted = _SCOUTED_RUNGS * np.clip(gap / _GOOD_GAP, 0.5, 1e6)
+    rungs = max(1, min(ceil(wanted), steps // _FEWEST_WALKERS))
     return _bridged(*both_ways(late, min(steps // rungs, _MOST_WALKERS), rungs))
 
 

@@ -25,7 +25,9 @@ class Null(NamedTuple):
     room: float  # to the nearer bound of its prior
 
     def of(self, points: Points) -> Array:
-        return points[self.name][:, *self.cell]
+        """Its values in a batch of points, as a view that can be written to."""
+        index: tuple[slice | int, ...] = (slice(None), *self.cell)
+        return points[self.name][index]
 
 
 def null_text(null: Mapping[str, float]) -> str:
@@ -44,7 +46,7 @@ def null_problem(problem: Problem, null: Mapping[str, float]) -> Problem:
 def at_nulls(points: Points, nulls: Sequence[Null]) -> Points:
     changed = points | {null.name: points[null.name].copy() for null in nulls}
     for null in nulls:
-        changed[null.name][:, *null.cell] = null.value
+        null.of(changed)[:] = null.value
     return changed
 
 
@@ -61,7 +63,7 @@ def nulls_for_ratio(problem: Problem, null: Mapping[str, float]) -> list[Null] |
             return None
         log_prior, room = _prior_at(problem, prior, float(value))
         for cell in [position] if position else np.ndindex(room.shape):
-            found.append(Null(prior.ref.name, cell, float(value), log_prior[cell], room[cell]))
+            found.append(Null(prior.ref.name, cell, float(value), float(log_prior[cell]), float(room[cell])))
     is_inside = all(each.room > 0 and np.isfinite(each.log_prior) for each in found)
     return found if is_inside and len(found) <= _MOST_AT_ONCE else None
 

@@ -63,7 +63,7 @@ def spec(tmp_path):
     [
         ({"b[x]": 0}, {"x": 0}),
         ({"b[x]": -1.5}, {"x": 0, "mean": -1.5 * X}),  # over ten SDs from every draw
-        ({"b[z]": 0.5, "a": 1}, {"a": 0, "z": 0, "mean": 1 + 0.5 * Z}),
+        pytest.param({"b[z]": 0.5, "a": 1}, {"a": 0, "z": 0, "mean": 1 + 0.5 * Z}, marks=pytest.mark.slow),
         pytest.param({"b": 0}, {"x": 0, "z": 0}, marks=pytest.mark.slow),
     ],
 )
@@ -174,6 +174,7 @@ def test_priors_that_give_no_bayes_factor(priors, null, cause):
         weighed(f"{TABLE}{priors}\nobserve y ~ Normal(b * x, 1)", {null: 0}, draws=100, chains=1)
 
 
+@pytest.mark.slow
 def test_the_command_sweeps_and_says_which_model_is_favoured(spec):
     done = command("evidence", spec, "--null", "b[x]=0", "--sweep", "width=0.5,1000", "--seed", 1, "--draws", 200)
     narrow, wide = (np.exp(marginal(x=w, z=w) - marginal(x=0, z=w)) for w in (0.5, 1000))
