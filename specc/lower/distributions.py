@@ -129,16 +129,16 @@ class Distributions:
         open_above = closed[1] and draft.ranges.at_most(high, upper)
         if dist.discrete:
             lower = -e.call("floor", -lower) - 1
-        at_lower = partial(self.tails, dist, lower, True, strict=closed[0] and not dist.discrete)
-        at_upper = partial(self.tails, dist, upper, True, strict=not closed[1])
+        strict = closed[0] and not dist.discrete, not closed[1]
+        at_lower = partial(self.tails, dist, lower, True, strict[0])
+        at_upper = partial(self.tails, dist, upper, True, strict[1])
         if open_below or open_above:
             if open_below and open_above:
                 return e.Const(0)
             return at_upper()[0] if open_below else at_lower()[1]
-        (below_lower, above_lower), (below_upper, above_upper) = at_lower(), at_upper()
-        # F(b) - F(a) equals S(a) - S(b); the pair of smaller numbers is the one that does not cancel.
-        larger = self.context.name("log_outer_mass", m.minimum(below_upper, above_lower))
-        smaller = m.minimum(below_lower, above_upper)
+        if _is_mixed(dist):
+            return self._mass_by_arm(dist, lower, upper, strict)
+        larger, smaller = self._outer_masses(at_lower(), at_upper())
         if not dist.traits.symmetric:
             return m.log_difference(larger, smaller)
         # Under a huge scale even these cancel, and a sampler takes the rounding for a mode. But the density is level.
@@ -155,6 +155,25 @@ class Distributions:
                 self.context.name("log_between", difference),
             )
         return m.where(level, rectangle, difference)
+
+    def _outer_masses(self, at_lower: Tails, at_upper: Tails) -> tuple[e.Expr, e.Expr]:
+        """F(b) - F(a) equals S(a) - S(b); the pair of smaller numbers is the one that does not cancel."""
+        (below_lower, above_lower), (below_upper, above_upper) = at_lower, at_upper
+        larger = self.context.name("log_outer_mass", m.minimum(below_upper, above_lower))
+        return larger, m.minimum(below_lower, above_upper)
+
+    def _mass_by_arm(self, dist: e.Dist, lower: e.Expr, upper: e.Expr, strict: tuple[bool, bool]) -> e.Expr:
+        """In a gap between a mixture's arms, both tails of the whole are large, and cancel."""
+        if not _is_mixed(dist):
+            ends = self.tails(dist, lower, True, strict[0]), self.tails(dist, upper, True, strict[1])
+            larger, smaller = self._outer_masses(*ends)
+            smaller = self.context.name("log_excess_mass", smaller)
+            some = self.context.name("has_mass", larger > smaller)
+            return m.where(some, m.log_difference(m.where(some, larger, 0), m.where(some, smaller, -1)), -inf)
+        if dist.family == "Shifted":
+            return self._mass_by_arm(dist.inner[0], lower - dist.args[1], upper - dist.args[1], strict)
+        logs = [self._nested()._mass_by_arm(arm, lower, upper, strict) for arm in dist.inner]
+        return weighted_sum(self.context, dist, dict(enumerate(logs)), guarded=True) + self._arms_valid(dist)
 
     def tails(self, dist: e.Dist, y: e.Expr, may_be_infinite: bool = False, strict: bool = False) -> Tails:
         """log P(Y ≤ y) and log P(Y > y), for any y. With `strict`, a Point at y belongs to the upper tail."""
@@ -241,6 +260,10 @@ class Distributions:
         alike = context.draft.readable and same_support(context.draft, mixture)
         logs = [arm_density(arm, values[0], alike) for arm in mixture.inner]
         return weighted_sum(context, mixture, dict(enumerate(logs)), guarded=not self.checked)
+
+
+def _is_mixed(dist: e.Dist) -> bool:
+    return _is_mixed(dist.inner[0]) if dist.family == "Shifted" else bool(dist.weights)
 
 
 def at_or_above(dist: e.Dist, bound: e.Expr) -> e.Expr:

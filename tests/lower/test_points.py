@@ -44,7 +44,7 @@ def test_simulated_values_lie_on_a_point_as_often_as_it_says(name):
     [
         *_cases("stan", CASES),
         *_cases("native", BRANCHING),
-        *_cases("numpyro", BRANCHING[:3]),
+        *_cases("numpyro", (*BRANCHING[:3], "truncated to a gap")),
         *_cases("pymc", EVERYDAY),
     ],
 )

@@ -105,7 +105,16 @@ CASES = {
     "truncated counts": Case("Hurdle(p, Poisson(3 * s)) in [0, 5]", _COUNTS,
                              lambda y: _hurdle(p, _zero_truncated(counts))(y)
                              / (1 - (1 - p) * counts.sf(5) / counts.sf(0)), "int"),
-    "censored": Case("Hurdle(p, LogNormal(m, s)) censored [-inf, top]", _AMOUNTS[:-1] + (4,),
+    "truncated to a gap": Case(
+        "Mixture(p: Normal(m - 9, s), (1 - p) * q: Normal(m + 9, s), (1 - p) * (1 - q): Point(20)) in [-1, 3]", _SIGNED,
+        lambda y: (p * bell.pdf(y + 9) + (1 - p) * q * bell.pdf(y - 9))
+        / (p * (bell.sf(8) - bell.sf(12)) + (1 - p) * q * (bell.cdf(-6) - bell.cdf(-10)))),
+    "shifted, truncated to a gap": Case(
+        "Shifted(Mixture(p: Normal(m - 19, s), 1 - p: Normal(m + 19, s)), at) in [-1, top]", _SIGNED,
+        lambda y: (p * bell.pdf(y - at + 19) + (1 - p) * bell.pdf(y - at - 19))
+        / (p * (bell.sf(18 - at) - bell.sf(top - at + 19))
+           + (1 - p) * (bell.cdf(top - at - 19) - bell.cdf(-20 - at)))),
+    "censored": Case("Hurdle(p, LogNormal(m, s)) censored [-inf, top]", (*_AMOUNTS[:-1], 4),
                      lambda y: np.where(y >= top, (1 - p) * skewed.sf(top), _hurdle(p, skewed.pdf)(y))),
     "censored counts": Case("Hurdle(p, Poisson(3 * s)) censored [-inf, 3]", _COUNTS,
                             lambda y: np.where(y >= 3, (1 - p) * counts.sf(2) / counts.sf(0),

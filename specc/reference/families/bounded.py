@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -45,18 +46,20 @@ class Truncated(Restricted):
     is_bell: bool  # of a location and a scale, so that it is level across an interval that holds next to nothing
 
     @cached_property
-    def _ends(self) -> tuple[Tails, Tails]:
-        return self.inner.tails(self.lower, strict=True), self.inner.tails(self.upper)
+    def _ends(self) -> tuple[Any, Any]:
+        return self.inner.edge(self.lower, strict=True), self.inner.edge(self.upper)
 
     @cached_property
     def _is_level(self) -> Array:
         """Where the interval is so narrow, beside the scale, that the tails at its ends cancel."""
+        if not self.is_bell:
+            return np.asarray(False)
         start, end = self._ends
-        return self.is_bell & (np.maximum(end[0] - start[0], start[1] - end[1]) < LEVEL_INTERVAL)
+        return np.maximum(end[0] - start[0], start[1] - end[1]) < LEVEL_INTERVAL
 
     @cached_property
     def _log_mass(self) -> Array:
-        between = sp.log_mass(*self._ends)
+        between = self.inner.log_mass(*self._ends)
         if not self._is_level.any():
             return between
         rectangle = np.log(self.upper - self.lower) + self.inner.logpdf((self.lower + self.upper) / 2)
@@ -70,8 +73,9 @@ class Truncated(Restricted):
         return super().logpdf(*values) - self._log_mass
 
     def tails(self, y: Array, strict: bool = False) -> Tails:
-        (start, end), here = self._ends, self.inner.tails(y, strict)
-        tails = sp.balanced(sp.log_mass(start, here) - self._log_mass, sp.log_mass(here, end) - self._log_mass)
+        (start, end), here = self._ends, self.inner.edge(y, strict)
+        before, after = self.inner.log_mass(start, here), self.inner.log_mass(here, end)
+        tails = sp.balanced(before - self._log_mass, after - self._log_mass)
         if self._is_level.any():
             below, above = (np.log(part / (self.upper - self.lower)) for part in (y - self.lower, self.upper - y))
             tails = np.where(self._is_level, below, tails[0]), np.where(self._is_level, above, tails[1])

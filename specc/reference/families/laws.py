@@ -45,6 +45,14 @@ class Law(ABC):
         """With `strict`, the mass at `y` itself belongs to the upper tail."""
         raise TypeError(f"{type(self).__name__} has no CDF")
 
+    def edge(self, y: Array, strict: bool = False) -> Any:
+        """What `log_mass` needs to know about one end of an interval."""
+        return self.tails(y, strict)
+
+    def log_mass(self, start: Any, end: Any) -> Array:
+        """Between two results of `edge`."""
+        return sp.log_mass(start, end)
+
     def on_point(self, y: Array) -> Array:
         """Where `y` is one of its Points. Among continuous values, `logpdf` is a probability there."""
         return np.asarray(False)
@@ -161,6 +169,12 @@ class Shifted(Law):
     def tails(self, y: Array, strict: bool = False) -> Tails:
         return self.inner.tails(y - self.shift, strict)
 
+    def edge(self, y: Array, strict: bool = False) -> Any:
+        return self.inner.edge(y - self.shift, strict)
+
+    def log_mass(self, start: Any, end: Any) -> Array:
+        return self.inner.log_mass(start, end)
+
     def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
         first, *rest = self.inner.draw(rng, cells)
         return first + self.shift, *rest
@@ -221,6 +235,13 @@ class Mixture(Law):
     def tails(self, y: Array, strict: bool = False) -> Tails:
         lowers, uppers = zip(*(arm.tails(y[..., None], strict) for arm in self.arms), strict=True)
         return sp.balanced(self._weighted(list(lowers)), self._weighted(list(uppers)))
+
+    def edge(self, y: Array, strict: bool = False) -> Any:
+        return [arm.edge(y[..., None], strict) for arm in self.arms]
+
+    def log_mass(self, start: Any, end: Any) -> Array:
+        """Arm by arm, since in a gap between arms both tails of the whole are large, and cancel."""
+        return self._weighted([arm.log_mass(*ends) for arm, *ends in zip(self.arms, start, end, strict=True)])
 
     def draw(self, rng: Generator, cells: Shape) -> tuple[Array, ...]:
         weights = np.concatenate([np.broadcast_to(w, (*cells, w.shape[-1])) for w in self.log_weights], axis=-1)
