@@ -6,6 +6,7 @@ with paper_style():
 finish_figure(figure, "figure.pdf")
 """
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from io import BytesIO
@@ -20,6 +21,7 @@ from matplotlib.rcsetup import cycler
 from specc.arrays import Array
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, write_files
+from specc.plots.fonts import borrow_letters
 from specc.plots.lettering import fit_text
 from specc.words import printable, some_of
 
@@ -68,7 +70,8 @@ class _PaperFigure(Figure):
 @contextmanager
 def paper_style() -> Iterator[None]:
     """Draw inside this: text takes its settings when it is made."""
-    with matplotlib.rc_context(_STYLE):
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", r"Glyph \d+ .* missing from")  # `borrow_letters` says so once
         yield
 
 
@@ -112,6 +115,7 @@ def letter(figure: Figure, may_grow: bool = True) -> bool:
     if not isinstance(figure, _PaperFigure) or figure.is_lettered:
         return True
     figure.is_lettered = True
+    borrow_letters(figure)
     return fit_text(figure, may_grow)
 
 

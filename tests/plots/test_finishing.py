@@ -148,3 +148,13 @@ def test_the_flags(tmp_path, monkeypatch):
     for size in ("600x400", "0x4", "nanx4", "6"):
         assert "inches" in refusal("plot", "m.cog", "-o", "g.png", "--size", size)
     assert not (tmp_path / "g.png").exists()
+
+
+@pytest.mark.parametrize(("title", "said"), [("\U0001d4ab(A)", 0), ("a \U0010fffd", 1)], ids=["in STIX", "in no font"])
+def test_a_letter_that_the_font_lacks_is_borrowed_or_warned_of_once(title, said, tmp_path):
+    with paper_style():
+        figure, (panel,) = new_figure()
+        heading = panel.set_title(title)
+    _, warned = warnings_of(finish_figure, figure, tmp_path / "f.svg")
+    assert len(warned.splitlines()) == warned.count("no installed font has") == said
+    assert len(heading.get_fontfamily()) == 2 - said
