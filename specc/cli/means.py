@@ -78,7 +78,7 @@ def _is_shown(record: Result, curves: dict[str, list[float]]) -> bool:
 
 def _print_records(records: Sequence[Result], interval: str) -> None:
     """All are means of one thing, or all are pairs of one column."""
-    from specc.results import estimate_texts
+    from specc.results import estimate_texts, probability_text
 
     first, are_pairs = records[0], "column" in records[0]
     places = [[*first["at"], *([first["column"]] if are_pairs else [])]]
@@ -89,15 +89,10 @@ def _print_records(records: Sequence[Result], interval: str) -> None:
         numbers.append(estimate_texts(record | {"ess_bulk": nan, "r_hat": nan})[:3])
         if are_pairs:
             places[-1].append(f"{_label(record['later'])} - {_label(record['earlier'])}")
-            numbers[-1].append(_probability(record["p_positive"]))
+            numbers[-1].append(probability_text(record["p_positive"]))
     widths = [max(map(len, column)) for column in zip(*places, strict=True)]
     headers, *rows = ([*map(str.ljust, place, widths), *own] for place, own in zip(places, numbers, strict=True))
     print_table(headers, rows, numeric=True)
-
-
-def _probability(share: float) -> str:
-    """No number of draws shows that it is 0 or 1."""
-    return "> 0.999" if share > 0.999 else "< 0.001" if share < 0.001 else f"{share:.3f}"
 
 
 def _label(label: str | float) -> str:

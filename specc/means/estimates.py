@@ -77,7 +77,8 @@ def cells(axes: Sequence[GridAxis], part: Measured) -> Iterator[dict[str, str | 
 def estimates_of(draws: Array, interval: float) -> Array:
     """`ESTIMATE` along a last axis, in the place of the draws along the first."""
     ends = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2], axis=0)
-    return np.stack([draws.mean(0), draws.std(0, ddof=int(len(draws) > 1)), *ends], axis=-1)
+    moved = draws - draws[0]  # so that a constant keeps its digits, and has an SD of exactly 0
+    return np.stack([draws[0] + moved.mean(0), moved.std(0, ddof=int(len(draws) > 1)), *ends], axis=-1)
 
 
 def differences(draws: Array, position: int) -> Iterator[tuple[int, int, Array]]:

@@ -39,7 +39,7 @@ def marginal_means(
     target = find_target(problem, of)
     paired = {_name(text): text for text in pairs}
     axes = read_axes(problem, target, [*by, *(text for name, text in paired.items() if name not in map(_name, by))])
-    groupings = read_groupings(problem.model, axes, typical, new)
+    groupings = read_groupings(problem.spec, axes, typical, new)
     listed = e.without(target.dims, [*target.used.dims, *(axis.dim for axis in axes)])
     axes += [whole_dimension(problem, dim) for dim in listed]
     positions = [at for at, axis in enumerate(axes) if axis.name in paired]

@@ -1,21 +1,25 @@
-"""Quicker ways to the two things that a grid spends its time on: `sum(b * X, term)`, and a plain family's mean."""
+"""Quicker ways to what a grid spends its time on: `sum(b * X, term)`, a softmax, and a plain family's mean."""
 
-from math import prod
+from math import inf, prod
 
 import numpy as np
 from scipy import special
 
-from specc.ir import Event
+from specc.arrays import Array
+from specc.ir import Event, constant
 from specc.ir import expr as e
 from specc.reference import Evaluator, Named, combine, framed, law_of
 from specc.reference.expectations.closed_forms import MEANS
 from specc.reference.families.laws import Plain
+from specc.reference.families.special import laid_out_for_reducing
 
 _RATING_CDFS = {"OrderedLogistic": special.expit, "OrderedProbit": special.ndtr}
+_COUNTS = ("Poisson", "NegativeBinomial", "Binomial", "BetaBinomial")
+_RARELY_ABOVE_ZERO = 1e-9  # a probability below which 1 less that of 0 may have lost its digits
 
 
 class Contracting(Evaluator):
-    """Takes a sum of products as one matrix product, without storing the products."""
+    """Takes a sum of products as one matrix product, and a softmax without the way through its logarithm."""
 
     def compute(self, expr: e.Expr) -> Named:
         match expr:
@@ -23,7 +27,13 @@ class Contracting(Evaluator):
                 first, second = map(self.value, factors)
                 if dim in first.dims and dim in second.dims:
                     return contracted(first, second, (dim,))
+            case e.Along("softmax", (scores,), dim):
+                return self.along(_softmax, self.value(scores), (dim,))
         return super().compute(expr)
+
+
+def _softmax(scores: Array) -> Array:
+    return special.softmax(laid_out_for_reducing(scores), axis=-1)
 
 
 def contracted(first: Named, second: Named, summed: e.Dims) -> Named:
@@ -49,6 +59,8 @@ def plain_mean(evaluator: Evaluator, dist: e.Dist) -> Named | None:
     if dist.family == "Shifted":
         inner = plain_mean(evaluator, dist.inner[0])
         return inner and combine(np.add, inner, evaluator.value(dist.args[1]))
+    if dist.family == "Truncated":
+        return _without_zero(evaluator, dist)
     if dist.weights and dist.over is None:
         return _mixed(evaluator, dist)
     if dist.family not in MEANS or dist.traits.coding or dist.traits.event is not Event.SCALAR:
@@ -58,6 +70,18 @@ def plain_mean(evaluator: Evaluator, dist: e.Dist) -> Named | None:
     assert isinstance(law, Plain)
     means = MEANS[dist.family](*law.arguments)
     return framed(frame, means) if law.valid.all() and not np.isnan(means.sum()) else None
+
+
+def _without_zero(evaluator: Evaluator, dist: e.Dist) -> Named | None:
+    """The count of a `Hurdle`. Its zeros added nothing to the mean, so only their probability matters."""
+    counts = dist.inner[0]
+    if counts.family not in _COUNTS or tuple(map(constant, dist.args[1:])) != (1, inf):
+        return None
+    if not (whole := plain_mean(evaluator, counts)):
+        return None
+    frame = (*evaluator.outer, *counts.dims)
+    above_zero = -np.expm1(law_of(evaluator, counts, frame).logpdf(np.zeros((1,) * len(frame))))
+    return combine(np.divide, whole, framed(frame, above_zero)) if above_zero.min() > _RARELY_ABOVE_ZERO else None
 
 
 def _mixed(evaluator: Evaluator, dist: e.Dist) -> Named | None:

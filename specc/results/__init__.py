@@ -10,5 +10,5 @@ from specc.results.posterior import Mode, Posterior, Run, Search
 from specc.results.quantities import Quantity, as_quantity, find_quantities, is_per_row, model_quantities
 from specc.results.selection import each_correlation_once, shown_by_default
 from specc.results.statistics import Summary, ess_and_r_hat_by_cell
-from specc.results.summary import estimate_texts, headline, summarise
+from specc.results.summary import estimate_texts, headline, probability_text, summarise
 from specc.results.tables import TABLE_ENDINGS, check_table_path, write_table

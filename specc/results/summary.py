@@ -71,6 +71,11 @@ def headline(posterior: Posterior) -> str:
     return "\n".join(lines)
 
 
+def probability_text(share: float) -> str:
+    """No number of draws shows that it is 0 or 1."""
+    return "> 0.999" if share > 0.999 else "< 0.001" if share < 0.001 else f"{share:.3f}"
+
+
 def estimate_texts(row: dict[str, float]) -> list[str]:
     """Mean, sd, interval, ESS and R-hat."""
     mean, sd, lower, upper = _with_enough_digits([row[key] for key in ("mean", "sd", "lower", "upper")], row["sd"])

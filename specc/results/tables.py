@@ -12,7 +12,7 @@ from specc.data import write_csv
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, replacing
 from specc.results import latex
-from specc.results.summary import estimate_texts
+from specc.results.summary import estimate_texts, probability_text
 from specc.words import printable
 
 if TYPE_CHECKING:
@@ -62,6 +62,8 @@ def _columns(table: DataFrame, interval: str) -> list[_Column]:
     for name, values in table.items():
         if has_estimates and name == "mean":
             columns += _estimates(table, interval)
+        elif has_estimates and name == "p_positive":
+            columns.append(("P(> 0)", ["" if math.isnan(x) else probability_text(x) for x in values], True))
         elif not (has_estimates and name in _ESTIMATE):
             columns.append((str(name), _texts(values), values.dtype.kind in "iuf"))
     return columns

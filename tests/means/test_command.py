@@ -129,3 +129,9 @@ def test_a_smooth_follows_a_curve():
     fit, _ = warnings_of(model.fit, data=data, seed=1)
     result, _ = warnings_of(fit.means, "x=1,2,3,4,5")
     assert [row["mean"] for row in result["means"]] == pytest.approx(np.sin([1, 2, 3, 4, 5]), abs=0.13)
+
+
+def test_a_table_for_a_paper_has_the_terminals_probabilities(made_up, tmp_path):
+    warnings_of(made_up.means, "n=2,3", pairs="n", output=tmp_path / "t.md")
+    header, _, first, _, pair = (tmp_path / "t.md").read_text().splitlines()[:5]
+    assert [line.split("|")[-2].strip() for line in (header, first, pair)] == ["P(> 0)", "", "> 0.999"]

@@ -27,6 +27,7 @@ dim gap = 2
 """
 B = around(rng, 0.5, 0.1)
 ETA = B[:, None, None] * np.array([X, X + 1])  # [draw, g, row]
+P = np.broadcast_to(B[:, None, None], ETA.shape)
 BY_OPTION = ETA[:, :, None] * [[1], [2], [3]]  # [draw, g, option, row]
 BELOW = special.ndtr(np.array([[-np.inf], [1], [2], [np.inf]]) - ETA[:, :, None])
 
@@ -44,6 +45,8 @@ def fitted(observe):
         ("y ~ Normal(eta, 1) in [0, inf]", None, stats.truncnorm(-ETA, np.inf, ETA).mean()),
         ("y ~ Hurdle(logistic(eta), Gamma(2, b))", None, special.expit(-ETA) * 2 / B[:, None, None]),
         ("k ~ Hurdle(0.2, Poisson(exp(eta)))", None, 0.8 * np.exp(ETA) / -np.expm1(-np.exp(ETA))),
+        ("k ~ Hurdle(0.2, NegativeBinomial(exp(eta), 1))", None, 0.8 * (1 + np.exp(ETA))),
+        ("k ~ Hurdle(0.2, Binomial(n, b))", None, 0.8 * TRIES * P / (1 - (1 - P) ** TRIES)),
         ("log(y) ~ Normal(eta, 1)", None, ETA),
         ("log(y) ~ Normal(eta, 1)", "y", np.exp(ETA + 0.5)),
         ("pick ~ Categorical(softmax(eta * index(side), side))", None, special.softmax(BY_OPTION, axis=2)),
@@ -101,3 +104,13 @@ def test_a_dimension_of_a_wide_outcome_is_kept_if_asked():
 def test_refusals(observe, of, message):
     with pytest.raises(SpeccError, match=message):
         means_of(fitted(observe), "g", of=of)
+
+
+def test_a_value_that_no_parameter_enters_has_no_spread():
+    (record,) = means_of(fitted("y ~ Normal(eta, 1)"), of="k / n")["means"]
+    assert record["sd"] == 0 and record["mean"] == record["lower"] == pytest.approx(np.mean(TRIES % 4 / TRIES))
+
+
+def test_a_hurdles_count_that_is_hardly_ever_above_zero_is_one():
+    (record,) = means_of(fitted("k ~ Hurdle(0.2, NegativeBinomial(exp(eta - 40), 2))"))["means"]
+    assert record["mean"] == pytest.approx(0.8)

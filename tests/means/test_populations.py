@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
-from specc import SpeccError
+from specc import Fit, SpeccError
+from specc.frontend import parse_spec
+from specc.problem import bind, fix_parameters
+from specc.results import Posterior
 from support.marginal import around, assert_estimates, means_of
-from support.posteriors import fit_with_draws, frames
+from support.posteriors import RUN, fit_with_draws, frames
 
 rng = np.random.default_rng(2)
 N, DRAWS = 48, 200
@@ -197,3 +200,11 @@ def test_priors_that_give_no_such_member(prior, option, message):
     fit = fitted(f"u[subject] ~ {prior}\nobserve y ~ Normal(u[subject], 1)", u=np.sort(U))
     with pytest.raises(SpeccError, match=message):
         means_of(fit, **{option: ["subject"]})
+
+
+def test_a_grouping_whose_sd_is_fixed_at_zero_may_still_be_named():
+    text = TABLE + "regression mu = 1 + (1 | item) { intercept ~ Normal(0, 1), sd ~ HalfNormal(1) }\n"
+    whole = bind(parse_spec(text + "observe y ~ Normal(mu, 1)"), frames(t=COLUMNS))
+    problem = bind(fix_parameters(whole.spec, {"mu_sd_item": 0.0}, whole.dataset.labels), frames(t=COLUMNS))
+    fit = Fit(Posterior(problem, {"mu_intercept": M.reshape(2, -1)}, {"diverging": np.zeros((2, DRAWS // 2))}, RUN))
+    assert_estimates(means_of(fit, new=["item"])["means"], M)
