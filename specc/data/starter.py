@@ -16,7 +16,7 @@ from specc.data.spelling import listed, loose, quoted, sorted_labels
 from specc.errors import Span, SpeccError
 from specc.files import expanded, replacing
 from specc.ir import FreshNames
-from specc.syntax import RESERVED, format_spec
+from specc.syntax import RESERVED, format_spec, spec_string
 
 _MOST_LEVELS = 12  # to be written out
 _MOST_COLUMNS = 300  # keeps the spec far below its size limit
@@ -121,10 +121,6 @@ def as_factor(column: FileColumn, most_listed: int = _MOST_LEVELS, longest: int 
     if len(levels) <= most_listed and all(level.isprintable() and len(level) <= longest for level in levels):
         return Description(f"factor({', '.join(map(spec_string, levels))})", missing, count, levels)
     return Description("factor", missing, count)
-
-
-def spec_string(text: str) -> str:
-    return '"' + text.replace('"', '""') + '"'
 
 
 def _identifier(header: str) -> str:

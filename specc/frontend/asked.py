@@ -9,7 +9,7 @@ from specc.frontend.phrases import Context
 from specc.frontend.scope import Scope
 from specc.ir import substitute
 from specc.ir.expr import Dims, Expr, Ref
-from specc.syntax import RESERVED, parse_expression
+from specc.syntax import RESERVED, parse_expression, spec_string
 
 _FLAG = "--expr"
 _NAME = r"[^\W\d][\w\u0300-\u036f\u0900-\u0e4e]*'*"
@@ -71,10 +71,10 @@ def _with_quoted_labels(scope: Scope, text: str) -> str:
         labels = _labels(scope, ref.dims, element[2]) if ref else None
         if not labels:
             return element[0]
-        subscripts = (dim + '="' + label.replace('"', '""') + '"' for dim, label in labels.items())
+        subscripts = (f"{dim}={spec_string(label)}" for dim, label in labels.items())
         return f"{element[1]}[{', '.join(subscripts)}]"
 
-    return re.sub(rf"({_NAME})\[([^\[\]]+)\]", quote, text)
+    return re.sub(rf"({_NAME})\[((?:[^\[\]]|(?<![\w'])\[[^\[\]]*\])+)\]", quote, text)  # a label may hold `[ms]`
 
 
 def _labels(scope: Scope, dims: Dims, inside: str) -> dict[str, str] | None:

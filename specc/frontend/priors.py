@@ -48,6 +48,8 @@ def prior(context: Context, node: Node, comment: str) -> Prior:
         _check_ordered(modifiers["ordered"], dist, ordered)
     statement = Prior(ref, dist, scope.source.span(node), ordered, _coordinates(modifiers, dist), comment)
     scope.declare_result(ref, name)
+    if dist.core.traits.event is Event.MATRIX:
+        scope.correlations[ref.name] = set(dist.event_dims)
     scope.causes[ref.name] = Causes(latent=ref.name) if dist.discrete else Causes(continuous=ref.name)
     scope.depths[ref] = scope.depth(dist) + 1
     scope.parameter_cells += scope.cells(dims)

@@ -52,6 +52,7 @@ class Scope:
     label_uses: list[LabelUse] = field(default_factory=list)
     lines: dict[str, int] = field(default_factory=dict)  # where each value is declared, those still to come included
     results: set[str] = field(default_factory=set)  # parameters and reports
+    correlations: dict[str, set[str]] = field(default_factory=dict)  # the two axes of each correlation matrix
     observations: dict[str, int] = field(default_factory=dict)  # each name, and how often it was wanted
     causes: dict[str, Causes] = field(default_factory=dict)
     shared: dict[Expr, Expr] = field(default_factory=dict)  # equal nodes as one object, which compares at once

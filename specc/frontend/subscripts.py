@@ -1,11 +1,32 @@
 """`x[…]`: which axis each subscript consumes. Their order never matters."""
 
+from specc.errors import SpeccError
 from specc.frontend.phrases import Arguments, Phrase
-from specc.ir.expr import Dims, Expr, Position, base, take, twin, without
+from specc.ir.expr import Dims, Expr, Position, Ref, base, take, twin, without
+from specc.syntax import one_line, spec_string
 from specc.words import did_you_mean
 
 
 def subscript(subject: Phrase, arguments: Arguments) -> Expr:
+    dims = subject.value.dims
+    try:
+        return _picked(subject, arguments)
+    except SpeccError as problem:
+        raise _unquoted_label(arguments, dims) or problem from None
+
+
+def _unquoted_label(arguments: Arguments, dims: Dims) -> SpeccError | None:
+    """`b[load(high-low)]` is how a summary prints it, but in a spec that is a call."""
+    written = [(index, one_line(index.node)) for index in arguments.positional if index.label is None]
+    written += [(first, f"{one_line(first.node)}:{one_line(second.node)}") for first, second in arguments.pairs]
+    labels = {label.replace(" ", ""): label for dim in dims for label in arguments.owner.scope.labels(dim) or ()}
+    for index, text in written:
+        if not index.scope.is_dim(text) and (label := labels.get(text.replace(" ", ""))):
+            return index.error(f"in a spec, a label needs quotes: {spec_string(label)}.")
+    return None
+
+
+def _picked(subject: Phrase, arguments: Arguments) -> Expr:
     value = subject.value
     if arguments.pairs:
         raise arguments.pairs[0][0].error("a subscript cannot be a range. To name an axis, write [dimension=label].")
@@ -28,6 +49,10 @@ def subscript(subject: Phrase, arguments: Arguments) -> Expr:
         mapping[_factor_axis(subject, index, factors, without(value.dims, mapping))] = index.value
     labels = [index for index in arguments.positional if index.label is not None]
     free = without(value.dims, mapping)
+    if len(labels) == 2 and isinstance(value, Ref) and set(free) == subject.scope.correlations.get(value.name):
+        # The matrix is symmetric, so either label may take either axis.
+        mapping |= {axis: index.pointing_into(axis) for axis, index in zip(free, labels, strict=True)}
+        return take(value, mapping)
     for index in sorted(labels, key=lambda index: len(_declaring(index, free)) != 1):
         axis = _label_axis(subject, index, free, without(free, mapping))
         mapping[axis] = index.pointing_into(axis)

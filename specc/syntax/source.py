@@ -61,3 +61,8 @@ def read_spec(path: PathLike) -> str:
 def _check_size(size: int, file: str) -> None:
     if size > SPEC_BYTES:
         raise SpeccError(f"the spec is larger than the limit of {SPEC_BYTES:,} bytes.", Span(file, 1))
+
+
+def spec_string(text: str) -> str:
+    """A label or a path in quotes, as a spec writes it."""
+    return '"' + text.replace('"', '""') + '"'

@@ -52,7 +52,7 @@ x = v[n] | is a number
 x = v[4] | not a label
 x = v[1, 2] | too many subscripts
 x = v[1:2] | range
-x = R[1, 2] | Name the axis
+S = R * v ; x = S[1, 2] | Name the axis
 x = R[k] | Name the axis
 x[k] = y | 'y' has one value for each 't'
 x[k, k] = 1 | [k, k']

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.starter import ROWS, Description, read_starter_file, spec_string
+from specc.data.starter import ROWS, Description, read_starter_file
 from specc.errors import Span, SpeccError
 from specc.frontend import PRIOR_CLASSES, LoneFormula, parse_spec, read_formula
 from specc.ir import FreshNames
@@ -14,7 +14,7 @@ from specc.problem.regression_warnings import RegressionRows
 from specc.problem.starter.likelihoods import LIKELIHOODS, OWN_NAMES, better_family, known_family
 from specc.problem.starter.scaled_priors import prior_lines, rounded_up, sd_width
 from specc.problem.starter.table import column_types, table_lines
-from specc.syntax import format_spec
+from specc.syntax import format_spec, spec_string
 
 _OPENING = "# Read each line marked REVIEW before you fit. 'specc plot SPEC --kind ppc' shows what the priors expect."
 _ON_PRIORS = (

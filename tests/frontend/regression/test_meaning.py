@@ -193,3 +193,14 @@ def test_an_intercept_at_zero_is_left_out_and_the_contrasts_stay():
     spec = regression("g", "{ intercept ~ Point(0), b ~ Normal(0, 2) }")
     expected = stats.norm.logpdf(0.3, 0, 2) + likelihood(0.3 * yx)
     assert specc.parse(spec).logp({"mu_b": [0.3]}, data=STUDY) == pytest.approx(expected)
+
+
+def test_a_correlation_is_reported_by_its_two_labels():
+    corr = np.array([[1, 0.1, 0.2], [0.1, 1, 0.3], [0.2, 0.3, 1]])
+    text = regression("(g + n | subject)") + 'report r = mu_corr_subject["n", "g(y-x)"]'
+    assert value_of(interpret(text, trial=STUDY), "r", mu_corr_subject=corr) == 0.3
+
+
+def test_an_asked_label_may_hold_brackets():
+    spec = parse_spec(regression("g", table=TABLE.replace('"x", "y"', '"x", "y [ms]"')))
+    assert spec.expressions(["2 * mu_b[g(y [ms]-x)]"]) == spec.expressions(['2 * mu_b["g(y [ms]-x)"]'])
