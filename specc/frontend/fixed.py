@@ -88,7 +88,7 @@ def _some_elements(
         owner = f"a model with an element of '{name}' fixed"
         scope.label_uses.append(LabelUse(dim, tuple(labels[dim]), span, complete=True, owner=owner))
 
-    whole: e.Expr = e.Const(0)
+    numbers = dict(cells)
     statements = list[Statement]()
     if free_cells := [cell for cell in all_cells if cell not in cells]:
         free = Dim(_fresh(scope, f"{name}_free"), "dim", span, tuple(map(",".join, free_cells)))
@@ -99,10 +99,14 @@ def _some_elements(
         dist = _looked_up(prior.dist, dict(zip(dims, pointers, strict=True)))
         assert isinstance(dist, e.Dist)
         statements += [free, replace(prior, ref=ref, dist=dist)]
-        whole = e.total(ref * _is_at(dims, pointers), ref.dims)
-    for cell, value in cells.items():
-        if value:
-            whole = whole + value * _is_at(dims, _places(scope, dims, cell, prior))
+        among_free = e.total(e.call("position", e.Position(free.name)) * _is_at(dims, pointers), ref.dims)
+        whole = e.take(ref, {free.name: among_free})
+    else:
+        whole = e.Const(numbers.popitem()[1])
+    # Each cell is picked and not summed, which keeps it plain that an SD is positive.
+    for value in dict.fromkeys(numbers.values()):
+        tests = (_is_at(dims, _places(scope, dims, cell, prior)) for cell in numbers if numbers[cell] == value)
+        whole = e.call("if", reduce(e.Expr.__or__, tests), value, whole)
     return [*statements, _redefined(scope, prior, _fresh(scope, f"{name}_all") if free_cells else name, whole)]
 
 

@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +12,7 @@ import numpy as np
 from specc.arrays import Array, Points
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, explained
+from specc.frontend import FixedValues
 from specc.ir.expr import Ref
 from specc.problem.binding import Problem
 from specc.words import did_you_mean
@@ -19,7 +21,7 @@ from specc.words import did_you_mean
 def read_point(problem: Problem, at: Mapping[str, Any] | PathLike, partial: bool = False) -> Points:
     """A batch of one point, with continuous parameters and nothing else: every one, unless it may be `partial`."""
     given, place = (at, None) if isinstance(at, Mapping) else (_read_object(Path(at)), Span(str(at)))
-    model = problem.model
+    model, given = problem.model, _without_fixed(problem, given)
     for name in given:
         if name in model.latents:
             raise SpeccError(f"'{name}' is discrete, so it is summed out and takes no value. Leave it out.", place)
@@ -32,6 +34,24 @@ def read_point(problem: Problem, at: Mapping[str, Any] | PathLike, partial: bool
     if not partial and (absent := [name for name in model.parameters if name not in given]):
         raise SpeccError(f"the point has no value for {', '.join(map(repr, absent))}.", place)
     return {name: _array(problem, model.priors[name].ref, value, place)[None] for name, value in given.items()}
+
+
+def _without_fixed(problem: Problem, given: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A point of the spec as it is written will do: what `--fix` took out is passed over."""
+    fixed, parameters = problem.spec.fixed, problem.model.parameters
+    if not fixed.values:
+        return given
+    written, kept = problem.spec.fixing(FixedValues()).model.parameters, {}
+    for name, value in given.items():
+        if name in written and name not in parameters:
+            if f"{name}_free" in parameters.keys() - written.keys():  # effects with one SD at 0
+                kept[f"{name}_free"] = value
+            continue
+        kept[name] = value
+        if name in fixed.values and _numbers(value).shape == problem.dataset.shape(dims := written[name].ref.dims):
+            is_free = [cell not in fixed.values[name] for cell in product(*map(problem.dataset.texts, dims))]
+            kept[name] = _numbers(value).ravel()[is_free]
+    return kept
 
 
 def _read_object(path: Path) -> dict[str, Any]:
@@ -55,12 +75,15 @@ def _read_object(path: Path) -> dict[str, Any]:
     return content
 
 
-def _array(problem: Problem, ref: Ref, value: Any, place: Span | None) -> Array:
-    shape = problem.dataset.shape(ref.dims)
+def _numbers(value: Any) -> Array:
     try:
-        array = np.asarray(value)
+        return np.asarray(value)
     except ValueError:  # lists of unequal length
-        array = np.asarray(None)
+        return np.asarray(None)
+
+
+def _array(problem: Problem, ref: Ref, value: Any, place: Span | None) -> Array:
+    shape, array = problem.dataset.shape(ref.dims), _numbers(value)
     if array.shape != shape or array.dtype.kind not in "iuf":
         lists = " of ".join(f"{size} {'lists' if dim != ref.dims[-1] else 'numbers'} (by {dim})"
                             for dim, size in zip(ref.dims, shape, strict=True))  # fmt: skip

@@ -86,6 +86,29 @@ def test_one_of_two_correlated_effects_with_an_sd_of_zero():
     assert logp({"tau[slope]": 0}, tau=[0.6], u=None, u_free=POINT["u"]) == pytest.approx(expected)
 
 
+@pytest.mark.parametrize(
+    ("fix", "shorter"),
+    [
+        ({"sigma": 2}, {"sigma": None}),
+        ({"w[q,a]": 3, "b[b]": 1}, {"w": np.delete(POINT["w"], 3), "b": [0.1, -0.2]}),
+        ({"spread": 0}, {"spread": None, "w": None}),
+        ({"tau[slope]": 0}, {"tau": [0.6], "u": None, "u_free": POINT["u"]}),
+    ],
+)
+def test_a_point_may_still_have_what_is_fixed(fix, shorter):
+    assert logp(fix) == logp(fix, **shorter)
+
+
+@pytest.mark.parametrize("element", ["p[q]", "tau[b]"])
+def test_the_other_elements_keep_their_bounds(element):
+    model = specc.parse("""
+        table t from "d.csv" { s: factor, f: factor("a", "b", "c"), y: real }
+        p[s] ~ Beta(2, 2)
+        tau[f] ~ HalfNormal(1)
+        observe y ~ Mixture(p[s]: Normal(0, tau[f]), 1 - p[s]: Normal(1, 1))""")
+    assert model.check(data=pd.DataFrame(ROWS), fix={element: 0.5})["warnings"] == []
+
+
 def fixed_problem():
     problem = problem_of(SPEC, t=ROWS)
     spec = fix_parameters(problem.spec, {"b[a]": 0.5, "tau[slope]": 0}, problem.dataset.labels)
