@@ -55,9 +55,11 @@ def _levels_looked_up(folder: Path) -> Iterator[None]:
     try:
         yield
     except UndeclaredLevels as error:
-        from specc.problem import with_levels_found
+        from specc.problem import look_up_levels
 
-        raise with_levels_found(error, folder) from None
+        error.folder = folder
+        look_up_levels(error, {})
+        raise
 
 
 class Model:

@@ -9,6 +9,7 @@ from typer.core import TyperGroup
 
 import specc
 from specc.cli.flags import Arguments
+from specc.errors import SpeccError
 
 # A new command is listed here, under the heading that `specc --help` gives it.
 HEADINGS = {
@@ -65,10 +66,24 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     def run(**flags: Any) -> None:
         for name, group in groups.items():
             flags[name] = group(**{flag: flags.pop(flag) for flag in members[name]})
-        function(**flags)
+        try:
+            function(**flags)
+        except SpeccError as error:
+            _complete(error, flags.get("inputs", {}).get("data"))
+            raise
 
     spelt_out = [flag.replace(kind=flag.KEYWORD_ONLY) for flags in members.values() for flag in flags.values()]
     run.__signature__ = Signature(spelt_out)  # type: ignore[attr-defined]
     run.__annotations__ = {flag.name: flag.annotation for flag in spelt_out}
     app.command(function.__name__.removesuffix("_"), help=function.__doc__)(run)
     return function
+
+
+def _complete(error: SpeccError, data: dict[str, str] | None) -> None:
+    """A spec is read before its data, so an error that lists a factor's levels has not seen --data."""
+    from specc.frontend import UndeclaredLevels
+
+    if data and isinstance(error, UndeclaredLevels):
+        from specc.problem import look_up_levels
+
+        look_up_levels(error, data)

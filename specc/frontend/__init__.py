@@ -11,6 +11,7 @@ from specc.frontend.regression import (
     FORMULA_FUNCTIONS,
     PRIOR_CLASSES,
     DesignMatrix,
+    Effect,
     LoneFormula,
     PredictorUse,
     Regression,

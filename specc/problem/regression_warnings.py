@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from specc.arrays import Array, quietly
-from specc.frontend import DesignMatrix, Regression
+from specc.frontend import DesignMatrix, Effect, FixedValues, Regression
 from specc.ir import expr as e
 from specc.problem.binding import Problem
 from specc.words import some_of
@@ -20,8 +20,14 @@ def regression_warnings(problem: Problem) -> list[str]:
     found = []
     for regression in problem.spec.regressions():
         rows = RegressionRows(problem, regression)
-        for design in regression.designs if rows.count else ():
-            messages = list(_constant_slopes(rows, design)) or _dependent_columns(rows, design)
+        designs = [_estimated(design, problem.spec.fixed) for design in regression.designs if rows.count]
+        for at, design in enumerate(designs):
+            messages = (
+                _single_level(rows, design)
+                or list(_constant_slopes(rows, design))
+                or _dependent_columns(rows, design)
+                or list(_repeated_effects(rows, design, designs[:at]))
+            )
             found += [f"{design.span}: in the regression '{regression.name}', {text}" for text in messages]
     return list(dict.fromkeys(found))
 
@@ -61,13 +67,58 @@ class RegressionRows:
         return columns
 
 
+def _estimated(design: DesignMatrix, fixed: FixedValues) -> DesignMatrix:
+    """Without the coefficients that `--fix` made numbers, or the effects whose SD it made 0."""
+
+    def is_gone(effect: Effect) -> bool:
+        role = "sd" if design.grouping else "b" if effect.parts else "intercept"
+        cells = fixed.values.get(design.names.get(role, ""), {})
+        value = cells.get((effect.label,), cells.get(()))
+        return value == 0 if design.grouping else value is not None
+
+    effects = tuple(effect for effect in design.effects if not is_gone(effect))
+    variables = {variable for effect in effects for variable in effect.variables}
+    return design._replace(effects=effects, slopes=tuple(slope for slope in design.slopes if slope[0] in variables))
+
+
+def _is_constant_within(values: Array, members: Array) -> bool:
+    _, first, level = np.unique(members, return_index=True, return_inverse=True)
+    return np.array_equal(values, values[first][level])
+
+
+def _single_level(rows: RegressionRows, design: DesignMatrix) -> list[str]:
+    if design.members is None or not design.effects or np.ptp(rows.of(design.members)):
+        return []
+    return [
+        f"all rows belong to one {design.grouping}, so the data cannot tell its own effects from the population's, and "
+        f"their SD reflects its prior. Take (… | {design.grouping}) out."
+    ]
+
+
+def _repeated_effects(rows: RegressionRows, design: DesignMatrix, earlier: list[DesignMatrix]) -> Iterator[str]:
+    """As in `(1 | subject) + (x | subject)`, or where two groupings divide the rows alike."""
+    for other in earlier:
+        columns = {frozenset(effect.parts) for effect in other.effects}
+        repeated = [effect.label for effect in design.effects if frozenset(effect.parts) in columns]
+        if not repeated or design.members is None or other.members is None:
+            continue
+        these, those = rows.of(design.members), rows.of(other.members)
+        if not (_is_constant_within(these, those) and _is_constant_within(those, these)):
+            continue
+        cause, cure = f"{design.grouping} has two terms", f"A slope without an intercept is (0 + x | {other.grouping})."
+        if design.grouping != other.grouping:
+            cause, cure = f"{other.grouping} and {design.grouping} divide the rows alike", "Keep one of them."
+        yield (
+            f"{cause}, and both have the effect {some_of(repeated, _NAMED)}, so the data cannot tell their two SDs "
+            f"apart. {cure}"
+        )
+
+
 def _constant_slopes(rows: RegressionRows, design: DesignMatrix) -> Iterator[str]:
     if design.members is None:
         return
-    _, first, level = np.unique(rows.of(design.members), return_index=True, return_inverse=True)
     for text, value in design.slopes:
-        values = rows.of(value)
-        if np.array_equal(values, values[first][level]):
+        if _is_constant_within(rows.of(value), rows.of(design.members)):
             yield (
                 f"{text} does not vary within any {design.grouping}, so the data cannot tell a {design.grouping}'s own "
                 f"slope for it from that {design.grouping}'s intercept. Take it out of (… | {design.grouping}), and "

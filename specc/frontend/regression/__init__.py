@@ -8,5 +8,5 @@ from specc.frontend.regression.levels import UndeclaredLevels
 from specc.frontend.regression.predictors import FORMULA_FUNCTIONS
 from specc.frontend.regression.priors import PRIOR_CLASSES
 from specc.frontend.regression.reading import LoneFormula, PredictorUse, read_formula
-from specc.frontend.regression.records import DesignMatrix, Regression
+from specc.frontend.regression.records import DesignMatrix, Effect, Regression
 from specc.frontend.regression.text import expanded_text

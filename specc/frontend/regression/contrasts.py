@@ -5,7 +5,8 @@ from fractions import Fraction
 from itertools import pairwise
 from typing import NamedTuple
 
-from specc.frontend.regression.writer import matched, quoted
+from specc.frontend.regression.writer import matched
+from specc.syntax import spec_string
 
 _LONGEST_HINT = 16  # letters of levels in a name
 _FEW_LEVELS = 6  # up to here, listing each level's weight is easier to read than a rule
@@ -19,7 +20,7 @@ class Contrast(NamedTuple):
 
 def indicators(factor: str, levels: Sequence[str]) -> Iterator[Contrast]:
     for level in levels:
-        yield Contrast(level, "", f"({factor} == {quoted(level)})")
+        yield Contrast(level, "", f"({factor} == {spec_string(level)})")
 
 
 def successive_differences(factor: str, levels: Sequence[str]) -> Iterator[Contrast]:
@@ -42,7 +43,7 @@ def _treatment(factor: str, levels: Sequence[str]) -> Iterator[Contrast]:
 
 def _sum_coded(factor: str, levels: Sequence[str]) -> Iterator[Contrast]:
     for level in levels[:-1]:
-        text = f"({factor} == {quoted(level)}) - ({factor} == {quoted(levels[-1])})"
+        text = f"({factor} == {spec_string(level)}) - ({factor} == {spec_string(levels[-1])})"
         yield Contrast(level, f"{level}_vs_mean", text)
 
 

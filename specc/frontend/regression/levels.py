@@ -1,12 +1,13 @@
 """A factor that is a predictor must declare its levels, since their order decides the signs of its effects."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from specc.errors import Span, SpeccError
 from specc.frontend.regression.predictors import Predictor
-from specc.frontend.regression.writer import quoted
 from specc.ir import Column, Model
+from specc.syntax import spec_string
 from specc.words import first_of, printable
 
 _MOST_LISTED = 50  # levels in a message
@@ -18,13 +19,14 @@ class UndeclaredLevels(SpeccError):
     def __init__(self, columns: list[Column], span: Span) -> None:
         self.columns = columns
         self.model: Model | None = None  # the statements above the regression
+        self.folder = Path()  # where its tables' paths start
         super().__init__(self._message({}), span)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SpeccError, (self.message, self.span)
 
-    def listing(self, levels: Mapping[str, Sequence[str]]) -> SpeccError:
-        return SpeccError(self._message(levels), self.span)
+    def list_levels(self, levels: Mapping[str, Sequence[str]]) -> None:
+        super().__init__(self._message(levels), self.span)
 
     def _message(self, levels: Mapping[str, Sequence[str]]) -> str:
         names = [column.ref.name for column in self.columns]
@@ -38,9 +40,9 @@ class UndeclaredLevels(SpeccError):
 
 def _declaration(column: Column, levels: Sequence[str]) -> str:
     name = column.ref.name
-    labels = first_of([quoted(printable(level)) for level in levels], _MOST_LISTED) + ", exact=1" * column.exact
+    labels = first_of([spec_string(printable(level)) for level in levels], _MOST_LISTED) + ", exact=1" * column.exact
     brackets = f"[{column.ref.dims[1]}]" if column.ref.dims[1:] else ""
-    header = f" = {quoted(column.header)}" if column.header != name else ""
+    header = f" = {spec_string(column.header)}" if column.header != name else ""
     return f"{name}{brackets}: factor({labels}){'?' * column.optional}{header}"
 
 

@@ -29,11 +29,15 @@ class Outline:
             (node,) = parse_expression(text, "").tree.children
             return context.phrase(placed_at(node, self.designs[0][0].node)).value
 
+        def effect(column: DesignColumn) -> Effect:
+            parts = tuple(value(each.text) for each in column.multipliers)
+            variables = tuple(each.predictor.variable.text for each in column.multipliers)
+            return Effect(column.label, column.term, parts, variables)
+
         def design(tier: Tier, columns: list[DesignColumn], dim: str, names: dict[str, str]) -> DesignMatrix:
             if tier.intercept and not tier.grouping:
                 columns = [DesignColumn(), *columns]
-            effects = (Effect(c.label, c.term, tuple(value(each.text) for each in c.multipliers)) for c in columns)
-            found = DesignMatrix(tuple(effects), context.source.span(tier.node), dim, names)
+            found = DesignMatrix(tuple(map(effect, columns)), context.source.span(tier.node), dim, names)
             if not tier.grouping:
                 return found
             # With `||`, a column for each level gives each kind of subject its own SD, which is a sound model.

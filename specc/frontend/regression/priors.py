@@ -47,7 +47,8 @@ class ClassPrior:
 
     @property
     def is_zero(self) -> bool:
-        return one_line(self.call.node) == "Point(0)" and not self.modifiers
+        is_hidden = "Point" in self.context.scope.functions
+        return one_line(self.call.node) == "Point(0)" and not (self.modifiers or is_hidden)
 
     @cached_property
     def modifiers(self) -> dict[str, Phrase]:
@@ -60,6 +61,11 @@ class ClassPrior:
     @cached_property
     def dist(self) -> Dist:
         """Of a class whose values are single numbers."""
+        if self.call.node.children[0] == "Point" and "Point" not in self.context.scope.functions:
+            raise self.call.error(
+                "only 'intercept ~ Point(0)' can stand here. For a known coefficient, add offset(2 * x) to the formula "
+                'in place of x, or keep its prior and fit with --fix, as in --fix "mu_b[x]=2".'
+            )
         dist = bounded(self.call.distribution(Site()), self.modifiers)
         if dist.discrete or dist.event_dims:
             raise self.call.error(f"'{self.kind}' needs a continuous prior, such as {PRIOR_CLASSES[self.kind][1]}.")
@@ -157,7 +163,8 @@ class PriorBlock:
             if selection and selection not in self.offered[kind]:
                 written, known = prior.node.children[1], list(self.offered[kind].values())
                 text = ", ".join(map(one_line, written.children))
-                advice = did_you_mean(text, known) or (f" It has {first_of(known, 8)}." if known else "")
+                possible = first_of([f"{kind}[{choice}]" for choice in known], 8)
+                advice = did_you_mean(text, known) or (f" It has {possible}." if known else "")
                 raise self.scope.error(f"the regression '{name}' has no '{kind}' for {text}.{advice}", written)
         if kinds := [kind for kind in PRIOR_CLASSES if kind in self.lacking]:
             room = max(map(len, kinds))

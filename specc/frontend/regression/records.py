@@ -15,6 +15,7 @@ class Effect(NamedTuple):
     label: str
     term: str
     parts: tuple[Expr, ...]  # what it is the product of; the intercept has none
+    variables: tuple[str, ...]  # the predictors behind those, as `slopes` calls them
 
 
 class DesignMatrix(NamedTuple):

@@ -14,8 +14,8 @@ from specc.frontend.regression.columns import ColumnWriter, DesignColumn
 from specc.frontend.regression.outline import Outline
 from specc.frontend.regression.predictors import Predictor
 from specc.frontend.regression.priors import ClassPrior, PriorBlock, one_for_all
-from specc.frontend.regression.writer import StatementWriter, matched, quoted, summed
-from specc.syntax import Node, one_line
+from specc.frontend.regression.writer import StatementWriter, matched, summed
+from specc.syntax import Node, one_line, spec_string
 
 
 class RegressionWriter:
@@ -170,7 +170,7 @@ class RegressionWriter:
     def _weigh(self, columns: list[DesignColumn], dim: str, matrix: str, weights: str, member: str = "") -> None:
         products = []
         for column in columns:
-            weight = f"{weights}[{', '.join(filter(None, [member, quoted(column.label)]))}]"
+            weight = f"{weights}[{', '.join(filter(None, [member, spec_string(column.label)]))}]"
             product = " * ".join(self.shares.get(each.label, each.text) for each in column.multipliers)
             self.outline.summands.append((weight, product))
             products.append(f"{weight} * {product}" if product else weight)

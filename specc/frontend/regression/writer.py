@@ -11,7 +11,7 @@ from specc import limits
 from specc.frontend.comments import Comments
 from specc.frontend.scope import Scope
 from specc.ir import FreshNames
-from specc.syntax import RESERVED, Node, Parsed, parse_syntax
+from specc.syntax import RESERVED, Node, Parsed, parse_syntax, spec_string
 
 _ONE_LINE = 80  # letters of a list that stays on its statement's line
 _LONGEST_NAME = 40
@@ -22,10 +22,6 @@ _RELIED_ON = (
 )
 
 
-def quoted(label: str) -> str:
-    return '"' + label.replace('"', '""') + '"'
-
-
 def listed(items: Sequence[str]) -> str:
     """In parentheses, with a line for each item if they are long."""
     line = ", ".join(items)
@@ -33,7 +29,7 @@ def listed(items: Sequence[str]) -> str:
 
 
 def matched(subject: str, labels: Sequence[str], values: Sequence[str]) -> str:
-    return "match" + listed([subject, *(f"{quoted(label)}: {x}" for label, x in zip(labels, values, strict=True))])
+    return "match" + listed([subject, *(f"{spec_string(label)}: {x}" for label, x in zip(labels, values, strict=True))])
 
 
 def summed(parts: Sequence[str]) -> str:
@@ -109,7 +105,8 @@ class StatementWriter:
         if isinstance(labels, int):
             self.write(f"dim {name} = {labels}", origin)
         else:
-            self.write(f"dim {name} = {listed(list(map(quoted, labels))) if labels[1:] else quoted(labels[0])}", origin)
+            strings = list(map(spec_string, labels))
+            self.write(f"dim {name} = {listed(strings) if strings[1:] else strings[0]}", origin)
         return name
 
     def text(self) -> str:

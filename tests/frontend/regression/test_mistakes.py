@@ -64,7 +64,7 @@ def test_a_mistake_in_the_formula(formula, marked, cure):
     [
         ("cor ~ LKJ(2)", "cor", "Did you mean 'corr'?"),
         ("sigma ~ HalfNormal(1)", "sigma", "stands outside the { }"),
-        ("b[m] ~ Normal(0, 1)", "m", "It has g(y-x), g, n"),
+        ("b[m] ~ Normal(0, 1)", "m", "It has b[g(y-x)], b[g], b[n]"),
         ("sd[subjcet] ~ HalfNormal(1)", "subjcet", "Did you mean 'subject'?"),
         ("b ~ Normal(0, 1)", "b ~ Normal(0, 1)", "already given on line 5"),
         ("b[n] = Normal(0, 1)", "=", "written with '~'"),
@@ -121,6 +121,8 @@ def test_undeclared_levels_are_looked_up(tmp_path):
     (tmp_path / "m.cog").write_text(regression("f * g", table=table))
     message = refusal("check", tmp_path / "m.cog")
     assert 'f: factor("a", "b", "c")\n    g: factor("x", "y")? = "Group"\n' in message and "m.cog:2:" in message
+    STUDY.assign(f=STUDY.f.str.upper(), Group=STUDY.g).to_csv(tmp_path / "other.csv")
+    assert 'f: factor("A", "B", "C")' in refusal("fit", tmp_path / "m.cog", "--data", f"trial={tmp_path / 'other.csv'}")
     (tmp_path / "simulated.csv").unlink()
     assert 'f: factor("first", "second")' in refusal("check", tmp_path / "m.cog")
 
@@ -157,12 +159,38 @@ NO_CELL = STUDY[(STUDY.f != "c") | (STUDY.g != "y")]
         ("I(n + 100000) + I(m * 1e-12)", STUDY, ""),
         ("(f:g | subject)", STUDY, "each subject's effects is rank-deficient"),
         ("n + smooth(n)", STUDY, "estimates for intercept, n, smooth(n) reflect"),
+        ("(1 | subject) + (n | subject)", STUDY, "subject has two terms, and both have the effect intercept"),
+        ("(1 | subject) + (0 + n | subject) + (1 | subject:item)", STUDY, ""),
+        ("(1 | subject / g)", BETWEEN, "subject and subject:g divide the rows alike"),
+        ("(1 | item)", STUDY.assign(item=1), "all rows belong to one item"),
     ],
 )
 def test_warnings_that_need_data(formula, data, warning):
     model = specc.parse(regression(formula, table=TABLE.replace("y: real", "y: real?")))
     found = model.check(data=data)["warnings"]
     assert len(found) == bool(warning) and all(warning in text and "model.cog:5: " in text for text in found)
+
+
+@pytest.mark.parametrize(
+    ("formula", "cure", "no_cure"),
+    [
+        ("g + n + m", {"mu_b[m]": 0.3}, {"mu_b[g(y-x)]": 0}),
+        ("n + f:g", {"mu_intercept": 0}, {"mu_b[n]": 0}),
+        ("(g | subject)", {"mu_sd_subject[g(y-x)]": 0}, {"mu_sd_subject[g(y-x)]": 1}),
+    ],
+)
+def test_a_warning_goes_with_the_effect_that_is_fixed(formula, cure, no_cure):
+    model = specc.parse(regression(formula))
+    assert [len(model.check(data=BETWEEN, fix=fix)["warnings"]) for fix in (cure, no_cure)] == [0, 1]
+
+
+@pytest.mark.parametrize("label", ["n", "g(y-x)", "f(b-a):g(y-x)"])
+def test_a_label_as_the_summary_prints_it_needs_quotes(label):
+    assert f'needs quotes: "{label}"' in refused(regression("n + f * g") + f"report x = mu_b[{label}]")[1]
+
+
+def test_a_known_coefficient_has_a_cure():
+    assert "offset(" in refused(regression("n + g", PRIORS.replace("}", ", b[n] ~ Point(0) }")))[1]
 
 
 @pytest.mark.slow
