@@ -1,5 +1,7 @@
 """`specc init --formula`."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -24,6 +26,7 @@ ROWS = pd.DataFrame(
     }
 )
 ROWS["rt"] = 900 + 30 * (ROWS.year - 2010) + 2e5 * ROWS.dose + 80 * (ROWS.load == "low") + RNG.normal(0, 50, COUNT)
+ROWS["resp.rt"], ROWS["late"] = ROWS.rt, np.arange(COUNT) % 2
 
 
 @pytest.fixture
@@ -52,6 +55,9 @@ def written(data, formula, *flags):
         ("gaze ~ 1", None, "--family hurdle_lognormal may suit"),
         ("rt ~ treatment(rating)", "student", "StudentT(df, mu, sigma)"),
         ("rating ~ load", "ordinal", "OrderedProbit(mu, cut)"),
+        ("resp.rt ~ factor(rating) + (1 | `Subject ID`)", None, "regression mu = rating + (1 | Subject_ID)"),
+        ("rt ~ as.factor(rating)", None, 'rating: factor("1", "2", "3", "4", "5")'),
+        ("rt ~ smooth(year, by=late)", None, 'late: factor("0", "1")'),
         ("rating ~ load", "poisson", "Poisson(exp(mu))"),
         ("rating ~ (1 | Subject_ID)", "negbinomial", "NegativeBinomial(exp(mu), shape)"),
     ],
@@ -61,6 +67,20 @@ def test_the_spec_is_whole_clean_and_marked_for_review(data, formula, family, ex
     assert expected in spec.read_text() and "REVIEW: these priors" in spec.read_text()
     assert command_json("check", spec)["warnings"] == []
     assert command("fmt", "--check", spec).code == 0
+
+
+def prior_of(name, spec):
+    return [float(x) for x in re.search(rf"{name}\S* +~ Normal\((.*?), (.*?)\)", spec.read_text()).groups()]
+
+
+def test_an_offset_moves_the_intercepts_prior(data):
+    centre, _ = prior_of("intercept", written(data, "rating ~ offset(log(year * 1000))", "--family", "poisson"))
+    assert centre == pytest.approx(np.log(ROWS.rating.sum() / ROWS.year.sum() / 1000), abs=0.1)
+
+
+def test_cuts_reach_as_far_as_a_predictor_is_from_zero(data):
+    """With 0.1 SDs a year, they lie near 200."""
+    assert prior_of("cut", written(data, "rating ~ year", "--family", "ordinal"))[1] > 200
 
 
 @pytest.mark.slow
@@ -86,6 +106,7 @@ def test_the_priors_leave_least_squares_alone_whatever_the_units(data):
         (["--formula", "gaze ~ load", "--family", "lognormal"], "must be positive"),
         (["--formula", "answer ~ load", "--family", "poisson"], "holds 2 labels"),
         (["--formula", "rt ~ load", "--family", "lognorm"], "Did you mean 'lognormal'?"),
+        (["--formula", "late | trials(rating) ~ load"], "Binomial(n, logistic(mu))"),
         (["--family", "normal"], "goes with a --formula"),
     ],
 )

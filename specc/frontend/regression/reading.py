@@ -9,7 +9,7 @@ from specc.syntax import Node, one_line, parse_formula
 
 class PredictorUse(NamedTuple):
     text: str  # `scale(log(n))`
-    function: str  # the outermost call, `scale`; empty for a plain name
+    function: str  # the outermost call, `scale`; `by` for a smooth's factor; empty for a plain name
     subject: str  # what a formula's own function is applied to, `log(n)`; otherwise the text again
     names: tuple[str, ...]  # the values that it reads, `n`
 
@@ -33,9 +33,8 @@ def read_formula(text: str, file: str = "--formula") -> LoneFormula:
     terms = [*population.terms, *(term for group in groups for term in group.effects.terms)]
     variables = [*(variable for term in terms for variable in term), *formula.offsets]
     keywords = (node for each in variables if each.function == "smooth" for node in each.node.all_of("keyword"))
-    variables += [
-        FormulaVariable(one_line(by), by) for name, by in (node.children for node in keywords) if name == "by"
-    ]
+    splits = [by for name, by in (node.children for node in keywords) if name == "by"]
+    uses = [*map(_use, variables), *(PredictorUse(one_line(by), "by", one_line(by), _names(by)) for by in splits)]
     functions = {variable.function for variable in variables}
     needs = {
         "intercept": population.intercept,
@@ -51,7 +50,7 @@ def read_formula(text: str, file: str = "--formula") -> LoneFormula:
         one_line(right),
         population.intercept,
         tuple(tuple(map(_use, term)) for term in population.terms),
-        tuple(map(_use, dict.fromkeys(variables))),
+        tuple(dict.fromkeys(uses)),
         _names(*(variable.node for group in groups for variable in group.grouping)),
         tuple(kind for kind, needed in needs.items() if needed),
     )

@@ -9,10 +9,12 @@ from specc.data.starter import ROWS, Description, read_starter_file
 from specc.errors import Span, SpeccError
 from specc.frontend import PRIOR_CLASSES, LoneFormula, parse_spec, read_formula
 from specc.ir import FreshNames
+from specc.ir.expr import Stage
 from specc.problem.binding import Problem, bind
 from specc.problem.regression_warnings import RegressionRows
 from specc.problem.starter.likelihoods import LIKELIHOODS, OWN_NAMES, better_family, known_family
-from specc.problem.starter.scaled_priors import prior_lines, rounded_up, sd_width
+from specc.problem.starter.r_spelling import in_spec_names
+from specc.problem.starter.scaled_priors import cut_width, prior_lines, rounded_up, sd_width
 from specc.problem.starter.table import column_types, table_lines
 from specc.syntax import format_spec, spec_string
 
@@ -25,9 +27,11 @@ _ON_PRIORS = (
 
 def formula_spec(data: str, text: str, family: str | None, folder: Path) -> str:
     """The text of a spec that will be kept in `folder`."""
-    formula, file = read_formula(text), read_starter_file(data, folder)
+    file = read_starter_file(data, folder)
+    text, factors = in_spec_names(text, file)
+    formula = read_formula(text)
     family = None if family is None else known_family(family)
-    types = column_types(file, formula, family == "ordinal", data)
+    types = column_types(file, formula, factors, family == "ordinal", data)
     table = table_lines(file, types, formula)
     fresh = FreshNames(types, underscore=True)
     names = {name: fresh(name) for name in OWN_NAMES} | {"rows": ROWS}
@@ -53,7 +57,10 @@ def formula_spec(data: str, text: str, family: str | None, folder: Path) -> str:
 
     (found,) = draft.spec.regressions()
     rows = RegressionRows(draft, found)
-    priors = prior_lines([(design, rows.matrix(design)) for design in found.designs if design.effects], centre, spread)
+    offsets = [value for value in found.extras if value.stage is not Stage.PARAMETER]
+    centre -= sum(float(draft.at_used_cells(observe, offset).mean()) for offset in offsets)
+    designs = [(design, rows.matrix(design)) for design in found.designs if design.effects]
+    priors = prior_lines(designs, centre, spread)
     if chosen == "ordinal" and formula.intercept:
         priors[0] = "intercept ~ Point(0)  # the cuts take its place"
     stand_ins |= {
@@ -68,8 +75,10 @@ def formula_spec(data: str, text: str, family: str | None, folder: Path) -> str:
             n: types[n]._replace(kind="real") for n in types if n in formula.outcome_names and types[n].kind == "int"
         }
         table = table_lines(file, types, formula)
-    words = names | {"y": outcome, "spread": sd_width(spread)}
-    remark = better_family(y) if chosen == "normal" and family is None else None
+    words = names | {"y": outcome, "spread": sd_width(spread), "reach": cut_width(designs, spread)}
+    remark = better_family(y) if chosen == "normal" and family is None and outcome in types else None
+    if outcome != formula.outcome:
+        remark = "The effects are on the probability of this label."
     lines = [_OPENING, *table, "", _ON_PRIORS.format(unit=likelihood.unit.format_map(words)), *regression(priors)]
     lines += [*(line.format_map(words) for line in likelihood.priors), ""]
     lines += [f"# REVIEW: {remark}"] * bool(remark)

@@ -12,7 +12,7 @@ from specc.words import did_you_mean
 
 
 class Likelihood(NamedTuple):
-    """In its texts, `{y}` is the outcome, `{spread}` a width for an SD's prior, and the rest are names."""
+    """In its texts, `{y}` is the outcome, `{spread}` and `{reach}` are widths of priors, and the rest are names."""
 
     distribution: str
     priors: tuple[str, ...]
@@ -77,7 +77,7 @@ LIKELIHOODS = {
     ),
     "ordinal": Likelihood(
         "OrderedProbit({mu}, {cut})",
-        ("dim {gap} = size({y}) - 1", "{cut}[{gap}] ~ Normal(0, 3) ordered"),
+        ("dim {gap} = size({y}) - 1", "{cut}[{gap}] ~ Normal(0, {reach}) ordered"),
         "SDs of the impression behind a rating",
         lambda _: (0, 0.5),
     ),

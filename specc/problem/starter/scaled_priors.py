@@ -13,6 +13,7 @@ from specc.arrays import Array
 from specc.frontend import DesignMatrix
 
 _WIDER = 2.5
+_CUTS = 3  # the least width of the prior of an ordinal model's cuts
 _ALIKE = 3  # terms share one line if their priors' widths are within this factor
 
 
@@ -34,6 +35,13 @@ def prior_lines(designs: list[tuple[DesignMatrix, Array]], centre: float, spread
             lines.append(f"intercept ~ {_normal(intercept)}")
         lines += [f"b{chosen} ~ {_normal(scale)}" for chosen, scale in _shared(scales)]
     return lines + [f"sd{chosen} ~ HalfNormal({sd_width(scale.width)})" for chosen, scale in _shared(by_group)]
+
+
+def cut_width(designs: list[tuple[DesignMatrix, Array]], spread: float) -> str:
+    """An ordinal model's cuts stand for its intercept, so they too must reach as far as the predictors are from 0."""
+    populations = (_scales(design, matrix, 0, spread) for design, matrix in designs if not design.grouping)
+    widths = [_WIDER * scales["intercept"].width for scales in populations if "intercept" in scales]
+    return rounded_up(max([_CUTS, *widths]))
 
 
 def _scales(design: DesignMatrix, matrix: Array, centre: float, spread: float) -> dict[str, _Scale]:

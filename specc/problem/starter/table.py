@@ -7,20 +7,24 @@ from specc.errors import Span, SpeccError
 from specc.frontend import NUMBERS, LoneFormula
 from specc.words import did_you_mean
 
-_CODINGS = ("treatment", "sum_coded", "orthonormal")
+_AS_FACTOR = ("treatment", "sum_coded", "orthonormal", "by", "factor")
 _LONGEST_LABEL = 200
 
 
-def column_types(file: StarterFile, formula: LoneFormula, ordinal: bool, data: str) -> dict[str, Description]:
-    """In the order of the formula."""
+def column_types(
+    file: StarterFile, formula: LoneFormula, factors: set[str], ordinal: bool, data: str
+) -> dict[str, Description]:
+    """In the order of the formula. `factors` are such whatever their cells look like."""
     uses = {name: set[str]() for name in formula.outcome_names}
     if formula.outcome in uses and ordinal:
         uses[formula.outcome].add("monotonic")
     for use in formula.predictors:
         for name in use.names:
             # In a call such as `log(x)`, a column is a number even if its name makes it look like a grouping.
-            is_own = use.subject == name and use.function in ("", "monotonic", *_CODINGS)
+            is_own = use.subject == name and use.function in ("", "monotonic", *_AS_FACTOR)
             uses.setdefault(name, set()).add((use.function or "predictor") if is_own else "inside")
+    for name in factors & uses.keys():
+        uses[name].add("factor")
     for name in formula.groupings:
         uses.setdefault(name, set()).add("grouping")
     for name in [name for name in uses if name not in file.columns]:
@@ -35,12 +39,12 @@ def column_types(file: StarterFile, formula: LoneFormula, ordinal: bool, data: s
 
 def _type(file: StarterFile, name: str, uses: set[str], data: str) -> Description:
     column = file.columns[name]
-    if uses == {"grouping"}:
+    if uses - {"factor"} == {"grouping"}:
         return as_factor(column, most_listed=0)
     found = describe(name if uses & {"predictor", "grouping"} else "", column)
-    if NEARLY_NUMBERS in found.remark and not uses & {"monotonic", *_CODINGS}:
+    if NEARLY_NUMBERS in found.remark and not uses & {"monotonic", *_AS_FACTOR}:
         column.numbers()  # refuses the first such cell, which a factor would have made a level
-    if not (found.kind.startswith("factor") or uses & {"grouping", "monotonic", *_CODINGS}):
+    if not (found.kind.startswith("factor") or uses & {"grouping", "monotonic", *_AS_FACTOR}):
         return found
     found = as_factor(column, limits.DESIGN_COLUMNS, _LONGEST_LABEL)
     if not found.levels:

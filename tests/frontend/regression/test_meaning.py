@@ -170,7 +170,7 @@ def test_a_formula_is_read_without_a_table():
         ("", "load", ("load",)),
         ("scale", "log(n)", ("n",)),
         ("smooth", "t", ("t",)),
-        ("", "day", ("day",)),
+        ("by", "day", ("day",)),
     ]
     assert found.prior_classes == ("intercept", "b", "sd", "corr", "smooth_sd")
 
