@@ -14,7 +14,7 @@ from numpy.random import Generator
 
 from specc.arrays import Array
 from specc.comparison.bell import Bell
-from specc.comparison.landscape import Landscape
+from specc.comparison.quick_density import QuickDensity
 
 _ACCEPTED = 0.7
 _MOST_LEAPS = 12
@@ -24,13 +24,13 @@ _QUARTER_TURN = np.pi / 2  # after which a walker in a true bell has forgotten w
 class Ladder:
     """Positions are standardised here, so the bell is a standard Normal."""
 
-    def __init__(self, landscape: Landscape, bell: Bell, rng: Generator) -> None:
-        self.landscape, self.bell, self.rng = landscape, bell, rng
+    def __init__(self, density: QuickDensity, bell: Bell, rng: Generator) -> None:
+        self.density, self.bell, self.rng = density, bell, rng
         self.leaps = 2  # the gradients that one step takes
 
     def excess(self, z: Array) -> tuple[Array, Array]:
         """The log of the joint density over the bell's, and its gradient."""
-        heights, slopes = self.landscape.at(self.bell.positions(z))
+        heights, slopes = self.density.at(self.bell.positions(z))
         return heights + (z**2).sum(1) / 2 + self.bell.log_volume, self.bell.standardised_gradients(slopes) + z
 
     def tune(self, draws: Array) -> None:

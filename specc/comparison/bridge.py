@@ -14,7 +14,7 @@ from specc.arrays import Array, chunks_of, quietly
 from specc.comparison.annealing import Ladder
 from specc.comparison.bell import Bell
 from specc.comparison.coordinates import coordinates_of
-from specc.comparison.landscape import Landscape
+from specc.comparison.quick_density import QuickDensity
 from specc.errors import SpeccError
 from specc.inference import one_thread
 from specc.reference import Unconstrained
@@ -43,13 +43,13 @@ def log_marginal_likelihood(posterior: Posterior, label: str, rng: Generator) ->
         found = _in_one_span(space, early, u[:, u.shape[1] // 2 :], rng)
     if found[1] > _GOAL:
         try:
-            landscape = Landscape(posterior, rng)
+            density = QuickDensity(posterior, rng)
         except SpeccError:  # another backend may have fitted what the quick engines cannot
             if np.isnan(found[0]):
                 raise
             return found
         with one_thread():
-            estimate, error = _annealed(landscape, rng)
+            estimate, error = _annealed(density, rng)
         if _MARGIN * error < found[1]:
             found = estimate, _MARGIN * error
     if np.isnan(found[0]):
@@ -73,13 +73,13 @@ def _in_one_span(space: Unconstrained, early: Array, late: Array, rng: Generator
     return _bridged(own.reshape(len(late), -1), log_ratios(rng.standard_normal((2 * len(own), size))))
 
 
-def _annealed(landscape: Landscape, rng: Generator) -> LogEstimate:
-    chains, length, size = landscape.draws.shape
-    if not np.isfinite(landscape.draws).all():
+def _annealed(density: QuickDensity, rng: Generator) -> LogEstimate:
+    chains, length, size = density.draws.shape
+    if not np.isfinite(density.draws).all():
         return np.nan, np.inf
-    early, late = landscape.draws[:, : length // 2].reshape(-1, size), landscape.draws[:, length // 2 :]
-    bell = Bell(early, landscape.at(early)[1])
-    ladder = Ladder(landscape, bell, rng)
+    early, late = density.draws[:, : length // 2].reshape(-1, size), density.draws[:, length // 2 :]
+    bell = Bell(early, density.at(early)[1])
+    ladder = Ladder(density, bell, rng)
 
     def both_ways(draws: Array, walkers: int, rungs: int) -> tuple[Array, Array]:
         each = min(ceil(walkers / chains), draws.shape[1])

@@ -16,7 +16,7 @@ from numpy.random import Generator
 from scipy import special, stats
 
 from specc.arrays import Array, chunks_of, pooled_chains, quietly, rows_of, spaced
-from specc.comparison import Bell, Landscape, LogEstimate
+from specc.comparison import Bell, LogEstimate, QuickDensity
 from specc.errors import SpeccError
 from specc.evidence.nulls import Null, at_nulls
 from specc.inference import one_thread
@@ -34,17 +34,17 @@ _PROBES = 20
 def log_density_ratio(posterior: Posterior, nulls: Sequence[Null], rng: Generator) -> LogEstimate | None:
     """None if the draws cannot tell, as when the null lies far beyond them all."""
     try:
-        landscape = Landscape(posterior, rng, unmixed=True)
+        density = QuickDensity(posterior, rng, unmixed=True)
     except SpeccError:  # the quick engines cannot run this model, and a bridge may need none
         return None
-    located = _locate(posterior, landscape, nulls)
-    if located is None or not np.isfinite(landscape.draws).all():
+    located = _locate(posterior, density, nulls)
+    if located is None or not np.isfinite(density.draws).all():
         return None
     columns, place, log_jacobian = located
-    halves = np.array_split(landscape.draws, 2, axis=1)
+    halves = np.array_split(density.draws, 2, axis=1)
     with one_thread():
         # Each half of the chains gets the slant that the other half suggests.
-        parts = [_conditionals(landscape, own, other, columns, place) for own, other in (halves, halves[::-1])]
+        parts = [_conditionals(density, own, other, columns, place) for own, other in (halves, halves[::-1])]
     logs = np.hstack(parts)
     if not np.isfinite(logs.max()):
         return None
@@ -57,14 +57,14 @@ def log_density_ratio(posterior: Posterior, nulls: Sequence[Null], rng: Generato
     return float(sum(null.log_prior for null in nulls) - log_posterior), float(error)
 
 
-def _locate(posterior: Posterior, landscape: Landscape, nulls: Sequence[Null]) -> tuple[Array, Array, float] | None:
+def _locate(posterior: Posterior, density: QuickDensity, nulls: Sequence[Null]) -> tuple[Array, Array, float] | None:
     """The engine's coordinates that are tested, their values at the null, and the log Jacobian of their transforms."""
     draws = spaced(pooled_chains(posterior.values), _PROBES)
-    positions = landscape.positions(at_nulls(draws, nulls))
+    positions = density.positions(at_nulls(draws, nulls))
     inside = np.flatnonzero(np.isfinite(positions).all(1))  # another parameter's bound may read a tested one
     if len(inside) < 2:
         return None
-    moved = np.ptp(landscape.positions(rows_of(draws, inside)), axis=0) > 0
+    moved = np.ptp(density.positions(rows_of(draws, inside)), axis=0) > 0
     columns = np.flatnonzero(moved & (np.ptp(positions[inside], axis=0) == 0))
     if len(columns) != len(nulls):
         return None
@@ -72,7 +72,7 @@ def _locate(posterior: Posterior, landscape: Landscape, nulls: Sequence[Null]) -
     for null in nulls:
         step = 1e-4 * min(null.room, null.of(draws).std())
         up, down = (
-            landscape.positions(at_nulls(point, [*nulls, null._replace(value=null.value + side)]))[0, columns]
+            density.positions(at_nulls(point, [*nulls, null._replace(value=null.value + side)]))[0, columns]
             for side in (step, -step)
         )
         slopes.append((up - down) / (2 * step))
@@ -80,7 +80,7 @@ def _locate(posterior: Posterior, landscape: Landscape, nulls: Sequence[Null]) -
     return (columns, positions[inside[0], columns], log_jacobian) if np.isfinite(log_jacobian) else None
 
 
-def _conditionals(landscape: Landscape, draws: Array, guides: Array, columns: Array, place: Array) -> Array:
+def _conditionals(density: QuickDensity, draws: Array, guides: Array, columns: Array, place: Array) -> Array:
     """As [chain, draw], the log of the conditional density at `place`. It is NaN where the nodes are too coarse.
 
     The nodes are evenly spaced quantiles of a logistic distribution, and the draw itself is one of them. That makes the
@@ -88,7 +88,7 @@ def _conditionals(landscape: Landscape, draws: Array, guides: Array, columns: Ar
     """
     size, tested = draws.shape[-1], len(columns)
     guides = guides.reshape(-1, size)
-    bell = Bell(guides, landscape.at(guides)[1])
+    bell = Bell(guides, density.at(guides)[1])
     covariances = bell.covariance_times((np.arange(size) == columns[:, None]).astype(float))
     slant = np.linalg.solve(covariances[:, columns], covariances)
     centre, spread = guides[:, columns].mean(0), np.atleast_2d(np.cov(guides[:, columns].T))
@@ -98,7 +98,7 @@ def _conditionals(landscape: Landscape, draws: Array, guides: Array, columns: Ar
 
     def conditionals(rows: Array) -> Array:
         def log_joint(values: Array) -> Array:
-            return landscape.at(rows + (values - rows[:, columns]) @ slant)[0]
+            return density.at(rows + (values - rows[:, columns]) @ slant)[0]
 
         own = np.linalg.solve(root, (rows[:, columns] - centre).T).T
         nodes = [own, *(special.logit((special.expit(own) + node * spacing) % 1) for node in range(1, count))]

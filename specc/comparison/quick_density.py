@@ -14,7 +14,7 @@ from specc.results import Posterior
 _JUDGED_DRAWS = 200
 
 
-class Landscape:
+class QuickDensity:
     """In the engine's coordinates, with all constants and Jacobians, so it integrates to the marginal likelihood.
 
     Group effects are centred or not, as suits the draws. With `unmixed`, no coordinate joins an intercept or a slope
