@@ -7,7 +7,7 @@ from typing import Any
 
 from specc.batch.held_values import At, Held, held_values
 from specc.batch.power import read_conditions
-from specc.batch.replicates import Replicator, plan_replicates
+from specc.batch.replicates import Replicator, drawable, plan_replicates
 from specc.batch.sizes import SizeGrid, resize, size_grid, size_text
 from specc.data import Settings, Sources
 from specc.files import expanded
@@ -78,7 +78,8 @@ def plan_study(
     warnings = [*held.warnings, *(warning for each in resized for warning in each.warnings)]
     if held.point:
         source = designs[0].replicator.source
-        warnings += outside_prior(source, draw_prior(source.reference, 1, stream(0, "example"), held.point))
+        example = draw_prior(source.reference, 1, stream(0, "example"), drawable(source, held.point))
+        warnings += outside_prior(source, example)
     point_file = [] if at is None or isinstance(at, Mapping | Posterior) else [expanded(at)]
     inputs = [*(file for problem in problems for file in problem.inputs), *point_file]
     return Study(designs, at is not None, inputs, list(dict.fromkeys(warnings)))

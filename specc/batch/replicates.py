@@ -3,17 +3,20 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from specc.arrays import Points
 from specc.errors import Span, SpeccError
 from specc.inference import find_starts
-from specc.ir import Dataset, show
+from specc.ir import Dataset, constant, show, support
 from specc.ir.expr import Ref
 from specc.problem import Problem
 from specc.reference import check_data
 from specc.seeds import stream
 from specc.simulate import Simulated, simulate_dataset
+
+_NEXT_TO_ZERO = 1e-30
 
 
 @dataclass(frozen=True)
@@ -28,11 +31,20 @@ class Replicator:
 
     def replicate(self, rng: Generator) -> tuple[Problem, Points, Problem]:
         """The simulating spec with new data, the values behind them, and the fitted spec with the same data."""
-        simulated = _simulate(self.source, self.held, rng)
+        simulated = _simulate(self.source, drawable(self.source, self.held), rng)
         outcomes = {mine: simulated.dataset.columns[theirs] for mine, theirs in self.columns.items()}
         dataset = replace(self.fitted.dataset, columns=self.fitted.dataset.columns | outcomes)
         check_data(self.fitted.model, dataset)
-        return replace(self.maker, dataset=simulated.dataset), simulated.point, replace(self.fitted, dataset=dataset)
+        truth = simulated.point | self.held
+        return replace(self.maker, dataset=simulated.dataset), truth, replace(self.fitted, dataset=dataset)
+
+
+def drawable(problem: Problem, held: Points) -> Points:
+    """An SD of 0 says that all members are alike. No prior takes it, so one that is as good as 0 stands in."""
+    model = problem.model
+    read = model.names_behind(*(prior.dist for prior in model.priors.values()))
+    scales = [name for name in held if name in read and constant(support(model.priors[name].dist)[0]) == 0]
+    return held | {name: np.where(held[name] == 0, _NEXT_TO_ZERO, held[name]) for name in scales}
 
 
 def plan_replicates(problem: Problem, source: Problem, held: Points) -> Replicator:

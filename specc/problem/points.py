@@ -15,13 +15,13 @@ from specc.files import PathLike, explained
 from specc.frontend import FixedValues
 from specc.ir.expr import Ref
 from specc.problem.binding import Problem
-from specc.words import did_you_mean
+from specc.words import did_you_mean, some_of
 
 
 def read_point(problem: Problem, at: Mapping[str, Any] | PathLike, partial: bool = False) -> Points:
     """A batch of one point, with continuous parameters and nothing else: every one, unless it may be `partial`."""
     given, place = (at, None) if isinstance(at, Mapping) else (_read_object(Path(at)), Span(str(at)))
-    model, given = problem.model, _without_fixed(problem, given)
+    model, given = problem.model, _gathered(problem, _without_fixed(problem, given), place)
     for name in given:
         if name in model.latents:
             raise SpeccError(f"'{name}' is discrete, so it is summed out and takes no value. Leave it out.", place)
@@ -34,6 +34,35 @@ def read_point(problem: Problem, at: Mapping[str, Any] | PathLike, partial: bool
     if not partial and (absent := [name for name in model.parameters if name not in given]):
         raise SpeccError(f"the point has no value for {', '.join(map(repr, absent))}.", place)
     return {name: _array(problem, model.priors[name].ref, value, place)[None] for name, value in given.items()}
+
+
+def _gathered(problem: Problem, given: Mapping[str, Any], place: Span | None) -> Mapping[str, Any]:
+    """Elements may stand alone, named as a summary names them. It has each correlation once."""
+    fixed, kept, by_element = problem.spec.fixed.by_name(), {}, dict[str, dict[str, Any]]()
+    for key, value in given.items():
+        name, bracket, _ = str(key).partition("[")
+        if bracket and (key in fixed or name in fixed):
+            continue
+        if bracket and name in problem.model.parameters:
+            by_element.setdefault(name, {})[key] = value
+        else:
+            kept[key] = value
+    for name, values in by_element.items():
+        prior = problem.model.priors[name]
+        names = problem.element_names(name, prior.ref.dims)
+        if name in kept:
+            raise SpeccError(f"'{name}' is given both whole and by element. Keep one of the two.", place)
+        if unknown := sorted(values.keys() - set(names)):
+            hint = did_you_mean(unknown[0], names[:1000])
+            raise SpeccError(f"'{unknown[0]}' is not an element of '{name}'.{hint}", place)
+        grid = np.array(names, object).reshape(problem.dataset.shape(prior.ref.dims))
+        if prior.dist.family == "LKJ" and grid.ndim == 2:
+            mirrored = {other: values[one] for one, other in zip(grid.flat, grid.T.flat, strict=True) if one in values}
+            values = dict.fromkeys(grid.diagonal(), 1) | mirrored | values
+        if absent := [each for each in names if each not in values]:
+            raise SpeccError(f"the point has only some elements of '{name}'. Add {some_of(absent, 6, repr)}.", place)
+        kept[name] = np.vectorize(values.get, otypes=[object])(grid).tolist()
+    return kept
 
 
 def _without_fixed(problem: Problem, given: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -118,6 +118,13 @@ def test_subjects_are_drawn_anew_unless_the_point_has_them(tmp_path, seen):
     assert result["at"]["drawn"] == ["u"] and "values of 'u' are not used" in result["warnings"][0]
 
 
+def test_an_sd_of_zero_makes_all_subjects_alike(tmp_path, seen):
+    spec = MIXED.replace("b + u[subject], 1", "b + u[subject], 0.001")
+    result = command_json(*study(tmp_path, spec, b=2, tau=0), "-n", 2, *QUICK)
+    assert result["at"]["held"]["tau"] == result["parameters"]["tau"]["true"] == 0
+    assert np.array([each.columns["y"] for each in seen]) == pytest.approx(2, abs=0.01)
+
+
 def test_a_population_value_is_not_drawn_in_silence(tmp_path, seen):
     done = command(*study(tmp_path, MIXED), "-n", 2, *QUICK)
     assert "no value for 'tau'" in done.err and "Held: b = 0.3.\nDrawn anew for each data set: tau, u." in done.out
