@@ -5,7 +5,7 @@ from specc.frontend.asked import expression_name
 from specc.frontend.builtins import BUILTINS
 from specc.frontend.distributions import FAMILY_NAMES
 from specc.frontend.expressions import ELEMENTWISE, NUMBERS
-from specc.frontend.fixed import FixedValues, check_fixable
+from specc.frontend.fixed import FixedValues, centre_and_spread, check_fixable
 from specc.frontend.modifiers import OPTIONS
 from specc.frontend.regression import (
     FORMULA_FUNCTIONS,

@@ -124,17 +124,26 @@ def _looked_up(part: e.Expr, pointers: dict[str, e.Expr]) -> e.Expr:
     return e.take(part, pointers)
 
 
+def centre_and_spread(prior: Prior) -> tuple[str, str] | None:
+    """The names of those two arguments, if its distribution has them."""
+    if prior.ordered:
+        return None
+    return ("mean", "scale") if prior.dist.family == "MvNormal" else prior.dist.traits.symmetric
+
+
 def _without_spread(scope: Scope, fixed: FixedValues, prior: Prior) -> list[Statement]:
     """Effects whose SD is fixed at 0 equal their mean. If only some do, those cells of `NAME_free` are never read."""
-    dist = prior.dist
-    names = ("mean", "scale") if dist.family == "MvNormal" else dist.traits.symmetric
-    if names is None or prior.ordered:
+    dist, names = prior.dist, centre_and_spread(prior)
+    if names is None:
         return [prior]
     centre, spread = (dist.arguments[name] for name in names)
     source = spread
     while isinstance(source, e.Take | e.Expand):
         source = source.value
-    zeros = [cells for name, cells in fixed.values.items() if scope.values.get(name) == source and 0 in cells.values()]
+    spreads = {name: cells for name, cells in fixed.values.items() if scope.values.get(name) == source}
+    for name in (name for name, cells in spreads.items() if min(cells.values()) < 0):
+        raise SpeccError(f"'{name}' is the SD of '{prior.ref.name}', so it cannot be fixed below 0.", prior.span)
+    zeros = [cells for cells in spreads.values() if 0 in cells.values()]
     if not zeros:
         return [prior]
     if source.stage is not e.Stage.PARAMETER and not any(zeros[0].values()):

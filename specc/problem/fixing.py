@@ -5,10 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from itertools import product
 
-from specc.arrays import Points
+import numpy as np
+
+from specc.arrays import Points, pooled_chains
 from specc.data import Settings, Sources
 from specc.errors import SpeccError
-from specc.frontend import FixedValues, Spec, check_fixable
+from specc.frontend import FixedValues, Spec, centre_and_spread, check_fixable
 from specc.ir import Model, Prior, fold_label
 from specc.ir.expr import base
 from specc.problem.binding import Problem
@@ -16,6 +18,7 @@ from specc.problem.unobserved_cells import read_design
 from specc.words import did_you_mean, first_of
 
 Labels = Mapping[str, Sequence[str] | range]
+_NEARLY_ZERO = 1e-100  # an SD from which a new subject can still be drawn
 _AROUND_LABELS = re.compile(r'\s*"?\s*(,|^|$)\s*"?\s*')
 
 
@@ -52,12 +55,30 @@ def labels_to_fix(spec: Spec, values: Mapping[str, float], sources: Sources, con
 
 def overwritten(problem: Problem, draws: Points, values: Mapping[str, float]) -> Points:
     """A fit's draws, by chain and draw, with these parameters or elements at one value in all of them."""
-    changed = dict(draws)
+    changed, earlier = dict(draws), problem.spec.fixed.by_name()
     for text, value in values.items():
+        if text in earlier:
+            raise SpeccError(f"this fit was made with '{text}' fixed at {earlier[text]:g}. For another value, refit.")
         prior, position = find_element(problem, text)
         check_fixable(prior, whole=position is None)
         changed[prior.ref.name] = array = changed[prior.ref.name].copy()
         array[(..., *(position or ()))] = _finite(text, value)
+    return _without_spread(problem, changed, {_parameter(problem.model, text).ref.name for text in values})
+
+
+def _without_spread(problem: Problem, draws: Points, fixed: set[str]) -> Points:
+    """Effects whose SD was fixed at 0 equal their mean, as they would in a fit."""
+    model, changed = problem.model, dict(draws)
+    for name, prior in model.parameters.items():
+        parts = [prior.dist.arguments[argument] for argument in centre_and_spread(prior) or ()]
+        sds = fixed & model.priors_behind(*parts[1:])
+        if not sds or model.priors_behind(*parts) & model.latents.keys():
+            continue
+        points = pooled_chains({each: draws[each] if each in fixed else changed[each] for each in model.parameters})
+        centre, spread = (problem.reference.evaluate(part, points, prior.ref.dims) for part in parts)
+        if not spread.all():
+            changed[name] = np.where(spread == 0, centre, points[name]).reshape(draws[name].shape)
+            changed |= {sd: np.where(draws[sd] == 0, _NEARLY_ZERO, draws[sd]) for sd in sds}
     return changed
 
 

@@ -10,6 +10,7 @@ from specc.problem import bind, fix_parameters
 from support.commands import command, command_json, refusal
 from support.compiled import BACKENDS, READABLE_BACKENDS, assert_same_model, compiled_for, problem_of
 from support.exported import readable_for, verdict_on
+from support.formulas import STUDY, regression
 
 ROWS = {"s": list("ppqqrr"), "f": list("abcabc"), "y": [0.3, 1.2, -0.4, 0.8, 2.0, 1.1]}
 S, F, Y = np.array([0, 0, 1, 1, 2, 2]), np.array([0, 1, 2, 0, 1, 2]), np.array(ROWS["y"])
@@ -147,6 +148,7 @@ def spec(tmp_path):
         (["total=1"], "is not a parameter"),
         (["sigma=inf"], "finite number"),
         (["sigma=-1"], "must be positive"),
+        (["tau[slope]=-1"], "cannot be fixed below 0"),
         (["sigma"], "NAME=VALUE"),
         (["b=1", "b[a]=2"], "fixed twice"),
     ],
@@ -174,3 +176,13 @@ def test_a_saved_fit_remembers_what_was_fixed(spec):
     assert "an element of 'b' fixed needs every label" in " ".join(
         refusal("predict", file, "--data", f"t={new}").split()
     )
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::specc.SpeccWarning")
+@pytest.mark.parametrize("bar", ["|", "||"])
+def test_an_sd_of_zero_takes_the_effects_out_of_a_prediction(bar):
+    fit = specc.parse(regression(f"n + (n {bar} subject)")).fit(data=STUDY, draws=100, chains=2, seed=1)
+    rows = STUDY.head(3).assign(subject=[0, 1, "new"], n=0)
+    expected = fit.predict(data=rows, fix={"mu_sd_subject[intercept]": 0}, seed=1).table.y_expected
+    assert expected.tolist() == pytest.approx([fit.summary()["mean"]["mu_intercept"]] * 3)
