@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any
 
 _LONG = 7  # letters, from which a name may hold two slips
+_PARTS_OF_WORDS = "\xa0\u200c\u200d"  # the no-break space, and the joiners that Persian and Hindi spell with
 
 
 def printable(text: str) -> str:
     """With a space for each control character, which could end a comment, steer a terminal or break an SVG file."""
-    return "".join(letter if letter.isprintable() else " " for letter in text)
+    return "".join(letter if letter.isprintable() or letter in _PARTS_OF_WORDS else " " for letter in text)
 
 
 def some_of(

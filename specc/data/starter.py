@@ -17,6 +17,7 @@ from specc.errors import Span, SpeccError
 from specc.files import expanded, replacing
 from specc.ir import FreshNames
 from specc.syntax import RESERVED, format_spec, spec_string
+from specc.words import printable
 
 _MOST_LEVELS = 12  # to be written out
 _MOST_COLUMNS = 300  # keeps the spec far below its size limit
@@ -118,7 +119,7 @@ def as_factor(column: FileColumn, most_listed: int = _MOST_LEVELS, longest: int 
     count = f"{len(levels):,} level{'s' * (len(levels) != 1)}"
     if len(set(map(loose, levels))) < len(levels):
         return Description("factor(exact=1)", missing, f"{count}, some of which differ only in letter case or spacing")
-    if len(levels) <= most_listed and all(level.isprintable() and len(level) <= longest for level in levels):
+    if len(levels) <= most_listed and all(printable(level) == level and len(level) <= longest for level in levels):
         return Description(f"factor({', '.join(map(spec_string, levels))})", missing, count, levels)
     return Description("factor", missing, count)
 

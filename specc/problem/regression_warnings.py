@@ -29,6 +29,9 @@ def regression_warnings(problem: Problem) -> list[str]:
                 or list(_repeated_effects(rows, design, designs[:at]))
             )
             found += [f"{design.span}: in the regression '{regression.name}', {text}" for text in messages]
+        for factor in regression.monotonic if rows.count else ():
+            if text := _empty_end(rows, factor, problem.dataset.texts(factor.type.dim or "")):
+                found.append(f"{designs[0].span}: in the regression '{regression.name}', {text}")
     return list(dict.fromkeys(found))
 
 
@@ -93,6 +96,16 @@ def _single_level(rows: RegressionRows, design: DesignMatrix) -> list[str]:
         f"all rows belong to one {design.grouping}, so the data cannot tell its own effects from the population's, and "
         f"their SD reflects its prior. Take (… | {design.grouping}) out."
     ]
+
+
+def _empty_end(rows: RegressionRows, factor: e.Expr, levels: list[str]) -> str:
+    empty = [f"'{levels[end]}'" for end in (0, len(levels) - 1) if end not in rows.of(factor)]
+    if not empty:
+        return ""
+    return (
+        f"no row has the level {' or '.join(empty)} of {factor.type.dim}. A monotonic effect is the change from the "
+        "first level to the last, so part of it reflects the priors alone. Declare only the levels that occur."
+    )
 
 
 def _repeated_effects(rows: RegressionRows, design: DesignMatrix, earlier: list[DesignMatrix]) -> Iterator[str]:

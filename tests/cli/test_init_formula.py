@@ -78,6 +78,18 @@ def test_an_offset_moves_the_intercepts_prior(data):
     assert centre == pytest.approx(np.log(ROWS.rating.sum() / ROWS.year.sum() / 1000), abs=0.1)
 
 
+def test_an_empty_cell_leaves_the_effects_priors_at_zero(data):
+    ROWS[(ROWS.load == "low") | (ROWS.answer == "no")].to_csv(data, index=False)
+    assert prior_of("\n  b", written(data, "rt ~ load * answer"))[0] == 0
+
+
+def test_a_level_may_be_spelt_with_a_joiner(data):
+    word = "\u0645\u06cc\u200c\u0631\u0648\u0645"
+    ROWS.replace({"load": {"low": word}}).to_csv(data, index=False)
+    spec = written(data, "rt ~ load")
+    assert word in spec.read_text() and command_json("check", spec)["warnings"] == []
+
+
 def test_cuts_reach_as_far_as_a_predictor_is_from_zero(data):
     """With 0.1 SDs a year, they lie near 200."""
     assert prior_of("cut", written(data, "rating ~ year", "--family", "ordinal"))[1] > 200

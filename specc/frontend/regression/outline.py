@@ -47,7 +47,8 @@ class Outline:
                 grouping=tier.grouping.written, members=tier.grouping.value, slopes=tuple(slopes.items())
             )
 
-        multipliers = (each for _, columns, _, _ in self.designs for column in columns for each in column.multipliers)
+        multipliers = [each for _, columns, _, _ in self.designs for column in columns for each in column.multipliers]
+        monotonic = (each.predictor.value for each in multipliers if each.predictor.function == "monotonic")
         contrasts = (
             each.text for each in multipliers if each.predictor.is_factor and each.text in context.scope.values
         )
@@ -59,5 +60,6 @@ class Outline:
             tuple(Spline(predictor, basis, weights, value(sd)) for predictor, basis, weights, sd in self.splines),
             self.own_priors,
             tuple(dict.fromkeys(contrasts)),
+            tuple(dict.fromkeys(monotonic)),
             frozenset(self.scaffolding),
         )

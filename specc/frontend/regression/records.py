@@ -45,4 +45,5 @@ class Regression(NamedTuple):
     splines: tuple[Spline, ...]
     own_priors: dict[str, dict[str, Dist]]  # by label, for each parameter whose elements' priors differ
     contrasts: tuple[str, ...]  # the names of its factors' columns
+    monotonic: tuple[Expr, ...]  # the factors of such effects
     scaffolding: frozenset[str]  # names that say only how it is computed

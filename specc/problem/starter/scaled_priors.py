@@ -52,6 +52,8 @@ def _scales(design: DesignMatrix, matrix: Array, centre: float, spread: float) -
     errors = spread * np.sqrt(len(matrix) * (inverse**2).sum(axis=1))
     centres = centre * inverse.sum(axis=1)
     terms = np.array([effect.term if effect.parts else "intercept" for effect in design.effects])
+    if "intercept" in terms:  # with an empty cell, the inverse would share the centre out among the effects
+        centres = centre * (terms == "intercept")
     return {
         str(term): _Scale(centres[terms == term].mean(), errors[terms == term].max() or spread)
         for term in dict.fromkeys(terms)

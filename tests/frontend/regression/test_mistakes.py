@@ -163,6 +163,8 @@ NO_CELL = STUDY[(STUDY.f != "c") | (STUDY.g != "y")]
         ("(1 | subject) + (0 + n | subject) + (1 | subject:item)", STUDY, ""),
         ("(1 | subject / g)", BETWEEN, "subject and subject:g divide the rows alike"),
         ("(1 | item)", STUDY.assign(item=1), "all rows belong to one item"),
+        ("monotonic(rating)", STUDY[STUDY.rating < 4], "no row has the level '4' of rating"),
+        ("monotonic(rating)", STUDY[STUDY.rating != 2], ""),
     ],
 )
 def test_warnings_that_need_data(formula, data, warning):
