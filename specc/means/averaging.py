@@ -24,9 +24,11 @@ _BLOCK_CELLS = 20_000_000  # of one draw; a larger grid is cut into blocks
 _TRIAL_DRAWS = 64
 _NOISE = 0.15  # that the nodes may add, as a share of the posterior SD; it widens an interval by 1%
 _FEWEST_SHARED_NODES = 16
+_FAINT_NOISE = 0.04  # where it costs next to nothing, since a trial on few draws underrates the noise of heavy tails
 _MOST_NODES = 4096
 TOLERABLE_NOISE = 0.3  # where less would take long; it widens an interval by 4%
 _QUICK_WORK, _MOST_WORK = 5e8, 8e9  # cells of all operations in all draws: a second or two, and half a minute
+_SLIGHT_WORK = 1e8
 _FEWEST_DRAWS = 400
 
 Averages = list[Array]  # for each part of the target, [draw, *axes, *the part's own]
@@ -93,7 +95,8 @@ class Averager:
             negligible = 1e-3 * np.abs(first).mean(0) + 1e-12 * np.abs(first).max()
             share = float(np.nan_to_num(noise / np.maximum(spread, negligible)).max())
             doubled = 2 * self._work()
-            enough = TOLERABLE_NOISE if doubled * batch_size(self.points) > _QUICK_WORK else _NOISE
+            in_all = doubled * batch_size(self.points)
+            enough = TOLERABLE_NOISE if in_all > _QUICK_WORK else _NOISE if in_all > _SLIGHT_WORK else _FAINT_NOISE
             if share <= enough or self.nodes >= _MOST_NODES or doubled * _FEWEST_DRAWS > _MOST_WORK:
                 return share
             self.nodes *= 2

@@ -38,7 +38,7 @@ def marginal_means(
     problem, seed = posterior.problem, seed_or_new(seed)
     target = find_target(problem, of)
     paired = {_name(text): text for text in pairs}
-    axes = read_axes(problem, target, [*by, *(text for name, text in paired.items() if name not in map(_name, by))])
+    axes = read_axes(problem, target, _with_paired(by, paired))
     groupings = read_groupings(problem.spec, axes, typical, new)
     listed = e.without(target.dims, [*target.used.dims, *(axis.dim for axis in axes)])
     axes += [whole_dimension(problem, dim) for dim in listed]
@@ -67,6 +67,14 @@ def marginal_means(
 
 def _name(text: str) -> str:
     return text.partition("=")[0].strip()
+
+
+def _with_paired(by: Sequence[str], paired: dict[str, str]) -> list[str]:
+    """`--pairs` sets its column too, and may list values if `--by` lists none."""
+    texts = [paired.get(text.strip(), text) for text in by]
+    return texts + [
+        text for name, text in paired.items() if text not in texts and ("=" in text or name not in map(_name, by))
+    ]
 
 
 def _check_size(target: Averaged, axes: Sequence[GridAxis], paired: Sequence[int]) -> None:

@@ -135,3 +135,10 @@ def test_a_table_for_a_paper_has_the_terminals_probabilities(made_up, tmp_path):
     warnings_of(made_up.means, "n=2,3", pairs="n", output=tmp_path / "t.md")
     header, _, first, _, pair = (tmp_path / "t.md").read_text().splitlines()[:5]
     assert [line.split("|")[-2].strip() for line in (header, first, pair)] == ["P(> 0)", "", "> 0.999"]
+
+
+def test_values_that_pairs_lists_are_not_passed_over(made_up):
+    result, _ = warnings_of(made_up.means, "f", pairs="f=a,c")
+    assert [(pair["later"], pair["earlier"]) for pair in result["pairs"]] == [("c", "a")]
+    with pytest.raises(specc.SpeccError, match="'f' twice"):
+        made_up.means("f=a,b", pairs="f=a,c")

@@ -208,3 +208,10 @@ def test_a_grouping_whose_sd_is_fixed_at_zero_may_still_be_named():
     problem = bind(fix_parameters(whole.spec, {"mu_sd_item": 0.0}, whole.dataset.labels), frames(t=COLUMNS))
     fit = Fit(Posterior(problem, {"mu_intercept": M.reshape(2, -1)}, {"diverging": np.zeros((2, DRAWS // 2))}, RUN))
     assert_estimates(means_of(fit, new=["item"])["means"], M)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(2))
+def test_a_small_model_gets_the_spread_of_a_heavy_tailed_population(seed):
+    fit = fitted("u[subject] ~ Normal(m, 2 * tau)\nobserve y ~ LogNormal(u[subject], 1)", u=U)
+    assert_estimates(means_of(fit, new=["subject"], seed=seed)["means"], np.exp(M + 0.5 + 2 * TAU**2), 0.003, 0.015)
