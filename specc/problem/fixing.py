@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,8 @@ def overwritten(problem: Problem, draws: Points, values: Mapping[str, float]) ->
         prior, position = find_element(problem, text)
         check_fixable(prior, whole=position is None)
         changed[prior.ref.name] = array = changed[prior.ref.name].copy()
-        array[(..., *(position or ()))] = _finite(text, value)
+        everywhere: tuple[Any, ...] = (..., *(position or ()))
+        array[everywhere] = _finite(text, value)
     return _without_spread(problem, changed, {_parameter(problem.model, text).ref.name for text in values})
 
 

@@ -113,6 +113,8 @@ def _numbers(value: Any) -> Array:
 
 def _array(problem: Problem, ref: Ref, value: Any, place: Span | None) -> Array:
     shape, array = problem.dataset.shape(ref.dims), _numbers(value)
+    if array.shape == tuple(size for size in shape if size != 1):  # as for the one effect of `(1 | subject)`
+        array = array.reshape(shape)
     if array.shape != shape or array.dtype.kind not in "iuf":
         lists = " of ".join(f"{size} {'lists' if dim != ref.dims[-1] else 'numbers'} (by {dim})"
                             for dim, size in zip(ref.dims, shape, strict=True))  # fmt: skip

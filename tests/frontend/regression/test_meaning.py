@@ -204,3 +204,11 @@ def test_a_correlation_is_reported_by_its_two_labels():
 def test_an_asked_label_may_hold_brackets():
     spec = parse_spec(regression("g", table=TABLE.replace('"x", "y"', '"x", "y [ms]"')))
     assert spec.expressions(["2 * mu_b[g(y [ms]-x)]"]) == spec.expressions(['2 * mu_b["g(y [ms]-x)"]'])
+
+
+def test_a_point_needs_no_list_for_a_single_effect():
+    u = np.array([0.1, -0.2, 0.3, 0])
+    expected = stats.norm.logpdf(1, 0, 5) + stats.halfnorm.logpdf(0.5) + stats.norm.logpdf(u, 0, 0.5).sum()
+    at = {"mu_intercept": 1, "mu_sd_subject": 0.5, "mu_subject": u}
+    found = specc.parse(regression("(1 | subject)")).logp(at, data=STUDY)
+    assert found == pytest.approx(expected + likelihood(1 + u[subject]))
