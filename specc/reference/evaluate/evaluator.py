@@ -1,6 +1,6 @@
 """The interpreter of expressions. Callers silence NumPy's floating-point warnings: NaN and inf are values here."""
 
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from copy import copy
 from typing import NamedTuple, Self
 
@@ -23,7 +23,7 @@ class Window(NamedTuple):
     whole: "Evaluator"
     table: str
     rows: Array
-    live: Container[e.Expr]
+    live: Dependence | set[e.Expr]
 
 
 class Evaluator:
@@ -49,7 +49,7 @@ class Evaluator:
         other.given, other.outer = given, outer
         return other
 
-    def at_rows(self, table: str, rows: Array, live: Container[e.Expr], known: dict[e.Expr, Named]) -> Self:
+    def at_rows(self, table: str, rows: Array, live: Dependence | set[e.Expr], known: dict[e.Expr, Named]) -> Self:
         other = copy(self)
         other.values, other._logs, other._data, other._window = known, {}, None, Window(self, table, rows, live)
         return other
