@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from itertools import product
+from operator import or_
 
 from specc import limits
 from specc.errors import SpeccError
@@ -106,7 +107,7 @@ def _some_elements(
     # Each cell is picked and not summed, which keeps it plain that an SD is positive.
     for value in dict.fromkeys(numbers.values()):
         tests = (_is_at(dims, _places(scope, dims, cell, prior)) for cell in numbers if numbers[cell] == value)
-        whole = e.call("if", reduce(e.Expr.__or__, tests), value, whole)
+        whole = e.call("if", reduce(or_, tests), value, whole)
     return [*statements, _redefined(scope, prior, _fresh(scope, f"{name}_all") if free_cells else name, whole)]
 
 
@@ -151,7 +152,7 @@ def _without_spread(scope: Scope, fixed: FixedValues, prior: Prior) -> list[Stat
     ref = replace(prior.ref, name=_fresh(scope, f"{prior.ref.name}_free"))
     scope.causes[ref.name], scope.depths[ref] = scope.causes[prior.ref.name], scope.depths[prior.ref]
     tests = (_is_at(source.dims, _places(scope, source.dims, cell, prior)) for cell in zeros[0] if not zeros[0][cell])
-    is_zero = substitute(spread, {source: reduce(e.Expr.__or__, tests)})
+    is_zero = substitute(spread, {source: reduce(or_, tests)})
     # The floor shows that the scale is positive. Without that, it draws a warning and is never non-centred.
     arguments = dist.arguments | {names[1]: e.call("maximum", e.call("if", is_zero, 1, spread), 1e-100)}
     free = replace(prior, ref=ref, dist=replace(dist, args=tuple(arguments.values())))
