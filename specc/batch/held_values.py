@@ -11,7 +11,6 @@ import numpy as np
 from specc.arrays import Points, circular_mean, pooled_chains
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, expanded, is_saved_fit
-from specc.frontend import FixedValues
 from specc.ir import Model, group_effects, wrapping_angles
 from specc.ir.expr import base
 from specc.problem import Problem, read_point
@@ -72,11 +71,11 @@ def _members_own(problem: Problem) -> set[str]:
     """The effects of subjects and the like, even if their SD is fixed, and values that each row has."""
     model = problem.model
     per_row = {name for name, prior in model.priors.items() if is_per_row(model, prior.ref.dims)}
-    return per_row | _along(model, group_effects(_unfixed(problem).model))
+    return per_row | _along(model, group_effects(problem.spec.as_written.model))
 
 
 def _unfixed(problem: Problem) -> Problem:
-    return replace(problem, spec=problem.spec.fixing(FixedValues())) if problem.spec.fixed.values else problem
+    return replace(problem, spec=problem.spec.as_written) if problem.spec.fixed.values else problem
 
 
 def _by_element(problem: Problem, point: Points) -> _Elements:

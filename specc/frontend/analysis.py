@@ -4,6 +4,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from specc import limits
@@ -114,6 +115,11 @@ class Spec:
 
     def fixing(self, fixed: FixedValues) -> "Spec":
         return replace(self, model=analyse_with(self.text, self.file, self.model.name, (), fixed)[0], fixed=fixed)
+
+    @cached_property
+    def as_written(self) -> "Spec":
+        """With nothing fixed."""
+        return self.fixing(NOTHING_FIXED) if self.fixed.values else self
 
     def expressions(self, texts: Sequence[str]) -> list[Expr]:
         """A user's further numeric expressions, read as if they stood at the end of the spec."""

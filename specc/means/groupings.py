@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal
 
 from specc.errors import SpeccError
-from specc.frontend import FixedValues, Spec
+from specc.frontend import Spec
 from specc.ir import Model, group_effects
 from specc.means.grid import GridAxis
 from specc.words import did_you_mean
@@ -15,7 +15,7 @@ Groupings = dict[str, Treatment]  # by dimension
 
 def read_groupings(spec: Spec, axes: Sequence[GridAxis], typical: Sequence[str], new: Sequence[str]) -> Groupings:
     """A new subject is new in `subject:load` too, so each grouping brings those that it is a part of."""
-    model = (spec.fixing(FixedValues()) if spec.fixed.values else spec).model  # an SD fixed at 0 leaves no effects
+    model = spec.as_written.model  # an SD fixed at 0 leaves no effects
     groupings: Groupings = {}
     asked: dict[Treatment, Sequence[str]] = {"typical": typical, "new": new}
     for treatment, names in asked.items():

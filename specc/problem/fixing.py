@@ -32,11 +32,10 @@ def find_element(problem: Problem, text: str) -> tuple[Prior, tuple[int, ...] | 
 
 def fix_parameters(spec: Spec, values: Mapping[str, float], labels: Labels) -> Spec:
     """`spec` with these parameters or elements fixed, besides those that it has fixed already."""
-    free = spec.fixing(FixedValues()) if spec.fixed.values else spec
     cells_of = {name: dict(cells) for name, cells in spec.fixed.values.items()}
     needed = dict(spec.fixed.labels)
     for text, value in values.items():
-        prior, cell = _named(free.model, text, labels)
+        prior, cell = _named(spec.as_written.model, text, labels)
         cells = cells_of.setdefault(prior.ref.name, {})
         if cells and (cell in cells or not cell or () in cells):
             raise SpeccError(f"'{text}' is fixed twice.")

@@ -12,7 +12,6 @@ import numpy as np
 from specc.arrays import Array, Points
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, explained
-from specc.frontend import FixedValues
 from specc.ir.expr import Ref
 from specc.problem.binding import Problem
 from specc.words import did_you_mean, some_of
@@ -70,7 +69,7 @@ def _without_fixed(problem: Problem, given: Mapping[str, Any]) -> Mapping[str, A
     fixed, parameters = problem.spec.fixed, problem.model.parameters
     if not fixed.values:
         return given
-    written, kept = problem.spec.fixing(FixedValues()).model.parameters, {}
+    written, kept = problem.spec.as_written.model.parameters, {}
     for name, value in given.items():
         if name in written and name not in parameters:
             if f"{name}_free" in parameters.keys() - written.keys():  # effects with one SD at 0

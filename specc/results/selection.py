@@ -26,10 +26,11 @@ def own_dimensions(problem: Problem, quantities: Sequence[Quantity]) -> list[str
     spec does not spell out. Eight schools and a dozen cues group no rows, so only their number counts.
     """
     model = problem.model
-    groupings = group_effects(model).keys() & {column.ref.type.dim for column in model.columns.values()}
+    effects = group_effects(problem.spec.as_written.model)  # subjects stay a sample when their SD is fixed
+    groupings = effects.keys() & {column.ref.type.dim for column in model.columns.values()}
     unspelt = [name for name, dim in model.dims.items() if not _is_spelt_out(dim)]
     own = [dim for dim in unspelt if dim in groupings or _is_basis(model, dim)]
-    may_be_long = [*unspelt, *group_effects(model)]
+    may_be_long = [*unspelt, *effects]
     while True:
         rows: Counter[str] = Counter()
         for quantity in quantities:

@@ -157,6 +157,16 @@ def test_what_cannot_be_fixed(spec, flags, cause):
     assert cause in " ".join(refusal("check", spec, *(f"--fix={flag}" for flag in flags)).split())
 
 
+def test_subjects_stay_out_of_the_summary_when_their_sd_is_fixed(spec):
+    spec.write_text("""
+        table t from "d.csv" { s: factor, y: real }
+        a ~ Normal(0, 1)
+        tau ~ HalfNormal(1)
+        u[s] ~ Normal(0, tau)
+        observe y ~ Normal(a + u[s], 1)""")
+    assert "Not shown: 3 values of u" in command("fit", spec, "--fix", "tau=0.5", "--draws", 100, "--seed", 1).out
+
+
 @pytest.mark.slow
 def test_a_saved_fit_remembers_what_was_fixed(spec):
     spec.write_text("""
