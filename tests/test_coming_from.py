@@ -74,6 +74,7 @@ def test_the_pymc_model_has_the_same_density():
     assert got == pytest.approx(log_density(at), rel=1e-7)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["from_jags", "from_hddm", "from_hbayesdm"])
 def test_a_spec_runs_without_warnings(name, monkeypatch):
     monkeypatch.chdir(ROOT)

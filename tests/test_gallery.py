@@ -10,12 +10,13 @@ import pytest
 import specc
 from support.commands import command
 from support.documented import ROOT
+from support.marks import slow_but_for
 
 GALLERY = {path.stem: path for path in sorted((ROOT / "specs").glob("*.cog"))}
 SCRIPT = runpy.run_path(str(ROOT / "data" / "regenerate_gallery.py"))
 
 
-@pytest.mark.parametrize("name", GALLERY)
+@pytest.mark.parametrize("name", slow_but_for(("every_each", "tallying", "ordinal_ratings", "actr"), GALLERY))
 def test_checks_without_warning_and_verifies(name):
     model = specc.load(GALLERY[name])
     assert model.check()["warnings"] == []

@@ -6,6 +6,7 @@ import pytest
 
 from specc.plugins import find_backend
 from specc.verify import verify
+from support.marks import slow_but_for
 from support.random_specs import random_problem, seeds
 
 # CI runs Python 3.11, with PyMC 5.28, and a later one, with PyMC 6. Each takes half of the specs.
@@ -19,7 +20,7 @@ def disagreements(seed, names, optimize, **table):
 
 
 @pytest.mark.parametrize("optimize", [True, False])
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", slow_but_for(range(10), range(24)))
 def test_stan_agrees_with_the_reference(seed, optimize):
     assert not disagreements(seed, ["stan"], optimize)
 

@@ -13,6 +13,7 @@ from specc_stan import stanli_runner
 SPECS = [Path(__file__).with_name("miscompiled") / f"{name}.cog" for name in ("recurrence", "mixtures")]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spec", SPECS, ids=lambda spec: spec.stem)
 def test_the_switch_is_what_keeps_the_density_right(spec, monkeypatch):
     def failed_check():

@@ -37,6 +37,7 @@ def cluster():
         yield started
 
 
+@pytest.mark.slow
 def test_one_process_two_processes_and_a_cluster_agree_to_the_last_digit(cluster, own_cache, tmp_path):
     spec = write_study(tmp_path)
     for arguments in (("recover", spec, "-n", 6), ("crossval", spec, "--train-size", 3, "--sweep", "spread=1,2")):

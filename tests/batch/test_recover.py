@@ -17,6 +17,7 @@ QUICK = "--chains", 1, "--draws", 150, "--warmup", 100, "--jobs", 1, "--seed", 1
 NOISY = "const noise = 1\n" + SPEC.replace("], 1)", "], noise)")
 
 
+@pytest.mark.slow
 def test_recovery_matches_the_conjugate_answer(tmp_path):
     result = command_json("recover", write_study(tmp_path), "-n", 150, *QUICK, "-o", tmp_path / "r.svg")
     assert result["ok"]
@@ -160,6 +161,7 @@ def test_other_backends_see_each_new_data_set(backend, tmp_path):
     assert rows["u[a]"]["rmse"] < 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("kappa", [4, 0.0001])
 def test_an_angle_s_errors_are_measured_round_the_circle(monkeypatch, kappa):
     def exact(self, problem, rng):

@@ -93,6 +93,7 @@ def test_refusals_of_files(spec, saved, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_page_is_whole_and_needs_nothing_else(page, saved):
     assert page.tags.count("img") == 6 and "math" in page.tags
     assert all(address.startswith(("#", "data:image/png")) for address in page.addresses)

@@ -22,6 +22,7 @@ from specc.plugins import find_backend
 from specc.problem import bind
 from support.awkward import LABELS
 from support.compiled import compiled_for, problem_of
+from support.marks import slow_but_for
 from support.random_specs import random_problem, random_table, seeds
 from support.readable_cases import problem_for
 
@@ -59,6 +60,7 @@ def test_the_gallerys_files_give_data_json(spec, tmp_path):
     assert_reads_its_own_files(bind(load_spec(spec)), tmp_path)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", seeds(range(12)))
 def test_random_specs_read_their_own_files_and_others(seed, tmp_path):
     problem = random_problem(seed)
@@ -310,7 +312,9 @@ def assert_passes_ruff(folder):
 
 
 @pytest.mark.parametrize("backend", BACKENDS)
-@pytest.mark.parametrize("spec", GALLERY, ids=lambda spec: spec.stem)
+@pytest.mark.parametrize(
+    "spec", slow_but_for(("tallying", "hurdle", "rescorla_wagner"), GALLERY, lambda spec: spec.stem)
+)
 def test_emitted_python_passes_ruff(spec, backend, tmp_path):
     problem = bind(load_spec(spec))
     for compiled in (compiled_for(problem, backend), compile_readable(problem.model, find_backend(backend))):

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import specc
-from specc.comparison import Bell, density, factor_text, log_marginal_likelihood
+from specc.comparison import Bell, factor_text, log_marginal_likelihood, quick_density
 from specc.inference import EngineChoice
 
 pytestmark = pytest.mark.filterwarnings("ignore::specc.SpeccWarning")
@@ -38,7 +38,7 @@ def fit():
 @pytest.mark.slow
 @pytest.mark.parametrize("backend", ["stan", "native"])
 def test_priors_of_every_kind_integrate_to_one(fit, backend, monkeypatch):
-    monkeypatch.setattr(density, "quickest_for", lambda problem: [EngineChoice(backend)])
+    monkeypatch.setattr(quick_density, "quickest_for", lambda problem: [EngineChoice(backend)])
     estimate, error = log_marginal_likelihood(fit._posterior, "fit", np.random.default_rng(1))
     assert error < 0.04
     assert estimate == pytest.approx(stats.norm.logpdf(1, 0, 13**0.5), abs=4 * error)

@@ -103,6 +103,7 @@ def test_a_forecast_follows_its_simulated_history():
     assert table.y_expected.tolist() == pytest.approx([0, 4, 2, 1], abs=0.01)
 
 
+@pytest.mark.filterwarnings("ignore:the fit is doubtful")
 def test_vectors_times_and_labels():
     fit = fit_at(
         """dim k = ("a", "b")

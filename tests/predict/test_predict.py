@@ -184,6 +184,7 @@ def test_a_timed_choice_is_scored_on_its_response():
     assert result.table.rt_mean.tolist() == pytest.approx([0.2 + 2 * np.tanh(0.5)] * 3, abs=0.04)
 
 
+@pytest.mark.filterwarnings("ignore:.*has no mean")
 def test_angles_are_averaged_round_the_circle():
     table = fit_at(ROWS + "observe y ~ VonMises(b, 100)", OLD, b=3.1).predict(seed=1).table
     assert (table.y_mean[0], table.y_sd[0]) == pytest.approx((3.1, 0.1), abs=0.01)

@@ -58,6 +58,7 @@ def test_a_copy_by_another_program_opens(fitted, rewritten):
     xr.testing.assert_identical(specc.load_fit(rewritten).tree, fitted.tree)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("copy", ["saved", "rewritten"])
 @pytest.mark.parametrize(
     "name",

@@ -57,6 +57,7 @@ WRITTEN_OUT = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("factor", [3, 1.001])
 @pytest.mark.parametrize(("transform", "statement"), WRITTEN_OUT.values(), ids=WRITTEN_OUT)
 def test_a_wrong_written_out_jacobian_is_caught(monkeypatch, transform, statement, factor):

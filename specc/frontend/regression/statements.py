@@ -30,6 +30,7 @@ class RegressionWriter:
         self.parts: list[str] = []  # of the regression's value
         self.outline = Outline()
         self._told: set[ClassPrior] = set()
+        self._group_matrices: dict[tuple[tuple[str, ...], ...], tuple[str, str]] = {}
 
         self._claim_names()
         self.designs = [(tier, self._design(tier)) for tier in (checked.population, *checked.groups)]
@@ -108,7 +109,7 @@ class RegressionWriter:
 
     def _population(self, columns: list[DesignColumn]) -> None:
         tier, slopes = self.checked.population, f"{self.stem}_b"
-        dim, matrix = self._matrix("", columns, tier.node) if columns else ("", "")
+        dim, matrix = self._matrix("coef", "X", columns, tier.node) if columns else ("", "")
         self.writer.new_paragraph()
         intercept = self.priors.find("intercept") if tier.intercept else None
         if intercept and intercept.is_zero:  # unlike `0 +`, this keeps the factors' contrasts
@@ -128,7 +129,7 @@ class RegressionWriter:
     def _group(self, tier: Tier, columns: list[DesignColumn]) -> None:
         assert tier.grouping
         self.writer.new_paragraph()
-        dim, matrix = self._matrix(f"_{tier.name}", columns, tier.node)
+        dim, matrix = self._group_matrix(tier, columns)
         effects, sd, corr = (f"{self.stem}_{kind}{tier.name}" for kind in ("", "sd_", "corr_"))
         self._vector(sd, dim, tier, columns)
         dist = f"Normal(0, {sd})"
@@ -154,16 +155,25 @@ class RegressionWriter:
         yield
         self.outline.scaffolding |= self.writer.fresh.taken - before
 
-    def _matrix(self, suffix: str, columns: list[DesignColumn], node: Node) -> tuple[str, str]:
+    def _group_matrix(self, tier: Tier, columns: list[DesignColumn]) -> tuple[str, str]:
+        """Groupings with the same columns share one. It is called Z, as in lme4."""
+        spelling = _spelling(columns)
+        if spelling not in self._group_matrices:
+            all_alike = all(_spelling(other) == spelling for _, other in self.designs[1:])
+            suffix = "" if all_alike else f"_{tier.name}"
+            self._group_matrices[spelling] = self._matrix(f"effect{suffix}", f"Z{suffix}", columns, tier.node)
+        return self._group_matrices[spelling]
+
+    def _matrix(self, dim_hint: str, hint: str, columns: list[DesignColumn], node: Node) -> tuple[str, str]:
         """The labels' dimension, and the design matrix if there are several columns and all are data."""
         labels = [column.label for column in columns]
-        dim = self.writer.dimension(f"{self.stem}_coef{suffix}", labels, node)
+        dim = self.writer.dimension(f"{self.stem}_{dim_hint}", labels, node)
         stepped = self._stepped()
         if len(columns) == 1 or any(each.predictor in stepped for column in columns for each in column.multipliers):
             return dim, ""
         cells = [" * ".join(each.text for each in column.multipliers) or "1" for column in columns]
         comment = f"The design matrix, with a column for each {dim}."
-        matrix = self.writer.define(f"{self.stem}_X{suffix}", matched(dim, labels, cells), node, comment)
+        matrix = self.writer.define(f"{self.stem}_{hint}", matched(dim, labels, cells), node, comment)
         self.outline.scaffolding.add(matrix)
         return dim, matrix
 
@@ -208,6 +218,11 @@ class RegressionWriter:
         lines = [comment, *spare, f"Formula: {one_line(self.node.children[1])}"]
         self.writer.new_paragraph()
         self.writer.write(f"{self.name}{brackets} = {summed(self.parts)}", self.node, "\n".join(filter(None, lines)))
+
+
+def _spelling(columns: Sequence[DesignColumn]) -> tuple[tuple[str, ...], ...]:
+    """Labels alone would not do: two codings of the levels 1, 2 and 3 may both have `f(1)` and `f(2)`."""
+    return tuple((column.label, *(each.text for each in column.multipliers)) for column in columns)
 
 
 def _has_correlations(tier: Tier) -> bool:

@@ -212,3 +212,13 @@ def test_a_point_needs_no_list_for_a_single_effect():
     at = {"mu_intercept": 1, "mu_sd_subject": 0.5, "mu_subject": u}
     found = specc.parse(regression("(1 | subject)")).logp(at, data=STUDY)
     assert found == pytest.approx(expected + likelihood(1 + u[subject]))
+
+
+def test_groupings_share_a_design_matrix_only_if_their_columns_are_the_same():
+    def matrices(second):
+        text = f"""table t from "d.csv" {{ s: factor, item: factor, f: factor(1, 2, 3) }}
+            regression mu = (sum_coded(f) || s) + ({second}(f) || item) {{ intercept ~ Flat(), sd ~ HalfNormal(1) }}"""
+        return re.findall(r"(?m)^(mu_Z\w*) =", specc.parse(text).expand())
+
+    assert matrices("sum_coded") == ["mu_Z"]
+    assert matrices("orthonormal") == ["mu_Z_s", "mu_Z_item"]
