@@ -1,9 +1,14 @@
 """Fixtures for every test folder. In CI a skipped test fails the run, so that nothing passes by being left out."""
 
+import gc
 import os
 from pathlib import Path
 
 import pytest
+
+# As in the command line. A worker gathers millions of objects, which the collector would search again and again.
+gc.set_threshold(100_000)
+os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
 
 
 @pytest.fixture(scope="session")

@@ -4,7 +4,8 @@ import gc
 import os
 import signal
 import sys
-from collections.abc import Sequence
+import threading
+from collections.abc import Callable, Sequence
 from importlib import import_module, util
 from types import FrameType
 
@@ -86,9 +87,22 @@ def _put_off_f2py() -> None:
 def _stop_cleanly_when_terminated() -> None:
     """`kill` and a cluster's time limit act like Ctrl-C, so that no worker or scratch folder stays behind."""
 
+    def samplers_handler() -> Callable[[int, FrameType | None], object] | None:
+        """A sampler sets its own while it runs, as it would swallow an exception."""
+        handler = signal.getsignal(signal.SIGINT)
+        return handler if callable(handler) and handler is not signal.default_int_handler else None
+
+    def repeat() -> None:
+        if samplers_handler():
+            signal.raise_signal(signal.SIGTERM)
+
     def interrupt(_: int, frame: FrameType | None) -> None:
-        handler = signal.getsignal(signal.SIGINT)  # a sampler sets its own, as it would swallow an exception
-        (handler if callable(handler) else signal.default_int_handler)(signal.SIGINT, frame)
+        if handler := samplers_handler():
+            # stanli drops a signal that comes as one stage of the warm-up ends, and nobody sends `kill` twice.
+            again = threading.Timer(2, repeat)
+            again.daemon = True
+            again.start()
+        (handler or signal.default_int_handler)(signal.SIGINT, frame)
 
     signal.signal(signal.SIGTERM, interrupt)
     if hasattr(os, "register_at_fork"):  # a sampler ends its own children with this signal

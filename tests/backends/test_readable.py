@@ -25,6 +25,8 @@ LIBRARIES = ("stan", "pymc", "numpyro")
 # CI runs Python 3.11 and a later one. With the later one's PyMC 6, it takes only what that does in another way.
 EVERYTHING = sys.version_info < (3, 12) or "CI" not in os.environ
 DIFFERING = ("tallying", "crossed_effects", "rescorla_wagner", "diffusion", "ordinal_ratings", "latent_mixture")
+# Each of these is built like another spec, so only the quickest library runs it.
+NOTHING_NEW = ("factorial", "forgetting_exponential", "directed_tallying", "logistic_regression")
 
 
 def assert_scores_and_predicts(problem, backend):
@@ -35,13 +37,17 @@ def assert_scores_and_predicts(problem, backend):
         assert not prediction_surprises(executable)
 
 
+def _gallery_cases():
+    for name in GALLERY if EVERYTHING else DIFFERING:
+        yield from ((backend, name) for backend in (["stan"] if name in NOTHING_NEW else LIBRARIES))
+
+
 def _some_point(problem):
     return find_starts(problem.reference, 1, np.random.default_rng(0))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", GALLERY if EVERYTHING else DIFFERING)
-@pytest.mark.parametrize("backend", LIBRARIES)
+@pytest.mark.parametrize(("backend", "name"), list(_gallery_cases()))
 def test_the_gallery(backend, name):
     assert_scores_and_predicts(bind(load_spec(GALLERY[name])), backend)
 
@@ -59,7 +65,9 @@ def test_each_of_the_librarys_families(backend):
 
 
 def _can_be_drawn(variant):
-    """A draw by rejection gives up far in a tail."""
+    """A draw by rejection gives up far in a tail. That of a zero-inflated count is a hurdle's, but takes far longer."""
+    if variant.name == "ZeroInflated-truncated":
+        return False
     far = re.fullmatch(r"(\w+)-truncated-(low|high)", variant.name)
     inverted = far and far[1] in ("Normal", "HalfNormal", "LogNormal", "Exponential")
     return inverted or (

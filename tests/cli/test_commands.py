@@ -182,6 +182,21 @@ def test_json_is_alone_on_stdout_when_libraries_print(spec):
 
 
 @pytest.mark.slow
+def test_a_kill_that_a_sampler_drops_is_sent_again(spec):
+    forgetful = (
+        "import signal, time, specc\n"
+        "def sampler(path):\n"
+        "    heed = lambda *a: signal.default_int_handler(*a)\n"
+        "    signal.signal(signal.SIGINT, lambda *_: signal.signal(signal.SIGINT, heed))\n"
+        "    signal.raise_signal(signal.SIGTERM)\n"
+        "    [time.sleep(0.05) for _ in range(400)]\n"
+        "specc.load = sampler"
+    )
+    done = process(forgetful, "check", spec)
+    assert (done.returncode, done.stderr) == (130, "Stopped.\n")
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
 def test_ctrl_c_or_kill_stops_a_long_fit_cleanly(ending, spec):
     interrupt = (
