@@ -14,12 +14,19 @@ from specc.lower.formulas.densities import DENSITIES
 from specc.lower.formulas.tails import TAILS
 from specc.plugins import find_backend
 from specc.problem import bind
-from support.compiled import BACKENDS
 from support.family_cases import VARIANTS
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=lambda variant: variant.name)
-@pytest.mark.parametrize("backend", BACKENDS)
+def _cases():
+    """Far out, censoring reads the same two tails as truncation, so the slow libraries take only the latter."""
+    for backend in ("stan", "native", "pymc", "numpyro"):
+        for variant in VARIANTS:
+            if backend in ("stan", "native") or not variant.name.endswith(("-censored-low", "-censored-high")):
+                marks = [pytest.mark.slow] * (backend != "stan")
+                yield pytest.param(backend, variant, id=f"{backend}-{variant.name}", marks=marks)
+
+
+@pytest.mark.parametrize(("backend", "variant"), list(_cases()))
 def test_value_and_gradient(backend, variant):
     spec = parse_spec(variant.spec)
     table = pd.read_csv(io.StringIO(variant.csv), dtype=str)

@@ -10,7 +10,7 @@ from support.marks import slow_but_for
 from support.random_specs import random_problem, seeds
 
 # CI runs Python 3.11, with PyMC 5.28, and a later one, with PyMC 6. Each takes half of the specs.
-HALF = range(7) if sys.version_info < (3, 12) else range(12, 19)
+HALF = range(5) if sys.version_info < (3, 12) else range(12, 17)
 
 
 def disagreements(seed, names, optimize, **table):

@@ -26,7 +26,10 @@ LIBRARIES = ("stan", "pymc", "numpyro")
 EVERYTHING = sys.version_info < (3, 12) or "CI" not in os.environ
 DIFFERING = ("tallying", "crossed_effects", "rescorla_wagner", "diffusion", "ordinal_ratings", "latent_mixture")
 # Each of these is built like another spec, so only the quickest library runs it.
-NOTHING_NEW = ("factorial", "forgetting_exponential", "directed_tallying", "logistic_regression")
+NOTHING_NEW = (
+    *("factorial", "forgetting_exponential", "directed_tallying", "logistic_regression"),
+    *("delay_discounting", "signal_detection", "take_the_best"),
+)
 
 
 def assert_scores_and_predicts(problem, backend):
