@@ -65,7 +65,7 @@ class Fit:
 
         target = None if output is None else check_draws_path(output, self._posterior.inputs)
         table, warnings = draws_table(self._posterior, several(var))
-        warn(f"the fit is doubtful, and so are its draws. {doubt}" for doubt in self.diagnostics[:1])
+        warn(self._doubt_about("are its draws"))
         warn(warnings)
         if target:
             write_draws(table, target)
@@ -111,7 +111,7 @@ class Fit:
         if fix:
             posterior = replace(posterior, values=overwritten(posterior.problem, posterior.values, fix))
         prediction, warnings = predict(posterior, tables, constants or {}, interval, seed, output)
-        warn(f"the fit is doubtful, and so are its predictions. {doubt}" for doubt in self.diagnostics[:1])
+        warn(self._doubt_about("are its predictions"))
         warn(warnings)
         return prediction
 
@@ -140,7 +140,7 @@ class Fit:
         check_output(output, self._posterior.inputs, look)
         asked = as_flags(by), of, several(pairs), several(typical), several(new)
         means, caveats = marginal_means(self._posterior, *asked, interval, seed)
-        warnings = [f"the fit is doubtful, and so are its means. {doubt}" for doubt in self.diagnostics[:1]] + caveats
+        warnings = self._doubt_about("are its means") + caveats
         warn(warnings)
         if output is not None:
             write_means(means, output, self._posterior.inputs, warnings, look)
@@ -173,7 +173,7 @@ class Fit:
 
         figure = plot(self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output, **look)
         if kind in ("posterior", "forest"):  # the other kinds are checks, and a reader takes these for results
-            warn(f"the fit is doubtful, and so is this figure. {doubt}" for doubt in self.diagnostics[:1])
+            warn(self._doubt_about("is this figure"))
         return figure
 
     def report(
@@ -247,6 +247,10 @@ class Fit:
     @property
     def seed(self) -> int:
         return self._posterior.run.seed
+
+    def _doubt_about(self, result: str) -> list[str]:
+        """The fit's first warning, if it has one, for what is made from it. `result` is such as "are its draws"."""
+        return [f"the fit is doubtful, and so {result}. {doubt}" for doubt in self.diagnostics[:1]]
 
     def _listing(
         self,

@@ -97,7 +97,7 @@ def _some_elements(
         places = [_places(scope, dims, cell, prior) for cell in free_cells]
         pointers = [e.Stack(free.name, along_one_dim) for along_one_dim in zip(*places, strict=True)]
         ref = replace(prior.ref, dims=(free.name,))
-        dist = _looked_up(prior.dist, dict(zip(dims, pointers, strict=True)))
+        dist = _at_pointers(prior.dist, dict(zip(dims, pointers, strict=True)))
         assert isinstance(dist, e.Dist)
         statements += [free, replace(prior, ref=ref, dist=dist)]
         among_free = e.total(e.call("position", e.Position(free.name)) * _is_at(dims, pointers), ref.dims)
@@ -119,9 +119,9 @@ def _is_at(dims: e.Dims, places: Sequence[e.Expr]) -> e.Expr:
     return reduce(e.Expr.__and__, (e.call("eq", e.Position(dim), at) for dim, at in zip(dims, places, strict=True)))
 
 
-def _looked_up(part: e.Expr, pointers: dict[str, e.Expr]) -> e.Expr:
+def _at_pointers(part: e.Expr, pointers: dict[str, e.Expr]) -> e.Expr:
     if isinstance(part, e.Dist):
-        return map_children(part, lambda argument: _looked_up(argument, pointers))
+        return map_children(part, lambda argument: _at_pointers(argument, pointers))
     return e.take(part, pointers)
 
 
@@ -138,9 +138,7 @@ def _without_spread(scope: Scope, fixed: FixedValues, prior: Prior) -> list[Stat
     if names is None:
         return [prior]
     centre, spread = (dist.arguments[name] for name in names)
-    source = spread
-    while isinstance(source, e.Take | e.Expand):
-        source = source.value
+    source = e.looked_up(spread)
     spreads = {name: cells for name, cells in fixed.values.items() if scope.values.get(name) == source}
     for name in (name for name, cells in spreads.items() if min(cells.values()) < 0):
         raise SpeccError(f"'{name}' is the SD of '{prior.ref.name}', so it cannot be fixed below 0.", prior.span)

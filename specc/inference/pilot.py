@@ -18,7 +18,7 @@ from specc.inference.executable import Executable
 from specc.inference.planning import plan_for
 from specc.inference.sampling import run_sampler
 from specc.ir import Prior
-from specc.ir.expr import Expand, Ref, Take, without
+from specc.ir.expr import Ref, looked_up, without
 from specc.lower import Plan, open_choices, scale_of, standardised
 from specc.phases import announce
 from specc.plugins import Backend, Sampling
@@ -72,9 +72,9 @@ def suited_to(draws: Points, problem: Problem, plan: Plan) -> Plan:
 def _scale_units(problem: Problem, effects: list[Prior], draws: Points) -> Iterator[tuple[str, tuple[float, ...]]]:
     """Few groups leave their scale a long right tail, which suits its logarithm."""
     for prior in effects:
-        scale = scale_of(prior)
-        while isinstance(scale, Take | Expand):
-            scale = scale.value
+        spread = scale_of(prior)
+        assert spread is not None
+        scale = looked_up(spread)
         if not (isinstance(scale, Ref) and scale.name in draws):
             continue
         values = draws[scale.name].reshape(len(draws[scale.name]), -1)

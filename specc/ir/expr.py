@@ -479,6 +479,13 @@ def expand(value: Expr, dims: Iterable[str]) -> Expr:
     return Expand(value, lacking) if lacking else value
 
 
+def looked_up(expr: Expr) -> Expr:
+    """The value whose cells `expr` only picks or repeats, such as `tau` for `tau[coef]`."""
+    while isinstance(expr, Take | Expand):
+        expr = expr.value
+    return expr
+
+
 def count_cells(dims: Dims) -> Expr:
     sizes: list[Expr] = [Size(dim) for dim in dims]
     return reduce(Expr.__mul__, sizes) if sizes else Const(1)

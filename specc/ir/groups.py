@@ -1,6 +1,6 @@
 """Which parameters are the own effects of subjects, items and the like, and which describe the population."""
 
-from specc.ir.expr import Call, Expr, Take, base
+from specc.ir.expr import Call, Expr, base, looked_up
 from specc.ir.model import Model, Prior, term_roots
 
 
@@ -63,13 +63,7 @@ def _is_rescaled(model: Model, prior: Prior, dim: str) -> bool:
     roots = [root for term in model.stochastics for root in term_roots(term)]
     products = (node for node in model.walk_through(*roots) if isinstance(node, Call) and node.op == "mul")
     return any(
-        _looked_up(own) == prior.ref and _reads_shared(model, scale, dim)
+        looked_up(own) == prior.ref and _reads_shared(model, scale, dim)
         for product in products
         for own, scale in (product.args, product.args[::-1])
     )
-
-
-def _looked_up(expr: Expr) -> Expr:
-    while isinstance(expr, Take):
-        expr = expr.value
-    return expr
