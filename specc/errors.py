@@ -1,6 +1,6 @@
 """Problems with a user's input, as data that the command line and an editor can both show."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from numbers import Integral
 from pathlib import PurePath
 from typing import Any
@@ -15,6 +15,7 @@ class Span:
     column: int = 0
     width: int = 1
     text: str = ""
+    _: KW_ONLY  # a `SpeccError` hands out its span, of which only the fields above are public
     # Shorthand stands for several statements, which a span must tell apart: its own line, and this one's number.
     written_out: tuple[int, int] | None = None
     whole_line: int = 0  # in a spec of several files: its line in the one text that they make

@@ -8,7 +8,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from importlib.metadata import EntryPoint, PackageNotFoundError, entry_points, version
 from typing import TYPE_CHECKING, Any, Protocol
 
@@ -41,6 +41,7 @@ class Probe:
     values: dict[str, Array]  # the program's outputs
     log_density: Array  # -inf where the backend rejects the point
     gradient: Array  # with respect to the unconstrained coordinates
+    _: KW_ONLY  # what follows is not public
     # Of a readable program only: by the name of each `Observed` step, as [point, observation].
     log_likelihood: dict[str, Array] = field(default_factory=dict)
 
@@ -56,7 +57,8 @@ class Sampling:
     max_depth: int = 10
     cores: int = 1  # chains that may run at once; more than `chains` only for a backend that `splits_chains`
     progress: Callable[[int, int], None] | None = None  # called with a 0-based chain and its iterations so far
-    until_settled: bool = False  # not public; specc's own warm-up may then end before `warmup` iterations
+    _: KW_ONLY  # what follows is not public
+    until_settled: bool = False  # specc's own warm-up may then end before `warmup` iterations
 
 
 ONE_FIT = Sampling()

@@ -108,7 +108,7 @@ class NumPyroRunner(Runner):
     def probe(self, unconstrained: Array) -> Probe:
         rows = map(self._evaluate, unconstrained)
         values, (density, observations), gradient = jax.tree.map(lambda *each: np.array(each), *rows)
-        return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient, observations)
+        return Probe(values, np.where(np.isnan(density), -np.inf, density), gradient, log_likelihood=observations)
 
     @as_the_model_sets_jax
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:

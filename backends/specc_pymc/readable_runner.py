@@ -66,4 +66,4 @@ class ReadablePyMCRunner(PyMCRunner):
     def _probe(self, values: dict[str, Array], density: Array, gradient: Array, also: list[Array]) -> Probe:
         for parameter in self.joint:
             values[parameter.ref.name] = unpacked(values[parameter.ref.name], self.sizes[parameter.ref.dims[0]])[1]
-        return Probe(values, density, gradient, dict(zip(self.sites, also, strict=True)))
+        return Probe(values, density, gradient, log_likelihood=dict(zip(self.sites, also, strict=True)))

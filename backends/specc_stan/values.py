@@ -46,7 +46,7 @@ class Values:
         ends = np.cumsum([*self.observations.values()], dtype=int)
         parts = np.split(found.get(LOG_LIK, np.empty((len(points), 0))), ends, axis=1)
         log_likelihood = dict(zip(self.observations, parts, strict=False))
-        return Probe(outputs, np.where(np.isnan(density), -np.inf, density), gradient, log_likelihood)
+        return Probe(outputs, np.where(np.isnan(density), -np.inf, density), gradient, log_likelihood=log_likelihood)
 
     def to_stan(self, points: dict[str, Array]) -> list[dict[str, Any]]:
         """One dictionary for each point of a batch."""

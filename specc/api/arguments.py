@@ -74,6 +74,16 @@ def warn(messages: Iterable[str]) -> None:
         warnings.warn(message, SpeccWarning, stacklevel=3)
 
 
+def check_look(method: str, look: Look) -> None:
+    """`**look` takes any keyword, so a mistyped one would be passed over whenever no figure is drawn."""
+    if unknown := sorted(look.keys() - Look.__annotations__.keys()):
+        raise TypeError(f"{method}() got an unexpected keyword argument '{unknown[0]}'")
+    if look.get("size") is not None:
+        from specc.plots import check_size
+
+        check_size(look["size"])
+
+
 def check_figure(output: PathLike | None, inputs: list[Path]) -> None:
     """Before long work, so that a bad name is refused at once."""
     if output is not None:

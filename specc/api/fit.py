@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Unpack
 
-from specc.api.arguments import Constants, Look, OneOrMore, Tables, by_table, several, warn
+from specc.api.arguments import Constants, Look, OneOrMore, Tables, by_table, check_look, several, warn
 from specc.files import PathLike
 
 if TYPE_CHECKING:
@@ -139,7 +139,8 @@ class Fit:
         from specc.api.means import as_flags, check_output, write_means
         from specc.means import marginal_means
 
-        check_output(output, self._posterior.inputs, look)
+        check_look("means", look)
+        check_output(output, self._posterior.inputs)
         asked = as_flags(by), of, several(pairs), several(typical), several(new)
         means, caveats = marginal_means(self._posterior, *asked, interval, seed)
         warnings = self._doubt_about("are its means") + caveats
@@ -178,6 +179,7 @@ class Fit:
         """
         from specc.plots import plot
 
+        check_look("plot", look)
         asked = self._posterior.problem, self._posterior, kind, several(var), several(by), seed, output
         figure = plot(*asked, panel=several(panel), stat=several(stat), history=history, **look)
         if kind in ("posterior", "forest", "course"):  # a reader takes these for results; the others are checks

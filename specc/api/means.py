@@ -22,16 +22,14 @@ def _listed(values: Iterable[object]) -> str:
     return ",".join('"' + str(item).replace('"', '""') + '"' for item in items)
 
 
-def check_output(output: PathLike | None, inputs: Sequence[Path], look: Look) -> None:
+def check_output(output: PathLike | None, inputs: Sequence[Path]) -> None:
     """Before long work, so that a bad name is refused at once."""
-    if unknown := sorted(look.keys() - Look.__annotations__.keys()):
-        raise TypeError(f"means() got an unexpected keyword argument '{unknown[0]}'")
     if output is None:
         return
     if _is_table(output):
         check_table_path(output, inputs)
         return
-    from specc.plots import check_figure_path, check_size
+    from specc.plots import check_figure_path
 
     if Path(output).suffix.lower() not in (".png", ".svg", ".pdf"):
         raise SpeccError(
@@ -39,7 +37,6 @@ def check_output(output: PathLike | None, inputs: Sequence[Path], look: Look) ->
             Span(str(output)),
         )
     check_figure_path(output, inputs)
-    check_size(look.get("size"))
 
 
 def write_means(

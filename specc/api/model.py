@@ -17,6 +17,7 @@ from specc.api.arguments import (
     Tables,
     by_table,
     check_figure,
+    check_look,
     fixed,
     sampling,
     several,
@@ -289,14 +290,11 @@ class Model:
         from specc.evidence import bind_sweep, weigh_specs
         from specc.inference import Method
 
+        check_look("evidence", look)
         warn(self._spec.warnings)
         spec = fixed(self._spec, fix, data, constants)
         problems = bind_sweep(spec, by_table(data, spec), constants or {}, sweep or {})
-        if output is not None:
-            from specc.plots import check_size
-
-            check_size(look.get("size"))
-            check_figure(output, list(problems[0][1].inputs))
+        check_figure(output, list(problems[0][1].inputs))
         options = replace(sampling(ONE_FIT, chains, draws, warmup, target_accept), progress=progress)
         with same_warning_filters:
             result = weigh_specs(problems, null, Method(backend, engine, options, optimize), seed)
@@ -407,9 +405,9 @@ class Model:
         **look: Unpack[Look],
     ) -> Figure:
         """Before any fit: the `prior`, the `data`, or the prior's `ppc`, `course` or `quantiles`. See `Fit.plot`."""
-
         from specc.plots import plot
 
+        check_look("plot", look)
         asked = self._bind(data, constants, fix), None, kind, several(var), several(by), seed, output
         return plot(*asked, panel=several(panel), stat=several(stat), history=history, **look)
 

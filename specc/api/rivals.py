@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Unpack
 
-from specc.api.arguments import Constants, Look, Tables, by_table, check_figure, fixed, sampling, warn
+from specc.api.arguments import Constants, Look, Tables, by_table, check_figure, check_look, fixed, sampling, warn
 from specc.api.fit import Fit, load_fit
 from specc.api.model import Model, spec_of
 from specc.errors import SpeccError
@@ -41,6 +41,7 @@ def compare(
     """
     from specc.comparison import compare
 
+    check_look("compare", look)
     if isinstance(fits, Fit | str | os.PathLike):
         raise SpeccError("give the fits as a list, or as a dictionary by name.")
     names = [fit._posterior.problem.model.name if isinstance(fit, Fit) else str(fit) for fit in fits]  # or the keys
@@ -51,11 +52,8 @@ def compare(
         opened[label] = fit if isinstance(fit, Fit) else load_fit(fit)
     posteriors = {label: fit._posterior for label, fit in opened.items()}
     if output is not None:
-        from specc.plots import check_size
-
         if by is None:
             raise SpeccError("the figure shows each level's scores, so -o needs --by, as in '--by subject'.")
-        check_size(look.get("size"))
         saved = [expanded(fit) for fit in given if not isinstance(fit, Fit)]
         check_figure(output, [*saved, *(file for each in posteriors.values() for file in each.inputs)])
     table, warnings = compare(posteriors, unit, bayes_factor, seed, by)

@@ -61,8 +61,10 @@ _STYLE = {
 
 
 class _PaperFigure(Figure):
-    caption = ""
-    is_lettered = False
+    """Users get one from `plot`, so all that it adds is private but `numbers`."""
+
+    _caption = ""
+    _is_lettered = False
     numbers: dict[str, Any] | None = None  # what it shows, for `--json`
 
     def _repr_png_(self) -> bytes:
@@ -114,9 +116,9 @@ def draw_intervals(panel: Axes, places: Array, ends: Array, colour: str) -> None
 
 def letter(figure: Figure, may_grow: bool = True) -> bool:
     """Makes room for its words, once, and says whether they fit."""
-    if not isinstance(figure, _PaperFigure) or figure.is_lettered:
+    if not isinstance(figure, _PaperFigure) or figure._is_lettered:
         return True
-    figure.is_lettered = True
+    figure._is_lettered = True
     borrow_letters(figure)
     return fit_text(figure, may_grow)
 
@@ -159,13 +161,13 @@ def listed(names: Iterable[str]) -> str:
 def add_caption(figure: Figure, sentences: Iterable[str]) -> None:
     """It is one long line, until `finish_figure` or saving wraps it."""
     assert isinstance(figure, _PaperFigure)
-    figure.caption = " ".join(dict.fromkeys(filter(None, sentences)))
-    figure.supxlabel(figure.caption, x=0.01, ha="left", color="#555555")
+    figure._caption = " ".join(dict.fromkeys(filter(None, sentences)))
+    figure.supxlabel(figure._caption, x=0.01, ha="left", color="#555555")
 
 
 def caption_of(figure: Figure) -> str:
     """Also where it is not drawn, since a paper sets it in its own type."""
-    return figure.caption if isinstance(figure, _PaperFigure) else ""
+    return figure._caption if isinstance(figure, _PaperFigure) else ""
 
 
 def add_numbers(figure: Figure, **numbers: Any) -> None:

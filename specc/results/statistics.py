@@ -38,7 +38,7 @@ class Summary:
         from pandas import DataFrame
 
         table = DataFrame(self.rows, index=self.names, columns=COLUMNS, copy=True)
-        table.attrs.update(left_out=list(self.left_out), warnings=list(self.warnings))
+        table.attrs["left_out"] = list(self.left_out)
         return table
 
 
