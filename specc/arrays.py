@@ -48,6 +48,11 @@ def circular_mean(angles: Array) -> Array:
     return np.arctan2(np.sin(angles).mean(0), np.cos(angles).mean(0))
 
 
+def wrapped_angle(angles: Array) -> Array:
+    """Moved by whole turns to between -π and π."""
+    return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi)
+
+
 def unwrapped(angles: Array) -> Array:
     """Draws along the first axis, each moved by whole turns to within half a turn of their circular mean."""
     centre = circular_mean(angles)

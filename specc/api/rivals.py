@@ -11,6 +11,7 @@ from specc.api.fit import Fit, load_fit
 from specc.api.model import Model, spec_of
 from specc.errors import SpeccError
 from specc.files import PathLike, expanded
+from specc.ir import variable_of
 from specc.plugins import MANY_FITS, ONE_FIT
 
 if TYPE_CHECKING:
@@ -185,10 +186,7 @@ def _rival_specs(
     if twice := [name for name in names if names.count(name) > 1]:
         raise SpeccError(f"two of the models are called '{twice[0]}'. Give each once, under a name of its own.")
     specs = dict(zip(names, map(spec_of, models.values() if isinstance(models, Mapping) else models), strict=True))
-    owners = {
-        text: [name for name, spec in specs.items() if text.partition("[")[0].strip() in spec.model.priors]
-        for text in fix
-    }
+    owners = {text: [name for name, spec in specs.items() if variable_of(text) in spec.model.priors] for text in fix}
     for name, spec in specs.items():
         # What no spec has goes to all, so that it is refused.
         own = {text: value for text, value in fix.items() if name in owners[text] or not owners[text]}

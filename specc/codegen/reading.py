@@ -14,7 +14,6 @@ from specc.ir import (
     Define,
     Dialect,
     Dim,
-    MissingCells,
     Model,
     Prior,
     Program,
@@ -236,13 +235,7 @@ class _Reader:
 
 def _gaps(model: Model) -> dict[str, e.Expr]:
     """For each outcome that an optional column could reach, in how many used cells it does. States are not followed."""
-
-    def behind(ref: e.Ref) -> e.Expr | bool:
-        if ref.name in model.definitions:
-            return model.definitions[ref.name].value
-        return ref.name in model.columns and model.columns[ref.name].optional
-
-    missing, counts = MissingCells(behind), {}
+    missing, counts = model.missing_cells(), {}
     for name, observe in model.observations.items():
         reached = missing(observe.dist)
         if reached != NEVER and any(column.optional for column in model.columns_behind(observe.dist).values()):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from specc.arrays import Array, circular_mean, pooled_chains
+from specc.arrays import Array, circular_mean, pooled_chains, wrapped_angle
 from specc.ir import wrapping_angles
 from specc.reference import Evaluator, Named, ParameterSlice, Unconstrained
 from specc.results import Posterior
@@ -28,10 +28,10 @@ class _Around:
 
     def forward(self, u: Array) -> tuple[Array, Array]:
         log_jacobian = np.log(2 * np.pi) - np.logaddexp(0, u) - np.logaddexp(0, -u)
-        return _wrapped(self.centre + np.pi * np.tanh(u / 2)), log_jacobian
+        return wrapped_angle(self.centre + np.pi * np.tanh(u / 2)), log_jacobian
 
     def inverse(self, x: Array) -> Array:
-        return np.asarray(2 * np.arctanh(_wrapped(x - self.centre) / np.pi))
+        return np.asarray(2 * np.arctanh(wrapped_angle(x - self.centre) / np.pi))
 
 
 class _AngleSlice(ParameterSlice):
@@ -39,7 +39,3 @@ class _AngleSlice(ParameterSlice):
 
     def transform(self, evaluator: Evaluator) -> _Around:
         return _Around(self.centre)
-
-
-def _wrapped(angles: Array) -> Array:
-    return np.asarray((angles + np.pi) % (2 * np.pi) - np.pi)

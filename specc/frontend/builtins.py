@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from specc import limits
 from specc.frontend.modifiers import require_cdf
 from specc.frontend.outcomes import encoded, site_of
-from specc.frontend.phrases import Arguments, Phrase, alike, distinct_labels
+from specc.frontend.phrases import Arguments, Phrase, alike, distinct_labels, group_column
 from specc.ir import LabelUse
 from specc.ir import expr as e
 from specc.syntax import TOO_DEEP
@@ -28,17 +28,6 @@ def _running_along(phrase: Phrase, value: e.Expr, dim: str) -> e.Expr:
     return e.expand(value, [dim])
 
 
-def _group(phrase: Phrase | None, dim: str) -> e.Expr | None:
-    if phrase is None:
-        return None
-    group = Phrase(phrase.node, phrase.context.binding(())).value  # a column, even if the statement binds its name
-    if not group.type.dim or group.dims != (dim,):
-        raise phrase.error(
-            f"group= takes a factor column with one value for each '{dim}', which '{phrase.text}' is not."
-        )
-    return phrase.data("a group", group)
-
-
 def _reduce(op: Any, arguments: Arguments) -> e.Expr:
     if op in ("min", "max") and len(arguments.positional) == 2:
         other = arguments.positional[1]
@@ -46,7 +35,7 @@ def _reduce(op: Any, arguments: Arguments) -> e.Expr:
             raise other.error(f"{op}(x, d) reduces the dimension d. To compare two values, use {op}imum(a, b).")
     bound = arguments.bind(["x", "d"], by_name=["group"])
     dim = bound["d"].dimension()
-    group = _group(bound.get("group"), dim)
+    group = group_column(bound.get("group"), dim)
     phrase = bound["x"]
     if group is None and phrase.context.bound:
         phrase = Phrase(phrase.node, replace(phrase.context, rows=(*phrase.context.rows, dim)))
@@ -117,7 +106,7 @@ def _lag(arguments: Arguments) -> e.Expr:
     steps = bound["n"].data("the number of rows to look back", bound["n"].number()) if "n" in bound else e.Const(1)
     if isinstance(steps, e.Const) and not (steps.value >= 0 and steps.value.is_integer()):
         raise bound["n"].error("lag() looks back a whole number of rows, zero or more.")
-    return e.Lag(_running_along(bound["x"], bound["x"].value, dim), dim, steps, _group(bound.get("group"), dim))
+    return e.Lag(_running_along(bound["x"], bound["x"].value, dim), dim, steps, group_column(bound.get("group"), dim))
 
 
 def _missing(arguments: Arguments) -> e.Expr:

@@ -194,6 +194,18 @@ _SYNONYMS = {
 }
 
 
+def group_column(phrase: Phrase | None, dim: str, hint: str = "") -> Expr | None:
+    """The argument of `group=`, if one is given. `hint` ends the error."""
+    if phrase is None:
+        return None
+    group = Phrase(phrase.node, phrase.context.binding(())).value  # a column, even if the statement binds its name
+    if not group.type.dim or group.dims != (dim,):
+        raise phrase.error(
+            f"group= takes a factor column with one value for each '{dim}', which '{phrase.text}' is not.{hint}"
+        )
+    return phrase.data("a group", group)
+
+
 class Arguments:
     """A call's arguments, sorted into positional ones, named ones and `a: b` pairs."""
 

@@ -1,16 +1,5 @@
 """From a problem to its posterior: planning, starts, the pilot run, warm-up and sampling, on any engine."""
 
-from specc.inference.agreement import (
-    TOLERANCE,
-    cell_tolerance,
-    enormous_drifts,
-    expect,
-    relative_error,
-    remote_error,
-    tolerance_at,
-    with_integrals,
-    wobble,
-)
 from specc.inference.engines import (
     EngineChoice,
     Method,

@@ -32,7 +32,7 @@ from specc.ir.model import (
     added_header,
     term_roots,
 )
-from specc.ir.names import FreshNames, fold_label, ordinal
+from specc.ir.names import FreshNames, fold_label, ordinal, variable_of
 from specc.ir.points import as_called, beside_points, chosen, on_point, sides, with_extra_zeros
 from specc.ir.printer import figure, label_at, number, quoted_expr, show
 from specc.ir.program import (

@@ -1,14 +1,14 @@
 """A checked spec: its dimensions and its statements in source order. Any prefix of the statements is a model too."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Literal, TypeVar
 
 from specc.errors import Span
 from specc.ir.chains import Chain, chain_of
-from specc.ir.expr import Dims, Dist, Expr, LogDensity, Ref, base, node, union
-from specc.ir.missing import as_scored
+from specc.ir.expr import Dims, Dist, Expr, Lag, LogDensity, Ref, base, node, union
+from specc.ir.missing import MissingCells, as_scored
 from specc.ir.names import FreshNames
 from specc.ir.traverse import walk
 
@@ -302,6 +302,26 @@ class Model:
 
     def reads_latent(self, *roots: Expr) -> bool:
         return not self.names_behind(*roots).isdisjoint(self.latents)
+
+    def is_carrier(self, expr: Expr) -> bool:
+        """Whether this node brings a value from an earlier row."""
+        return isinstance(expr, Lag) or (isinstance(expr, Ref) and expr.name in self.states)
+
+    def missing_cells(self, also_optional: Collection[str] = ()) -> MissingCells:
+        """It follows definitions to the optional columns, but not states."""
+
+        def behind(ref: Ref) -> Expr | bool:
+            if ref.name in self.definitions:
+                return self.definitions[ref.name].value
+            return ref.name in also_optional or (ref.name in self.columns and self.columns[ref.name].optional)
+
+        return MissingCells(behind)
+
+    def plain_parts(self, column: Column) -> list[Ref]:
+        """What a `joined` column is made of, or else the column itself. A part may be joined in turn."""
+        if not column.parts:
+            return [column.ref]
+        return list(dict.fromkeys(ref for part in column.parts for ref in self.plain_parts(self.columns[part])))
 
     def columns_behind(self, *roots: Expr) -> dict[str, Column]:
         behind = self.names_behind(*roots)

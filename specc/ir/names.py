@@ -15,6 +15,11 @@ def fold_label(text: str) -> str:
     return whole[1] if whole else text
 
 
+def variable_of(element: str) -> str:
+    """`u` for `u[s1,slope]`, and for `u` itself."""
+    return element.partition("[")[0].strip()
+
+
 def ordinal(position: int) -> str:
     """`first` for 0, as part of a name."""
     return _ORDINALS[position] if position < len(_ORDINALS) else f"number{position + 1}"

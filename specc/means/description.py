@@ -70,9 +70,7 @@ def carriers(scenario: Scenario) -> list[e.Expr]:
     return [
         node
         for node in model.walk_through(*scenario.target.roots)
-        if isinstance(node, e.Lag)
-        or (isinstance(node, e.Ref) and node.name in model.states)
-        or (isinstance(node, e.Along) and node.op == "cumsum" and node.dim in model.tables)
+        if model.is_carrier(node) or (isinstance(node, e.Along) and node.op == "cumsum" and node.dim in model.tables)
     ]
 
 

@@ -6,18 +6,11 @@ from functools import reduce
 import numpy as np
 
 from specc.arrays import Array
-from specc.ir import Column, Model
+from specc.ir import Column
 from specc.ir import expr as e
 from specc.means.grid import GridAxis
 from specc.problem import Problem
 from specc.reference import Named, combine
-
-
-def plain_parts(model: Model, column: Column) -> list[e.Ref]:
-    """A part may be joined in turn."""
-    if not column.parts:
-        return [column.ref]
-    return list(dict.fromkeys(ref for part in column.parts for ref in plain_parts(model, model.columns[part])))
 
 
 class FollowingColumn:
@@ -25,7 +18,7 @@ class FollowingColumn:
 
     def __init__(self, problem: Problem, column: Column, axes: Sequence[GridAxis]) -> None:
         self.ref, self._steps = column.ref, dict[e.Ref, int]()
-        self.parts, step = plain_parts(problem.model, column), 1
+        self.parts, step = problem.model.plain_parts(column), 1
         for part in self.parts:  # each combination gets one number, as digits make one
             self._steps[part] = step
             step *= problem.dataset.size(part.type.dim or "")

@@ -12,7 +12,7 @@ from specc.means.averaged import Averaged
 from specc.means.effects import Effects
 from specc.means.grid import GridAxis
 from specc.means.groupings import Groupings
-from specc.means.joined import FollowingColumn, plain_parts
+from specc.means.joined import FollowingColumn
 from specc.means.nodes import NODE
 from specc.means.shortcuts import Contracting
 from specc.problem import Problem
@@ -33,7 +33,7 @@ class Scenario:
         self.following = [
             FollowingColumn(problem, column, axes)
             for name, column in model.columns.items()
-            if column.parts and name in read and name not in groupings and set_refs & set(plain_parts(model, column))
+            if column.parts and name in read and name not in groupings and set_refs & set(model.plain_parts(column))
         ]
         unfitted = {each.ref.name: each.unfitted for each in self.following if each.unfitted}
         labels = {dim: [*problem.dataset.texts(dim), *["unfitted"] * count] for dim, count in unfitted.items()}

@@ -7,7 +7,8 @@ from numpy.random import Generator
 
 from specc.arrays import Array, Points, quietly, varies
 from specc.errors import CheckFailed, Span
-from specc.inference import Executable, expect, relative_error, tolerance_at
+from specc.inference import Executable
+from specc.inference.agreement import expect, relative_error, tolerance_at
 from specc.optimize.ascent import Ascent, ascend
 from specc.optimize.curvature import Peak, peak_near
 from specc.optimize.elements import Elements

@@ -12,7 +12,7 @@ from specc.arrays import Points, pooled_chains
 from specc.data import Settings, Sources
 from specc.errors import SpeccError
 from specc.frontend import FixedValues, Spec, centre_and_spread, check_fixable
-from specc.ir import Model, Prior, fold_label
+from specc.ir import Model, Prior, fold_label, variable_of
 from specc.ir.expr import base
 from specc.problem.binding import Problem
 from specc.problem.unobserved_cells import read_design
@@ -84,7 +84,7 @@ def _without_spread(problem: Problem, draws: Points, fixed: set[str]) -> Points:
 
 
 def _parameter(model: Model, text: str) -> Prior:
-    name = text.partition("[")[0].strip()
+    name = variable_of(text)
     if name in model.constants:
         raise SpeccError(f"'{name}' is a constant and no parameter. Give it another value with --set.")
     if name not in model.priors:

@@ -17,7 +17,6 @@ from specc.ir import (
     NEVER,
     Column,
     Dataset,
-    MissingCells,
     Model,
     Observe,
     Prior,
@@ -75,16 +74,11 @@ def allow_unobserved(model: Model, dataset: Dataset) -> Model:
     awaited = unobserved_outcomes(model, dataset)
     empty = {name for name in awaited if is_missing(dataset.columns[name]).all()}
 
-    def lookup(ref: e.Ref) -> e.Expr | bool:
-        if ref.name in model.definitions:
-            return model.definitions[ref.name].value
-        return ref.name in awaited or (ref.name in model.columns and model.columns[ref.name].optional)
-
     def opened(observe: Observe) -> Observe:
         mask = observe.mask
         if mask and (read := [c for name, c in model.columns_behind(mask).items() if name in awaited]):
             mask = _lenient(mask, read)
-        absent = unrecorded(observe.dist, observe.outcomes, MissingCells(lookup))
+        absent = unrecorded(observe.dist, observe.outcomes, model.missing_cells(awaited))
         if observe.scores_missing and not empty.isdisjoint(model.names_behind(*observe.outcomes)):
             return replace(observe, mask=mask, used=NEVER)  # nobody has looked yet, which is not "no response"
         return replace(observe, mask=mask, used=branch(absent, NEVER, mask or ALWAYS))

@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from specc.frontend import Spec
+from specc.ir import variable_of
 from specc.report.equations import Equations
 from specc.report.notation import Math
 from specc.results import Posterior, diagnose, estimate_texts, headline, list_rows, without_folders
@@ -60,7 +61,7 @@ class Findings:
         listing = list_rows(posterior)
         summary = listing.frame()
         listed = summary.loc[list(listing.records)]
-        variable = listed.groupby(listed.index.str.partition("[").get_level_values(0), sort=False)
+        variable = listed.groupby(variable_of, sort=False)
         shown = listed[variable.cumcount().rank(method="first") <= room]
         self.rows = [[name, *estimate_texts(listing.records[name])] for name in shown.index]
         self.notes = [f"{hidden} {how_to_list} lists them."] if (hidden := listing.about_hidden()) else []

@@ -8,7 +8,7 @@ import numpy as np
 from specc.arrays import Array, unwrapped
 from specc.errors import Span, SpeccError
 from specc.frontend import expression_name
-from specc.ir import Model, is_angle, walk
+from specc.ir import Model, is_angle, variable_of, walk
 from specc.ir.expr import Const, Dims, Expr, Label, Position, Ref, base, call, factor, take, twin
 from specc.problem import Problem
 from specc.words import did_you_mean, first_of
@@ -84,7 +84,7 @@ def find_quantities(problem: Problem, texts: Sequence[str], flag: str = "--var")
     refs = _named_values(problem.model)
     found: dict[str, Quantity] = {}
     for text in texts:
-        name = text.partition("[")[0].strip()
+        name = variable_of(text)
         if text in refs and refs[text].type.dim:  # a factor is no number, but its labels have probabilities
             found[text] = as_quantity(problem, text, refs[text])
         elif name in refs and (element := _element(problem, as_quantity(problem, name, refs[name]), text)):

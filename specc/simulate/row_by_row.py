@@ -39,8 +39,7 @@ def same_row(model: Model, root: e.Expr) -> Iterator[e.Expr]:
     """The nodes that a row needs from itself, and the lags and states at which earlier rows take over."""
 
     def within_row(expr: e.Expr) -> Sequence[e.Expr]:
-        from_earlier = isinstance(expr, e.Lag) or (isinstance(expr, e.Ref) and expr.name in model.states)
-        return () if from_earlier else model.operands(expr)
+        return () if model.is_carrier(expr) else model.operands(expr)
 
     return walk(root, into=within_row)
 

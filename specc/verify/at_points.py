@@ -8,16 +8,8 @@ import numpy as np
 
 from specc.arrays import Array, Points, quietly, rows_of
 from specc.errors import SpeccError
-from specc.inference import (
-    TOLERANCE,
-    Executable,
-    cell_tolerance,
-    enormous_drifts,
-    expect,
-    find_starts,
-    relative_error,
-    wobble,
-)
+from specc.inference import Executable, find_starts
+from specc.inference.agreement import TOLERANCE, cell_tolerance, enormous_drifts, expect, relative_error, wobble
 from specc.plugins import Probe
 from specc.problem import Problem
 from specc.reference import Unconstrained, slope

@@ -6,7 +6,7 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import SpeccError
-from specc.inference import with_integrals
+from specc.inference.agreement import with_integrals
 from specc.ir import Observe
 from specc.problem import Problem, narrowed
 from specc.reference import check_data

@@ -9,7 +9,8 @@ from math import inf
 import numpy as np
 
 from specc.arrays import Array, Points, batch_size, rows_of
-from specc.inference import INEXACT, TOLERANCE, Executable, cautious_starts, far_cells, remote_error
+from specc.inference import INEXACT, Executable, cautious_starts, far_cells
+from specc.inference.agreement import TOLERANCE, remote_error
 from specc.ir import Caution, Stochastic
 from specc.plugins import Probe
 from specc.reference import Pointwise

@@ -8,7 +8,8 @@ from typing import Any
 
 from specc.compiler import compile_model, compile_readable
 from specc.errors import BeyondEngine, Span, SpeccError
-from specc.inference import TOLERANCE, Executable, cell_tolerance, cores_for, plan_for, sample
+from specc.inference import Executable, cores_for, plan_for, sample
+from specc.inference.agreement import TOLERANCE, cell_tolerance
 from specc.ir import Define, Observe, Prior, Recur
 from specc.lower import Plan
 from specc.plugins import ONE_FIT, Backend, Sampling, backend_names, find_backend

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 from specc.errors import CheckFailed
-from specc.inference import Executable, enormous_drifts, sample
+from specc.inference import Executable, sample
+from specc.inference.agreement import enormous_drifts
 from specc.plugins import Sampling
 from specc.reference.families.wiener import FULL_WIENER
 from specc.verify import verify_installed

@@ -1,6 +1,6 @@
 """`Markov(start, T, group=subject)`: the distribution of a hidden state that moves from row to row."""
 
-from specc.frontend.phrases import Arguments, Phrase, Site
+from specc.frontend.phrases import Arguments, Phrase, Site, group_column
 from specc.ir import Chain, constant, walk
 from specc.ir.expr import Dist, Expr, Position, base, expand, take, twin, without
 
@@ -27,7 +27,9 @@ def markov(arguments: Arguments, site: Site) -> Dist:
         raise phrases["start"].error(
             f"Markov's start needs one probability for each '{over}', but this has [{', '.join(start.dims)}]."
         )
-    return Chain(rows, over, expand(start, [over]), transitions, _group(phrases.get("group"), rows)).dist
+    hint = " For a chain in each block of each subject, declare a column such as 'run: joined(subject, block)'."
+    group = group_column(phrases.get("group"), rows, hint)
+    return Chain(rows, over, expand(start, [over]), transitions, group).dist
 
 
 def check_alone(dist: Dist, phrase: Phrase) -> None:
@@ -54,15 +56,3 @@ def _states(phrases: dict[str, Phrase], transitions: Expr, rows: str) -> str:
             f"s to s'. This has [{', '.join(transitions.dims)}]."
         )
     return over
-
-
-def _group(phrase: Phrase | None, rows: str) -> Expr | None:
-    if phrase is None:
-        return None
-    group = Phrase(phrase.node, phrase.context.binding(())).value
-    if not group.type.dim or group.dims != (rows,):
-        raise phrase.error(
-            f"group= takes a factor column with one value for each '{rows}', which '{phrase.text}' is not. For a "
-            "chain in each block of each subject, declare a column such as 'run: joined(subject, block)'."
-        )
-    return phrase.data("a group", group)

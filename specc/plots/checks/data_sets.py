@@ -10,7 +10,7 @@ from specc.arrays import Array, Points, batch_size, chunks_of, quietly
 from specc.ir import Observe
 from specc.ir import expr as e
 from specc.plots.checks.columns import Outcomes
-from specc.plots.checks.history import in_own_row, is_carrier
+from specc.plots.checks.history import in_own_row
 from specc.problem import Problem
 from specc.reference import DRAW, Evaluator, Named, combine, look_up
 from specc.results import is_per_row
@@ -69,7 +69,7 @@ class DataSets:
             evaluator.values = {outcome: cut(value) for outcome, value in outcomes.items()}
         past.values |= self._fitted_statistics
         for node in in_own_row(model, expr, until=list(self.own)):
-            if is_carrier(model, node) or self._is_settled(node):
+            if model.is_carrier(node) or self._is_settled(node):
                 present.values[node] = past.value(node)
         present.rows = self.counted if within is None else combine(np.logical_and, self.counted, cut(within))
         present.row_dims = {dim for each in self.observations for dim in each.dims} | set(present.rows.dims)

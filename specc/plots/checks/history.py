@@ -25,14 +25,9 @@ HISTORIES = ("real", "simulated")
 _REGULAR = 0.9  # the share of rows at which a column such as `block` or `trial_number` moves on by its usual step
 
 
-def is_carrier(model: Model, node: e.Expr) -> bool:
-    """Whether it brings a value from an earlier row."""
-    return isinstance(node, e.Lag) or (isinstance(node, e.Ref) and node.name in model.states)
-
-
 def in_own_row(model: Model, *roots: e.Expr, until: Sequence[e.Expr] = ()) -> list[e.Expr]:
     """The nodes behind the roots, up to and including the lags and states, and those in `until`."""
-    return list(walk(*roots, into=lambda x: () if is_carrier(model, x) or x in until else model.operands(x)))
+    return list(walk(*roots, into=lambda x: () if model.is_carrier(x) or x in until else model.operands(x)))
 
 
 def columns_among(model: Model, nodes: Sequence[e.Expr]) -> list[e.Ref]:
@@ -78,7 +73,7 @@ def _obstacles(
     model, observations = problem.model, list(problem.model.observations.values())
     fed_back = [each for each in observations if model.names_behind(*each.outcomes) & carried_outcomes(model)]
     own = in_own_row(model, *roots, until=[outcome for each in read for outcome in each.outcomes])
-    handed_on = [*(node for node in own if is_carrier(model, node)), *(carried_inputs(model) if fed_back else ())]
+    handed_on = [*(node for node in own if model.is_carrier(node)), *(carried_inputs(model) if fed_back else ())]
     earlier = [column.ref for column in model.columns_behind(*handed_on).values()]
     # The second stage's choice knows the transition, but that answered the first choice. So only the first has a say.
     for columns, readers in ((earlier, (fed_back or read)[:1]), (columns_among(model, own), observations)):

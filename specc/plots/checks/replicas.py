@@ -12,7 +12,7 @@ from specc.ir import Model, Observe
 from specc.ir import expr as e
 from specc.plots.checks.columns import Outcomes, aliases, as_values, outcome_columns
 from specc.plots.checks.data_sets import DataSets
-from specc.plots.checks.history import answered_by, columns_among, in_own_row, is_carrier, not_of_the_design, obstacles
+from specc.plots.checks.history import answered_by, columns_among, in_own_row, not_of_the_design, obstacles
 from specc.plots.checks.outcomes import choose_points, real_outcomes, trials_of, with_gaps
 from specc.plots.style import listed
 from specc.problem import Problem
@@ -56,7 +56,7 @@ def replicas(
     own = in_own_row(model, *roots)
     read, behind = _read_by(problem, own), _read_by(problem, list(model.walk_through(*roots)))
     _check_outcomes(problem, roots, read)
-    learns, carriers = bool(carried_outcomes(model)), [node for node in own if is_carrier(model, node)]
+    learns, carriers = bool(carried_outcomes(model)), [node for node in own if model.is_carrier(node)]
     is_linked = learns or bool(_read_by(problem, list(model.walk_through(*carriers))))
     columns = {column for each in observations if each.dist.proper for column in outcome_columns(problem, each)}
     reasons = obstacles(problem, roots, columns, read) if is_linked and history is None else []

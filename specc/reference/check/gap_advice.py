@@ -4,7 +4,7 @@ from itertools import pairwise
 from math import isnan
 
 from specc.errors import Span
-from specc.ir import MissingCells, Model, Recur, State, anywhere, either, quoted_expr, show, walk
+from specc.ir import Model, Recur, State, anywhere, either, quoted_expr, show, walk
 from specc.ir import expr as e
 from specc.reference.evaluate.evaluator import Evaluator
 from specc.reference.evaluate.named import Cell
@@ -73,15 +73,8 @@ def _spoilt_state(model: Model, trail: Trail) -> tuple[Recur, State] | None:
 def _update_gaps(data: Evaluator, state: State) -> str:
     """A test for every gap that the update does not guard already, so that one cure is enough."""
     model = data.model
-
-    def behind(ref: e.Ref) -> e.Expr | bool:
-        if ref.name in model.definitions:
-            return model.definitions[ref.name].value
-        return ref.name in model.columns and model.columns[ref.name].optional
-
-    tests = [
-        test for test in walk(MissingCells(behind)(state.next)) if isinstance(test, e.Call) and test.op == "missing"
-    ]
+    gaps = model.missing_cells()(state.next)
+    tests = [test for test in walk(gaps) if isinstance(test, e.Call) and test.op == "missing"]
     met = [test for test in tests if state.ref.dims[0] in test.dims and data.value(test).array.any()]
     if not met or any(isinstance(part, e.Const) and isnan(part.value) for part in walk(*met)):
         return "missing(…)"  # the lag of a value that depends on parameters has no spelling here

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from specc.arrays import Array, pooled_chains, spaced, unwrapped
+from specc.arrays import Array, pooled_chains, spaced, unwrapped, wrapped_angle
 from specc.ir import Model, Prior, Response, constant, figure, response_to_turn, support, walk, wrapping_angles
 from specc.ir import expr as e
 from specc.problem import Problem
@@ -123,7 +123,7 @@ def _seam(model: Model, prior: Prior) -> float | None:
 
 def _at_seam(draws: Array, seam: float) -> tuple[Array, Array]:
     """For each cell of [chain, draw, cell]: whether a hump lies at the seam, and whether every chain crosses there."""
-    from_seam = (draws - seam + np.pi) % _TURN - np.pi
+    from_seam = wrapped_angle(draws - seam)
     pooled = spaced(pooled_chains({"": from_seam}), _DRAWS)[""]
     around = unwrapped(pooled)
     reach = around.std(axis=0) / 5

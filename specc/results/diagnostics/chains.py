@@ -10,7 +10,7 @@ from math import prod
 import numpy as np
 
 from specc.arrays import Array, pooled_chains, spaced, unwrapped, varies
-from specc.ir import wrapping_angles
+from specc.ir import variable_of, wrapping_angles
 from specc.results.ess_and_rhat import ess_and_r_hat
 from specc.results.posterior import Mode, Posterior
 from specc.results.statistics import FEWEST_DRAWS, Summary
@@ -88,7 +88,7 @@ def _mixing(posterior: Posterior, summary: Summary) -> list[str]:
         return ["There are too few draws to tell whether the sampler worked. Refit with more --draws."]
     if not any(varies(x).any() for x in pooled_chains(posterior.values).values()):
         return [f"The chains did not move at all, so the estimates are only their starting values. {_SHAPE_CURE}"]
-    variables = [name.partition("[")[0] for name in summary.names]
+    variables = [variable_of(name) for name in summary.names]
     sizes = Counter(variables)
     ease = np.maximum(1, np.log10([sizes[variable] for variable in variables]))
     needed = _ESS_PER_CHAIN * chains
