@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from specc.arrays import Points, pooled_chains
 from specc.errors import CheckFailed, Span
-from specc.inference.agreement import expect, relative_error, tolerance_at, wrong_slope
+from specc.inference.agreement import cure_for_disagreement, wrong_density, wrong_slope
 from specc.inference.executable import Executable
 from specc.inference.starts import find_starts
 from specc.inference.warmup import SHORTEST, WarmUp
@@ -42,7 +42,7 @@ def checked(executable: Executable, draws: Draws, rng: Generator) -> Draws:
     if fault := _density_fault(executable, draws, rng) or _gradient_fault(executable, result):
         raise CheckFailed(
             f"the engine '{executable.engine}' did not sample this model, so no result is reported. At one of its "
-            f"draws {fault}. 'specc verify' finds the statement; another backend or engine may fit it.",
+            f"draws {fault}. {cure_for_disagreement(executable.problem, pooled_chains(result.values))}",
             Span(executable.problem.spec.file),
         )
     return result
@@ -60,15 +60,7 @@ def _density_fault(executable: Executable, draws: Draws, rng: Generator) -> str 
     if turning := executable.program.coordinates.turning:  # the program's law holds away from its walls
         sampled |= {name: values for name, values in executable.sampled(public).items() if name in turning}
     got = executable.without_adjustment(executable.runner.log_density(sampled), public)
-    exact = executable.problem.reference.log_density(public)
-    if (relative_error(got, exact) <= tolerance_at(executable.problem, exact)).all():
-        return None
-    expected = expect(executable, public, rng)  # it costs twenty densities, to learn how much is rounding
-    wrong = relative_error(got, expected.log_density) > expected.tolerance + 4 * expected.noise
-    if not wrong.any():
-        return None
-    first = wrong.argmax()
-    return f"it gives the log density {got[first]:.12g}, and the reference {expected.log_density[first]:.12g}"
+    return wrong_density(executable, got, public, rng)
 
 
 def _gradient_fault(executable: Executable, public: Draws) -> str | None:

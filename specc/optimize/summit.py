@@ -8,7 +8,7 @@ from numpy.random import Generator
 from specc.arrays import Array, Points, quietly, varies
 from specc.errors import CheckFailed, Span
 from specc.inference import Executable
-from specc.inference.agreement import expect, relative_error, tolerance_at
+from specc.inference.agreement import cure_for_disagreement, wrong_density
 from specc.optimize.ascent import Ascent, ascend
 from specc.optimize.curvature import Peak, peak_near
 from specc.optimize.elements import Elements
@@ -129,14 +129,9 @@ def _has_lower_peaks(ascents: list[Ascent], best: Ascent) -> bool:
 
 def _check_engine(objective: Objective, position: Array, rng: Generator) -> None:
     executable, point, height = objective.executable, objective.points(position[None]), objective(position)[0]
-    exact = executable.problem.reference.log_density(point)
-    if relative_error(np.array([height]), exact)[0] <= tolerance_at(executable.problem, exact)[0]:
-        return
-    expected = expect(executable, point, rng)
-    if relative_error(np.array([height]), expected.log_density)[0] > expected.tolerance[0] + 4 * expected.noise[0]:
+    if fault := wrong_density(executable, np.array([height]), point, rng):
         raise CheckFailed(
-            f"the engine '{executable.engine}' did not maximise this model, so no result is reported. At one point it "
-            f"gives the log density {height:.12g}, and the reference {expected.log_density[0]:.12g}. 'specc verify' "
-            "finds the statement; another backend or engine may do.",
+            f"the engine '{executable.engine}' did not maximise this model, so no result is reported. At one point "
+            f"{fault}. {cure_for_disagreement(executable.problem, point)}",
             Span(executable.problem.spec.file),
         )

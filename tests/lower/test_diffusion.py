@@ -141,5 +141,6 @@ def test_a_fit_that_is_off_under_an_enormous_drift_gives_no_result():
     spec = f"{TABLE}v ~ Normal(-480, 5)\nobserve rt, upper ~ Wiener(v, 4.3, 0.997, 0.015, 0, 0.00595, 2)"
     problem = problem_of(spec, trial={"rt": [1.0], "upper": [0]})
     executable = Executable(problem, compiled_for(problem, "stan"))
-    with pytest.raises(CheckFailed, match="did not sample this model"):
+    with pytest.raises(CheckFailed, match=r"did not sample this model.*boundary stays below 50") as refusal:
         sample(executable, Sampling(chains=1, warmup=20, draws=20), np.random.default_rng(0))
+    assert "verify" not in str(refusal.value)

@@ -247,7 +247,7 @@ def test_a_level_that_fails_is_named_and_spoils_the_totals(tmp_path):
 def test_an_engine_that_differs_from_the_reference_gives_no_result(monkeypatch):
     honest = Objective.__call__
     monkeypatch.setattr(Objective, "__call__", lambda *given: (honest(*given)[0] + 1e-3, honest(*given)[1]))
-    with pytest.raises(CheckFailed, match="did not maximise this model"):
+    with pytest.raises(CheckFailed, match="did not maximise this model.*'specc verify' finds"):
         run(NORMAL, starts=1)
 
 

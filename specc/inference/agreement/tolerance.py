@@ -15,7 +15,7 @@ from specc.problem import Problem
 TOLERANCE = 1e-8
 INTEGRAL_TOLERANCE = 1e-6  # for each observation whose density is an integral with no closed form
 _REMOTE, _REMOTE_ERROR = -20.0, 0.01  # a log probability, and the share of it by which a lower one may be off
-_STRONGEST_DRIFT = 50.0  # times the boundary
+STRONGEST_DRIFT = 50.0  # times the boundary
 _WITH_TAILS = "Truncated", "Censored", "Deadline", "Silent"
 _NUDGES = 3
 _NUDGE = 4 * np.finfo(float).eps
@@ -63,7 +63,7 @@ def enormous_drifts(problem: Problem, points: Points) -> Array:
         for given in (part.arguments for part in walk(observe.dist) if isinstance(part, Dist)):
             if "bias_range" in given and constant(given["bias_range"]) != 0:
                 strongest = (absolute(given["drift"]) + 3 * given["drift_sd"]) * given["boundary"]
-                found |= (_cells_at(problem, strongest, points) > _STRONGEST_DRIFT).any(axis=1)
+                found |= (_cells_at(problem, strongest, points) > STRONGEST_DRIFT).any(axis=1)
     return found
 
 
