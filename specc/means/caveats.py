@@ -22,6 +22,7 @@ def caveats(scenario: Scenario) -> Iterator[str]:
         _extrapolated,
         _never_together,
         _replayed,
+        _chains_set,
         _mediated,
         _in_covariance,
         _without_population,
@@ -93,6 +94,24 @@ def _replayed(scenario: Scenario) -> Iterator[str]:
                 "use 'specc simulate'."
             )
             return
+
+
+def _chains_set(scenario: Scenario) -> Iterator[str]:
+    """`--by subject` reads like each subject's own states, but sets the subject of every chain."""
+    model = scenario.problem.model
+    for name in scenario.effects.fates:
+        chain = model.priors[name].chain
+        if not (chain and chain.group):
+            continue
+        columns = model.columns_behind(chain.group).values()
+        grouped_by = {*(each.ref for each in columns), *(part for each in columns for part in model.plain_parts(each))}
+        for axis in (axis for axis in scenario.axes if axis.ref in grouped_by):
+            yield (
+                f"the states that were fitted for each {axis.name} play no part in these means. With '{axis.name}' "
+                f"set, '{name}' is averaged over the chain's prior, so the means differ only by what else reads "
+                f"'{axis.name}'. For the fitted states, give 'specc summary --expr' a mean over {chain.rows} with "
+                f"group={axis.name}."
+            )
 
 
 def _mediated(scenario: Scenario) -> Iterator[str]:

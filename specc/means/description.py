@@ -45,7 +45,11 @@ def _average(scenario: Scenario, weights: Named) -> str:
 def _effects(scenario: Scenario) -> Iterator[str]:
     effects, model = scenario.effects, scenario.model
     read = {dim for name, prior in model.priors.items() if name in scenario.behind for dim in prior.ref.dims}
-    own = [dim for dim in group_effects(scenario.problem.model) if dim in read and dim not in scenario.groupings]
+    kept = [
+        prior for name, prior in model.priors.items() if name in scenario.behind and effects.fates.get(name) != "new"
+    ]
+    with_own = {dim for prior in kept for dim in prior.ref.dims} - scenario.groupings.keys()
+    own = [dim for dim in group_effects(scenario.problem.model) if dim in with_own]
     if own:
         yield f"Each {in_words(own)} keeps its own effects."
     for treatment, fate in (("typical", "at their population's mean"), ("new", "averaged over their population")):

@@ -16,6 +16,8 @@ from specc.lower import expressions
 from support.compiled import assert_same_model, compiled_for, problem_of
 from support.exported import prediction_surprises, readable_for, verdict_on
 from support.hidden_cases import CHAIN, CHAINS, CHANGES, HEAD, POINT, READS, ROWS, STAY, STICKY, N, hidden_problem
+from support.marginal import means_of
+from support.posteriors import fit_at, frames
 
 slow = pytest.mark.slow
 LINES = {name: case.lines for name, case in (CHAINS | CHANGES).items()}
@@ -150,3 +152,14 @@ def test_means_follow_a_chain_that_reads_the_column():
             engaged.append((1 - engaged[-1]) * enter + engaged[-1] * 0.5)
         expected = POINT["m"][0] * np.mean([engaged[nr - 1] for nr in ROWS["nr"]])
         assert record["mean"] == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize("group", ["subject", "run"])
+def test_means_by_a_chains_group_say_that_they_leave_out_the_fitted_states(group):
+    head = HEAD.replace("nr: int", "nr: int, run: joined(subject, half)").replace("y: real,", "y: real, half: factor,")
+    spec = head + STAY + CHAIN.replace("subject", group) + READS
+    fit = fit_at(spec, frames(t=ROWS | {"half": list("pppqqqq")}), draws=4, m=0.7)
+    result = means_of(fit, "subject")
+    assert "the states that were fitted for each subject play no part" in result["warnings"]
+    assert "keeps its own effects" not in result["description"]
+    assert means_of(fit)["warnings"] == ""
