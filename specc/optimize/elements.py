@@ -1,15 +1,14 @@
 """The elements of a spec's parameters and reports, laid end to end, and how far each is from its bounds."""
 
 from collections.abc import Collection
-from itertools import compress, product
 
 import numpy as np
 
 from specc.arrays import Array, Points, batch_size
 from specc.ir import support
-from specc.ir.expr import Dims, Expr, base
+from specc.ir.expr import Dims, Expr
 from specc.problem import Problem
-from specc.results import Quantity, each_correlation_once, model_quantities
+from specc.results import Quantity, model_quantities
 
 
 class Elements:
@@ -58,18 +57,3 @@ class Elements:
             axis = 1 + dims.index(prior.ordered)
             gaps += [np.diff(x, axis=axis, prepend=-np.inf), np.diff(x, axis=axis, append=np.inf)]
         return np.min(gaps, axis=0).reshape(shape)
-
-    def headers(self, estimated: Collection[str], dim: str | None) -> dict[str, str]:
-        """For a table, with each correlation once. They lack the label of `dim`, so that its levels share columns."""
-        problem, found = self.problem, dict[str, str]()
-        for quantity in self.quantities:
-            kept = [base(each) != dim for each in quantity.dims]
-            cells = dict(
-                zip(quantity.labels(problem), product(*map(problem.dataset.texts, quantity.dims)), strict=True)
-            )
-            names = [name for name in each_correlation_once(problem, quantity).labels(problem) if name in estimated]
-            inside = [f"[{','.join(compress(cells[name], kept))}]" * any(kept) for name in names]
-            # A factor whose labels the spec declares keeps them all, and its priors then give each one a value.
-            short = [quantity.name + text for text in inside] if len(set(inside)) == len(names) else names
-            found |= dict(zip(names, short, strict=True))
-        return found

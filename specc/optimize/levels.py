@@ -47,6 +47,9 @@ class LevelSplit:
         self.levels = {texts[value] if texts else figure(value): value for value in values.tolist()}
         if len(self.levels) < len(values):
             raise SpeccError(f"--by needs a column of labels, and '{by}' is a measurement.", Span(problem.spec.file))
+        # With `joined(subject, condition)`, a level is also one subject and one condition.
+        parts = [part.type.dim for column in chosen for part in model.plain_parts(column)]
+        self.dims = frozenset(filter(None, [self.dim, *parts]))
         self._nested = [dim for dim in model.dims if self._is_nested(dim)]
 
     def _values(self, column: Column) -> Array:

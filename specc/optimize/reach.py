@@ -1,5 +1,7 @@
 """Which coordinates the objective depends on, and how many things the data can tell apart."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from specc.arrays import Array, Points, chunks_of
@@ -43,13 +45,13 @@ def distinct_effects(objective: Objective, position: Array, widths: Array) -> in
     return int(rank + np.sum(~moving))  # a threshold matters, although a small step does not show it
 
 
-def is_deviation(prior: Prior, dim: str | None) -> bool:
+def is_deviation(prior: Prior, dims: Collection[str]) -> bool:
     """Whether it is a level's distance from something, as `z[subject] ~ Normal(0, 1)` may be."""
     dist = prior.dist
     centre = dist.traits.symmetric[0] if dist.traits.symmetric else "mean" if dist.traits.uses_twin else None
     if centre not in dist.arguments or prior.ordered:
         return False
-    return any(base(own) == dim for own in prior.ref.dims) and constant(dist.arguments[centre]) == 0
+    return any(base(own) in dims for own in prior.ref.dims) and constant(dist.arguments[centre]) == 0
 
 
 def coordinates_of(executable: Executable, starts: Points, name: str) -> Array:

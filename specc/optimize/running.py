@@ -12,6 +12,7 @@ from specc.compiler import Compiled
 from specc.errors import Span, SpeccError, check_count
 from specc.inference import EngineChoice, Executable, Method, first_that_loads, one_thread
 from specc.ir.expr import Stage
+from specc.optimize.headers import headers
 from specc.optimize.levels import LevelSplit
 from specc.optimize.objective import compile_objective, log_likelihood, without_priors
 from specc.optimize.summit import Summit, find_summit
@@ -46,7 +47,7 @@ def optimize(problem: Problem, asked: Optimization, given: Collection[str]) -> d
         raise SpeccError("this spec has no continuous parameter to estimate.", Span(problem.spec.file))
     search = _Search(asked)
     if asked.by is None:
-        result = _record(search.summit(problem, 0, None), asked.likelihood, None)
+        result = _record(search.summit(problem, 0, ()), asked.likelihood, ())
         warnings = [about_doubt(kind, names) for kind, names in result["doubts"].items()]
     else:
         result, warnings = _each_level(LevelSplit(problem, asked.by, given), search)
@@ -82,18 +83,18 @@ class _Search:
         self._compiled = executable.compiled
         return executable
 
-    def summit(self, problem: Problem, number: int, dim: str | None) -> Summit:
+    def summit(self, problem: Problem, number: int, dims: Collection[str]) -> Summit:
         executable, rng = self.executable(problem), stream(self.seed, "optimize", number)
         with one_thread():
-            return find_summit(problem, executable, self.asked.starts, rng, self.asked.likelihood, dim)
+            return find_summit(problem, executable, self.asked.starts, rng, self.asked.likelihood, dims)
 
 
 def _each_level(split: LevelSplit, search: _Search) -> tuple[dict[str, Any], list[str]]:
     by, levels, errors = search.asked.by, {}, {}
     for number, label in enumerate(split.levels):
         try:
-            summit = search.summit(split.alone(label), number, split.dim)
-            levels[label] = _record(summit, search.asked.likelihood, split.dim)
+            summit = search.summit(split.alone(label), number, split.dims)
+            levels[label] = _record(summit, search.asked.likelihood, split.dims)
         except SpeccError as error:
             errors[label] = error
         if search.asked.progress:
@@ -118,11 +119,11 @@ def _each_level(split: LevelSplit, search: _Search) -> tuple[dict[str, Any], lis
     return {"levels": levels, **totals, "failed": {label: str(error) for label, error in errors.items()}}, warnings
 
 
-def _record(summit: Summit, likelihood: bool, dim: str | None) -> dict[str, Any]:
+def _record(summit: Summit, likelihood: bool, dims: Collection[str]) -> dict[str, Any]:
     problem, names = summit.elements.problem, summit.elements.names
     rows = ({"estimate": float(x), "se": float(se)} for x, se in zip(summit.estimates, summit.errors, strict=True))
     parameters = dict(compress(zip(names, rows, strict=True), summit.is_estimated))
-    columns = summit.elements.headers(parameters, dim)
+    columns = headers(summit.elements, parameters, dims)
     modelled = [each for each in problem.model.observations.values() if each.dist.stage is Stage.PARAMETER]
     count = int(sum(problem.reference.used(observe).sum() for observe in modelled))
     task = problem.observing(each for each in problem.model.observations.values() if each not in modelled)

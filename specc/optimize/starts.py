@@ -1,5 +1,6 @@
 """Where the search starts, and along which coordinates it moves."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -45,8 +46,8 @@ def draw_starts(problem: Problem, executable: Executable, count: int, rng: Gener
     return safe
 
 
-def place_starts(problem: Problem, executable: Executable, drawn: Points, by: str | None) -> StartingPoints:
-    """`by` is the dimension of which the likelihood has a single level.
+def place_starts(problem: Problem, executable: Executable, drawn: Points, by: Collection[str]) -> StartingPoints:
+    """`by` are the dimensions of which the likelihood has a single level.
 
     One subject's rows cannot tell `mean + sd * z[subject]` into its parts. With `z` at 0, `mean` is the subject's own.
     """

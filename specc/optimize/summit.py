@@ -1,5 +1,6 @@
 """One problem's highest peak, from many starts, with its estimates and all that casts doubt on them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,11 +43,11 @@ class Summit:
 
 @quietly
 def find_summit(
-    problem: Problem, executable: Executable, count: int, rng: Generator, likelihood: bool, by: str | None
+    problem: Problem, executable: Executable, count: int, rng: Generator, likelihood: bool, by: Collection[str]
 ) -> Summit:
-    """`problem` has the priors, from which the starts come. `by` is the dimension of which it holds one level."""
+    """`problem` has the priors, from which the starts come. `by` are the dimensions of which it holds one level."""
     drawn = draw_starts(problem, executable, count, rng)
-    starts = place_starts(problem, executable, drawn, by if likelihood else None)
+    starts = place_starts(problem, executable, drawn, by if likelihood else ())
     objective, elements = starts.objective, Elements(problem)
     ascents = [ascend(objective, start, starts.widths) for start in starts.positions[:count]]
     ascents.sort(key=lambda each: -each.height)

@@ -197,6 +197,23 @@ def test_a_subject_alone_has_no_population(text, name):
     assert numbers(level, name) == pytest.approx([Y[10:20].mean(), 2 / 10**0.5], rel=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("by", "text", "expected"),
+    [
+        ("cell", "u[subject, half] ~ Normal(1, 1)\nmu = u[subject, half]", ["u"]),
+        ("cell", "regression mu = (1 | subject) { intercept ~ Normal(0, 1), sd ~ HalfNormal(1) }", ["mu_intercept"]),
+        ("subject", "u[cell] ~ Normal(1, 1)\nmu = u[cell]", ["u[a]", "u[b]"]),
+    ],
+)
+def test_the_levels_of_a_joined_column_and_of_its_parts_share_columns(by, text, expected):
+    table = 'table t from "d.csv" { subject: factor, half: factor, cell: joined(subject, half), y: real }\n'
+    model, rows = specc.parse(f"{table}{text}\nobserve y ~ Normal(mu, 2)"), ROWS[:20].assign(half=["a", "b"] * 10)
+    levels = model.optimize(data=rows, by=by, likelihood=True, starts=1, seed=1)["levels"].values()
+    assert [list(level["columns"].values()) for level in levels] == [expected] * len(levels)
+    estimates = [level["parameters"][name]["estimate"] for level in levels for name in level["columns"]]
+    assert estimates == pytest.approx(rows.groupby(["subject", "half"]).y.mean().tolist(), abs=1e-4)
+
+
 @slow
 def test_statistics_and_constants_are_each_levels_own():
     text = "const low = min(y, t)\nm ~ Normal(0, 1)\nobserve y ~ Normal(m + low + max(x, t), 2)"
@@ -247,7 +264,7 @@ def test_a_level_that_fails_is_named_and_spoils_the_totals(tmp_path):
 def test_an_engine_that_differs_from_the_reference_gives_no_result(monkeypatch):
     honest = Objective.__call__
     monkeypatch.setattr(Objective, "__call__", lambda *given: (honest(*given)[0] + 1e-3, honest(*given)[1]))
-    with pytest.raises(CheckFailed, match="did not maximise this model.*'specc verify' finds"):
+    with pytest.raises(CheckFailed, match=r"did not maximise this model.*'specc verify' finds"):
         run(NORMAL, starts=1)
 
 
