@@ -79,6 +79,15 @@ def test_every_check_shows_the_share_with_no_response(kind, stat, silent):
     assert simulated == pytest.approx(expected, abs=0.008)
 
 
+@pytest.mark.parametrize("kind", ["ppc", "data", pytest.param("quantiles", marks=slow)])
+def test_no_legend_lists_a_silent_response(kind):
+    rows = ROWS[::10].assign(rt=ROWS.rt.mask(ROWS.response == "error"))
+    figure = race('silent "error"', rows).plot(kind)
+    legends = [*figure.legends, *filter(None, (panel.get_legend() for panel in figure.axes))]
+    texts = " ".join(text.get_text() for legend in legends for text in legend.get_texts())
+    assert "correct" in texts and "error" not in texts
+
+
 @slow
 def test_censored_rows_without_their_responses_are_counted_apart():
     rows = ROWS.assign(response=ROWS.response.mask(ROWS.rt >= 0.8))

@@ -161,7 +161,7 @@ def name_ticks(panel: Axes, places: Array, names: list[str]) -> None:
 
 
 def _time_histograms(panel: Axes, outcome: PlottedOutcome, times: Array, bins: Array) -> str:
-    for (code, name), style in zip(outcome.categories.items(), cycle(("-", "--", ":"))):
+    for (code, name), style in zip(outcome.timed_responses.items(), cycle(("-", "--", ":"))):
         chosen = finite(times[outcome.values[0] == code])
         panel.hist(chosen, list(bins), histtype="step", linestyle=style, linewidth=1.1, label=f" {label(name)}")
     panel.set_ylabel("count")
@@ -171,7 +171,7 @@ def _time_histograms(panel: Axes, outcome: PlottedOutcome, times: Array, bins: A
 
 def _time_quantiles(panel: Axes, outcome: PlottedOutcome, times: Array) -> str:
     cut = ""
-    for (code, name), colour, marker in zip(outcome.categories.items(), cycle(COLOURS), cycle("os^Dv")):
+    for (code, name), colour, marker in zip(outcome.timed_responses.items(), cycle(COLOURS), cycle("os^Dv")):
         chosen = (outcome.values == code) & ~outcome.unanswered
         samples = (row[kept] if kept.any() else [np.nan] for row, kept in zip(times, chosen, strict=True))
         quantiles = np.array([np.quantile(sample, QUANTILES) for sample in samples])

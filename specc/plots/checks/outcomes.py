@@ -40,10 +40,15 @@ class PlottedOutcome:
     # Among continuous values: for each Point, as its text, where the values are on it.
     points: dict[str, Array] = field(default_factory=dict)
     trials: Array | None = None  # for each observation, if it counts successes
+    silent: int | None = None  # the response that never has a time
 
     @property
     def replicated(self) -> bool:
         return len(self.values) > 1
+
+    @property
+    def timed_responses(self) -> dict[int, str]:
+        return {code: text for code, text in self.categories.items() if code != self.silent}
 
     def on_log_scale(self) -> PlottedOutcome:
         """Categories have no scale, and stay as they are."""
@@ -161,9 +166,9 @@ def outcome_of(problem: Problem, observe: Observe, simulated: Sequence[Array] = 
     last, categories, ordered = _coding(problem, observe)
     name = show(last, problem.model.dims)
     if len(parts) == 2 and categories:
-        return PlottedOutcome(
-            show(observe.outcomes[0], problem.model.dims), parts[1], True, categories, False, parts[0], name
-        )
+        silent = None if observe.dist.silent is None else int(problem.evaluate(observe.dist.silent))
+        time = show(observe.outcomes[0], problem.model.dims)
+        return PlottedOutcome(time, parts[1], True, categories, False, parts[0], name, silent=silent)
     if is_circular(observe.dist):  # simulated angles lie in one turn, and the data may use another
         centre = middle(parts[-1][0])
         return PlottedOutcome(name, around(parts[-1], centre), False, {}, centre=centre)

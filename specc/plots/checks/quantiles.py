@@ -87,8 +87,7 @@ def _check(sets: Replicas, observe: Observe, splitters: list[Splitter], panels: 
     cells = [np.where(counted_cells(sets.real, dims), each, -1).reshape(len(each), -1) for each in sorting.cells]
     grouping, subjects = _subjects(sets, dims, cells[0][0], [each.name for each in splitters])
     points = _average(_each_data_set(sets, observe, cells), subjects, len(labels), len(outcome.categories))
-    silent = None if observe.dist.silent is None else problem.evaluate(observe.dist.silent)
-    outcome = replace(outcome, categories={code: text for code, text in outcome.categories.items() if code != silent})
+    outcome = replace(outcome, categories=outcome.timed_responses)
 
     drawn, conditions_of = [], np.arange(len(labels)).reshape(across, -1)
     filled = [kept for each in conditions_of if len(kept := each[~np.isnan(points.shares[0, each, 0])])]
