@@ -1,9 +1,11 @@
 """The PyMC backend."""
 
+import warnings
 from typing import Any
 
 from specc.ir import Dialect, Idioms, Program
 from specc.plugins import Emitted, PythonBackend, Runner, Wording
+from specc.process import same_warning_filters
 from specc_pymc.printer import FAMILIES, PyMCModel
 from specc_pymc.readable import READABLE_FAMILIES, ReadablePyMC
 
@@ -45,8 +47,10 @@ class PyMCBackend(PythonBackend):
     readable_printer = ReadablePyMC
 
     def load(self, program: Program, emitted: Emitted, inputs: dict[str, Any], engine: str) -> Runner:
-        from specc_pymc.readable_runner import ReadablePyMCRunner
-        from specc_pymc.runner import PyMCRunner
+        with same_warning_filters:  # PyMC imports ArviZ, which announces its plans once a day
+            warnings.filterwarnings("ignore", category=FutureWarning, module="arviz$")
+            from specc_pymc.readable_runner import ReadablePyMCRunner
+            from specc_pymc.runner import PyMCRunner
 
         return (ReadablePyMCRunner if program.readable else PyMCRunner)(program, emitted, inputs, engine)
 

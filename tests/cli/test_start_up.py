@@ -58,3 +58,11 @@ cli.main()
 """
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "FutureWarning" not in done.stderr and done.stderr.count("UserWarning: other") == 2
+
+
+def test_arviz_s_daily_notice_is_not_shown_when_python_loads_pymc(tmp_path):
+    (tmp_path / "arviz.py").write_text("import warnings\nwarnings.warn('plans', FutureWarning)\nwarnings.warn('other')")
+    (tmp_path / "pymc.py").write_text("import arviz\nraise SystemExit")  # the real one takes seconds
+    script = "from specc.plugins import find_backend\nfind_backend('pymc').load(None, None, {}, 'pymc')"
+    done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
+    assert "other" in done.stderr and "plans" not in done.stderr
