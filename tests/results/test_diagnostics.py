@@ -7,8 +7,9 @@ import pytest
 from scipy import signal
 
 import specc
-from specc.results import estimate_texts
-from support.posteriors import fit_with_draws
+from specc.results import Posterior, estimate_texts
+from support.compiled import problem_of
+from support.posteriors import RUN, fit_with_draws
 
 PAIR = "a ~ Normal(0, 100)\nb ~ Normal(0, 100)"
 
@@ -63,6 +64,24 @@ def test_a_funnel_that_was_sampled_slowly_warns():
     energy = fit.tree.sample_stats["energy"].to_numpy()
     assert (np.square(np.diff(energy)).mean(axis=1) / energy.var(axis=1)).min() < 0.3
     assert "E-BFMI" in " ".join(fit.diagnostics)
+
+
+@pytest.mark.parametrize(
+    ("text", "applies"),
+    [
+        ("tau ~ HalfNormal(1)\nu[g] ~ Normal(0, tau)\nmu = u[g]", True),
+        ("regression mu = (1 | g) { intercept ~ Normal(0, 1), sd ~ HalfNormal(1) }", False),
+        ("mu ~ Normal(0, 1)", False),
+    ],
+)
+def test_coordinates_are_advised_only_where_the_spec_has_a_line_for_them(text, applies):
+    spec = f'table t from "t.csv" {{ g: factor, y: real }}\n{text}\nobserve y ~ Normal(mu, 1)'
+    problem = problem_of(spec, t={"g": list("abab"), "y": [0.1, 0.5, -0.3, 0.9]})
+    shapes = {name: problem.dataset.shape(prior.ref.dims) for name, prior in problem.model.parameters.items()}
+    draws = {name: 1 + noise(2, 100, *shape) / 10 for name, shape in shapes.items()}
+    fit = specc.Fit(Posterior(problem, draws, {"diverging": np.eye(2, 100, dtype=bool)}, RUN))
+    (said,) = (warning for warning in fit.diagnostics if "diverged" in warning)
+    assert "Tighter priors" in said and ("'centered'" in said) == applies
 
 
 def test_thousands_of_sound_parameters_raise_no_alarm_and_one_bad_one_does():

@@ -11,6 +11,7 @@ import numpy as np
 
 from specc.arrays import Array, pooled_chains, spaced, unwrapped, varies
 from specc.ir import variable_of, wrapping_angles
+from specc.ir.expr import Stage
 from specc.results.ess_and_rhat import ess_and_r_hat
 from specc.results.posterior import Mode, Posterior
 from specc.results.statistics import FEWEST_DRAWS, Summary
@@ -28,7 +29,6 @@ _MODE_CURE = (
     "More draws will not help. If the modes are mirror images, as when a mixture's components swap or two signs flip, "
     "rule one out with 'ordered' or a bound. Otherwise narrow the prior, or fit each mode with --init and report all."
 )
-_SHAPE_CURE = "Tighter priors on scales often help, as does 'centered' or 'noncentered' after a group-level prior."
 
 
 def about_chains(posterior: Posterior, summary: Summary) -> list[str]:
@@ -67,10 +67,18 @@ def _peaks(posterior: Posterior) -> str | None:
     )
 
 
+def _shape_cure(posterior: Posterior) -> str:
+    """A regression's effects have no line of their own on which to choose their coordinates."""
+    written = [prior for prior in posterior.problem.model.parameters.values() if not prior.span.written_out]
+    if any(prior.dist.traits.rescalable and prior.dist.stage is Stage.PARAMETER for prior in written):
+        return "Tighter priors on scales often help, as does 'centered' or 'noncentered' after a group-level prior."
+    return "Tighter priors on scales often help."
+
+
 def _divergences(posterior: Posterior) -> str | None:
     if not posterior.divergences:
         return None
-    advice, share = _SHAPE_CURE, posterior.divergences / prod(posterior.shape)
+    advice, share = _shape_cure(posterior), posterior.divergences / prod(posterior.shape)
     if (accept := posterior.run.target_accept) < 0.99:
         advice = f"Refit with --target-accept {0.95 if accept < 0.95 else 0.99}. {advice}"
     if share > 0.1:
@@ -87,7 +95,9 @@ def _mixing(posterior: Posterior, summary: Summary) -> list[str]:
     if draws < FEWEST_DRAWS:
         return ["There are too few draws to tell whether the sampler worked. Refit with more --draws."]
     if not any(varies(x).any() for x in pooled_chains(posterior.values).values()):
-        return [f"The chains did not move at all, so the estimates are only their starting values. {_SHAPE_CURE}"]
+        return [
+            f"The chains did not move at all, so the estimates are only their starting values. {_shape_cure(posterior)}"
+        ]
     variables = [variable_of(name) for name in summary.names]
     sizes = Counter(variables)
     ease = np.maximum(1, np.log10([sizes[variable] for variable in variables]))
@@ -135,7 +145,8 @@ def _cause(posterior: Posterior, elements: list[str]) -> str | None:
     draws = posterior.values[name].reshape(*posterior.shape, -1)[..., cell]
     draws = unwrapped(draws.ravel()).reshape(draws.shape) if name in angles else draws
     if len(stuck := np.flatnonzero((np.diff(draws) == 0).mean(axis=1) > 0.9)):
-        return f"Chain {stuck[0] + 1} is stuck, which more draws will not cure. Raise --target-accept. {_SHAPE_CURE}"
+        cure = f"Raise --target-accept. {_shape_cure(posterior)}"
+        return f"Chain {stuck[0] + 1} is stuck, which more draws will not cure. {cure}"
     if ess_and_r_hat(draws)[1] > _APART and all(ess_and_r_hat(chain[None])[1] < _SETTLED for chain in draws):
         return f"Each has settled, but in a different place: the posterior has separate modes. {_MODE_CURE}"
     pooled = spaced(pooled_chains(posterior.values), 400)
@@ -149,7 +160,9 @@ def _cause(posterior: Posterior, elements: list[str]) -> str | None:
             "help: drop or fix one of them, centre the predictors, or give one a narrower prior."
         )
     if _lowest_bfmi(posterior) < _LEAST_BFMI or posterior.divergences > 0.01 * prod(posterior.shape):
-        return f"The posterior's shape is hard for the sampler, so more draws will help little. {_SHAPE_CURE}"
+        return (
+            f"The posterior's shape is hard for the sampler, so more draws will help little. {_shape_cure(posterior)}"
+        )
     return None
 
 
@@ -166,7 +179,7 @@ def _energy(posterior: Posterior) -> str | None:
         return None
     return (
         f"The sampler moves too slowly between the narrow and the wide parts of the posterior (E-BFMI {bfmi:.2f}; it "
-        f"should be above {_LEAST_BFMI}), so it may have missed some, most likely of a scale. {_SHAPE_CURE}"
+        f"should be above {_LEAST_BFMI}), so it may have missed some, most likely of a scale. {_shape_cure(posterior)}"
     )
 
 
