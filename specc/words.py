@@ -25,6 +25,11 @@ def some_of(
 first_of = partial(some_of, rest=", …")
 
 
+def rows_of_table(table: str) -> str:
+    """A starter spec calls its table `row`, and "rows of row" says no more than "rows"."""
+    return "rows" if table in ("row", "rows") else f"rows of {table}"
+
+
 def bare_letters(name: str) -> str:
     """What `half_normal` and `HalfNormal` have in common."""
     return name.casefold().replace("_", "").replace(" ", "")

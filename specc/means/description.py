@@ -6,7 +6,7 @@ from specc.ir import expr as e
 from specc.ir import group_effects
 from specc.means.scenario import Scenario
 from specc.reference import Named
-from specc.words import printable
+from specc.words import printable, rows_of_table
 
 
 def describe(scenario: Scenario, weights: Named, draws: int, all_draws: int) -> str:
@@ -33,7 +33,8 @@ def _average(scenario: Scenario, weights: Named) -> str:
     count = int((weights.array > 0).sum())
     if len(weights.dims) == 1 and weights.dims[0] not in scenario.groupings:
         (dim,) = weights.dims
-        phrases.append(f"averaged over the {count:,} fitted {'rows' if dim in model.tables else 'levels'} of {dim}")
+        members = rows_of_table(dim) if dim in model.tables else f"levels of {dim}"
+        phrases.append(f"averaged over the {count:,} fitted {members}")
     elif len(weights.dims) > 1:
         phrases.append(f"averaged over the {count:,} fitted cells of {' × '.join(weights.dims)}")
     if set_names := [axis.name for axis in scenario.axes if axis.ref]:

@@ -25,6 +25,7 @@ from specc.report.formulas import Typesetter, is_numbered
 from specc.report.notation import Equation, Math
 from specc.report.regressions import RegressionNotation
 from specc.results.latex import GREEK
+from specc.words import rows_of_table
 
 _READABLE_NODES = 400
 _LISTED_LABELS = 12
@@ -105,7 +106,7 @@ class Equations:
     def _index(self, dim: Dim, labels: Sequence[str] | range | None) -> str:
         symbol = self.scope.letters.get(dim.name, dim.name)
         if dim.origin == "rows":
-            return f"{symbol} runs over the {f'{len(labels)} ' if labels else ''}rows of {dim.name}"
+            return f"{symbol} runs over the {f'{len(labels)} ' if labels else ''}{rows_of_table(dim.name)}"
         if is_numbered(dim):
             return f"{symbol} runs from 1" + (f" to {len(labels)}" if labels else "")
         if labels and len(labels) <= _LISTED_LABELS:

@@ -8,7 +8,7 @@ import specc
 from specc.means import marginal_means
 from specc.plots.means import means_figure
 from support.commands import command, command_json, refusal
-from support.marginal import around
+from support.marginal import around, means_of
 from support.posteriors import fit_with_draws, frames, warnings_of
 
 rng = np.random.default_rng(4)
@@ -142,3 +142,11 @@ def test_values_that_pairs_lists_are_not_passed_over(made_up):
     assert [(pair["later"], pair["earlier"]) for pair in result["pairs"]] == [("c", "a")]
     with pytest.raises(specc.SpeccError, match="'f' twice"):
         made_up.means("f=a,b", pairs="f=a,c")
+
+
+def test_a_table_called_row_is_not_named():
+    spec = 'table row from "d.csv" { y: real }\nm ~ Normal(0, 1)\nobserve y ~ Normal(m, 1)'
+    fit = fit_with_draws(spec, frames(row={"y": [1.0, 2.0]}), m=around(rng, 0, 1))
+    assert "averaged over the 2 fitted rows." in means_of(fit)["description"]
+    page = specc.parse(spec)._repr_html_()
+    assert "runs over the rows" in page and "rows of row" not in page
