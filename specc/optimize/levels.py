@@ -60,7 +60,7 @@ class LevelSplit:
         return values
 
     def _is_nested(self, dim: str) -> bool:
-        """Whether each of its labels belongs to one level, as a subject's sessions do, or the subjects themselves."""
+        """Whether a level keeps only its own labels: those of what is split by, or such as a subject's sessions."""
         model = self.problem.model
         if model.dim(dim).labels is not None or model.dim(dim).origin != "levels":
             return False
@@ -68,6 +68,8 @@ class LevelSplit:
         is_named = any(base(use.dim) == dim for use in model.label_uses)
         if is_named or any(c.ref.name in model.outcome_columns or c.ref.dims[0] not in self._levels for c in pointers):
             return False
+        if dim in self.dims:
+            return True
         pairs = [
             np.broadcast_arrays(self.problem.dataset.columns[c.ref.name].T, self._levels[c.ref.dims[0]])
             for c in pointers

@@ -214,6 +214,13 @@ def test_the_levels_of_a_joined_column_and_of_its_parts_share_columns(by, text, 
     assert estimates == pytest.approx(rows.groupby(["subject", "half"]).y.mean().tolist(), abs=1e-4)
 
 
+def test_the_mode_for_a_joined_level_lists_no_other_subjects():
+    table = 'table t from "d.csv" { subject: factor, half: factor("a", "b"), cell: joined(subject, half), y: real }\n'
+    model = specc.parse(table + "u[subject] ~ Normal(0, 1)\nobserve y ~ Normal(u[subject], 2)")
+    levels = model.optimize(data=ROWS[:20].assign(half=["a", "b"] * 10), by="cell", starts=1, seed=1)["levels"]
+    assert (levels["p:a"]["columns"], levels["q:b"]["columns"]) == ({"u[p]": "u"}, {"u[q]": "u"})
+
+
 @slow
 def test_statistics_and_constants_are_each_levels_own():
     text = "const low = min(y, t)\nm ~ Normal(0, 1)\nobserve y ~ Normal(m + low + max(x, t), 2)"
