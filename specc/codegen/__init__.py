@@ -16,7 +16,7 @@ from specc.codegen.preparation import (
 )
 from specc.codegen.python_model import ArrayModel, PythonModel
 from specc.codegen.readable_arrays import ReadableArrays
-from specc.codegen.readable_functions import Randomness, docstring
+from specc.codegen.readable_functions import Randomness
 from specc.codegen.readable_model import (
     PAIR,
     ReadableModel,

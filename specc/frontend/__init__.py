@@ -13,7 +13,6 @@ from specc.frontend.regression import (
     DesignMatrix,
     Effect,
     LoneFormula,
-    PredictorUse,
     Regression,
     UndeclaredLevels,
     read_formula,

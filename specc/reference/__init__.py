@@ -15,7 +15,7 @@ from specc.reference.evaluate.named import DRAW, Cell, Named, combine, framed, l
 from specc.reference.evaluate.operations import group_order, reduce_groups
 from specc.reference.evaluate.recurrence import previous_rows
 from specc.reference.evaluate.terms import Pointwise, Weights, per_draw, term_cells
-from specc.reference.expectations.outcomes import Expectation, categories, category_labels, expectation
+from specc.reference.expectations.outcomes import categories, category_labels, expectation
 from specc.reference.families.special import logsumexp
 from specc.reference.families.timed import time_tails
 from specc.reference.space.differences import FEW_STEPS, rough_slopes, slope

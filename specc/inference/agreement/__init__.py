@@ -9,7 +9,6 @@ from specc.inference.agreement.tolerance import (
     expect,
     relative_error,
     remote_error,
-    tolerance_at,
     with_integrals,
     wobble,
 )
