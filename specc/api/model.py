@@ -117,6 +117,7 @@ class Model:
         from specc.inference import executable_to_export, export_folder
 
         problem = self._bind(data, constants, fix)
+        warn(problem.dataset.doubts)
         seed = seed or 0
         executable = executable_to_export(problem, find_backend(backend), tuned=tuned, optimize=optimize, seed=seed)
         export_folder(executable, output, seed, constants or ())

@@ -107,7 +107,8 @@ def cross_validate(
     if not shared:
         raise CheckFailed(f"there is no split that every spec could fit. {finished.warnings[0]}")
 
-    warnings = [*{text: None for refitter in refitters.values() for text in refitter.warnings}, *finished.warnings]
+    warnings = [text for each in candidates for text in (*each.problem.dataset.doubts, *refitters[each.name].warnings)]
+    warnings = [*dict.fromkeys(warnings), *finished.warnings]
     if len(shared) < repeats:
         warnings.append(f"All results are for the {len(shared)} splits that every spec could fit.")
     kept = [[results[index] for index in shared] for results in finished.results]

@@ -76,7 +76,11 @@ def plan_study(
         conditions = read_conditions(each.problems[0], expressions)
         replicator = plan_replicates(each.problems[0], each.problems[-1], held.point)
         designs.append(Design(sizes, replicator, conditions, each.balance, each.changed))
-    warnings = [*held.warnings, *(warning for each in resized for warning in each.warnings)]
+    warnings = [
+        *problems[0].dataset.doubts,
+        *held.warnings,
+        *(warning for each in resized for warning in each.warnings),
+    ]
     warnings += outside_prior_at(designs[0].replicator.source, held.point)
     inputs = files_behind(problems, [] if at is None else [at])
     return Study(designs, at is not None, inputs, list(dict.fromkeys(warnings)))

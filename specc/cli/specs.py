@@ -25,6 +25,9 @@ def check(spec: flags.SpecFile, inputs: flags.Inputs, as_json: flags.Json = Fals
 def _print_check(found: Result) -> None:
     for name, table in found["tables"].items():
         print(f"table {name}: {table['rows']} rows kept, {table['dropped']} dropped, from {table['file']}")
+        kinds = [f"{each['rows']} ({each['kind']}) from {each['first']} on" for each in table["set_aside"]]
+        if kinds or table["format"] != "text":
+            print(f"  format: {table['format']}" + (f"; rows set aside: {', '.join(kinds)}" if kinds else ""))
     for name, cells in found["observations"].items():
         unanswered = f" ({cells['no_response']} without a response)" if "no_response" in cells else ""
         unused = f"{cells['missing']} missing, {cells['masked']} masked by 'where'"

@@ -204,6 +204,8 @@ class _Reader:
             self.known.add(dim)
             headers = f"*({header}{each})" if each else header
             self.out.line(f"labels[{quoted(dim)}] = read_levels(table, {headers}{', exact=True' * column.exact})")
+            if order := self.folder.orders.get(dim):
+                self.out.line(f"labels[{quoted(dim)}] = in_order(labels[{quoted(dim)}], {_listed(order)})")
         if ref.name not in self.needed:
             return
         arguments = ["table", header]

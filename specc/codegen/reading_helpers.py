@@ -69,6 +69,12 @@ def read_levels(table: pd.DataFrame, *headers: str, exact: bool = False) -> list
     return sorted(labels, key=float) if np.isfinite(numbers).all() else labels
 
 
+def in_order(labels: list[str], order: list[str]) -> list[str]:
+    """In the order that the original file gave its levels; any others follow."""
+    places = {label: at for at, label in enumerate(order)}
+    return sorted(labels, key=lambda label: places.get(label, len(places)))
+
+
 def read_factor(table: pd.DataFrame, header: str, labels: list[str], optional: bool = False) -> np.ndarray:
     """Each cell's position among the labels, counted from 0; -1 if it is missing."""
     cells = cells_below(table, header)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -13,10 +13,12 @@ from numpy.typing import NDArray
 from specc import limits
 from specc.arrays import Array
 from specc.data.conversions import to_numpy
+from specc.data.lists import has_several_items, only_item
 from specc.data.numbers import could_be_either, parse_numbers, uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
-from specc.data.sheet import Cells, Wanted, cell_text
+from specc.data.sheet import NOT_UNICODE, SAVE_AS_UTF8, Cells, Levels, Wanted, cell_text
 from specc.data.spelling import MISSING, Lookup, is_number, listed, loose, quoted, sorted_labels, tidy
+from specc.data.stack import StackedSheets
 from specc.errors import SpeccError
 from specc.ir import Column, Dataset, Rows
 from specc.words import did_you_mean
@@ -84,18 +86,53 @@ class FileColumn:
     cells: Cells
     rows: Rows
     comma_file: bool = False
+    levels: Levels | None = None
+    guessed_files: frozenset[str] = frozenset()  # those whose encoding had to be assumed
+    # The labels that the spec or a fit names for it. Where a cell has two spellings, they choose.
+    named: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, stack: StackedSheets, header: str, comma_file: bool) -> "FileColumn":
+        return cls(header, stack.column(header), stack.rows, comma_file, stack.levels(header), stack.guessed_files)
+
+    def kept(self, positions: Array, rows: Rows) -> "FileColumn":
+        levels = self.levels and self.levels._replace(cells=self.levels.cells.take(positions))
+        return replace(self, cells=self.cells.take(positions), levels=levels, rows=rows)
+
+    @cached_property
+    def file_levels(self) -> Levels | None:
+        """The file's labels for its numbers, unless the spec names the numbers and none of the labels."""
+        if self.levels is None or not self.named:
+            return self.levels
+        names = set(map(loose, self.named))
+        labels = set(map(loose, self.levels.order))
+        numbers = set(map(loose, parse_labels(self.cells).labels))
+        return None if names & (numbers - labels) and not names & (labels - numbers) else self.levels
+
+    @cached_property
+    def _as_written(self) -> Coded:
+        return parse_labels(self.file_levels.cells if self.file_levels else self.cells, self.comma_file)
+
+    @cached_property
+    def has_lists_of_one(self) -> bool:
+        """Whether `['f']` occurs and is read as `f`. It is not if the spec names any label in that form."""
+        return not any(map(only_item, self.named)) and any(map(only_item, self._as_written.labels))
 
     @cached_property
     def coded(self) -> Coded:
-        return parse_labels(self.cells, self.comma_file)
+        labels, codes = self._as_written
+        return Coded([tidy(only_item(label) or label) for label in labels] if self.has_lists_of_one else labels, codes)
 
-    def refuse(self, wrong: Array, cause: Callable[[str], str]) -> None:
+    def refuse(self, wrong: Array, cause: Callable[[str], str], as_label: bool = False) -> None:
         """Stop at the first wrong row, if there is one. `cause` is given the cell's text."""
         count = int(np.count_nonzero(wrong))
         if count:
             row = int(np.argmax(wrong))
             more = f" ({count:,} rows have this problem.)" if count > 1 else ""
-            message = f"column {quoted(self.header)} {cause(cell_text(self.cells, row))}{more}"
+            text = self.coded.labels[self.coded.codes[row]] if as_label else cell_text(self.cells, row)
+            if not text.isascii() and self.rows.span(row).file in self.guessed_files:
+                more += f" {NOT_UNICODE}. If that garbles it, {SAVE_AS_UTF8}."
+            message = f"column {quoted(self.header)} {cause(text)}{more}"
             raise SpeccError(message, self.rows.span(row))
 
     def numbers(self, kind: str = "real", truth: bool = False) -> NDArray[np.float64]:
@@ -114,12 +151,13 @@ class FileColumn:
 
     def positions(self, dim: str, known: Sequence[str] | range, exact: bool = False) -> NDArray[np.int64]:
         positions = self.coded.positions(known, exact)
-        self.refuse(positions == UNKNOWN, lambda text: f"has {unknown_label(text, dim, known)}")
+        self.refuse(positions == UNKNOWN, lambda text: f"has {unknown_label(text, dim, known)}", as_label=True)
         return positions
 
     def keys(self) -> list[str]:
-        distinct = self.coded.present()
-        positions = self.coded.positions(distinct, exact=True)
+        """As they are written, brackets and all."""
+        distinct = self._as_written.present()
+        positions = self._as_written.positions(distinct, exact=True)
         self.refuse(positions == ABSENT, lambda _: "is the key, and has no value here.")
         _, firsts = np.unique(positions, return_index=True)
         first_use = firsts[positions]
@@ -130,7 +168,7 @@ class FileColumn:
 
 
 def infer_levels(parts: Sequence[FileColumn], first: Sequence[str], exact: bool) -> list[str]:
-    """`first`, then the other labels in the file, sorted."""
+    """`first`, then the other labels that occur: in the order that the file gives its levels, or else sorted."""
     seen = {label if exact else loose(label): label for label in first}
     given, new = set(seen), []
     for part in parts:
@@ -141,7 +179,13 @@ def infer_levels(parts: Sequence[FileColumn], first: Sequence[str], exact: bool)
             other = seen.setdefault(key, label)
             if other != label and key not in given:
                 _refuse_second_spelling(part, other, label)
-    return [*first, *sorted_labels(new)]
+    return [*first, *in_order(new, parts)]
+
+
+def in_order(labels: Iterable[str], parts: Sequence[FileColumn]) -> list[str]:
+    order = dict.fromkeys(label for part in parts if part.file_levels for label in part.file_levels.order)
+    places = {label: at for at, label in enumerate(order)}
+    return sorted(sorted_labels(labels), key=lambda label: places.get(label, len(places)))
 
 
 def _refuse_second_spelling(part: FileColumn, first: str, second: str) -> None:
@@ -155,7 +199,16 @@ def unknown_label(label: str, dim: str, known: Sequence[str] | range) -> str:
     return f"{quoted(label)}, which is not a label of '{dim}'.{near} Its labels are {listed(known)}."
 
 
+def several_values(text: str) -> str:
+    return (
+        f"has {quoted(text)}, which is several values, such as two key presses. Keep the one that counts, or drop "
+        "these rows with a `where` on another column."
+    )
+
+
 def _unreadable(text: str, kind: str) -> str:
+    if has_several_items(text):
+        return several_values(text)
     if could_be_either(text) and kind != "bool":
         whole, fraction = text[:-4], text[-3:]
         readings = f"{whole}{fraction} or {whole} and {int(fraction)} thousandths"
@@ -182,15 +235,22 @@ def joined(column: Column, parts: list[Array]) -> Array:
 def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileColumn], list[str]]:
     """Without a spec: all columns, and the headers that only some of several files have. `hints` help to find them."""
     stack = read_source(source, Wanted(tuple(hints), everything=True))
-    first = stack.sheets[0]
-    if not len(stack.rows.lines):
+    first, data = stack.sheets[0], np.flatnonzero(~stack.extra_headers)
+    if not len(data):
         raise SpeccError("there are no rows below the header", first.span)
-    headers, cells, partial = first.headers, list(first.columns.values()), []
-    if len(stack.sheets) > 1:
+    partial = []
+    if len(stack.sheets) == 1 and not first.names:  # then a header may be empty or repeated
+        columns = [
+            FileColumn(first.headers[at], cells, stack.rows, False, first.levels.get(at), stack.guessed_files)
+            for at, cells in first.columns.items()
+        ]
+    else:
         named = dict.fromkeys(header for sheet in stack.sheets for header in sheet.headers if header)
-        partial = [header for header in named if not all(sheet.has(header) for sheet in stack.sheets)]
-        headers = [header for header in first.headers if header and header not in partial]
-        headers += filter(stack.tells_apart, ("file", "folder"))
-        cells = [stack.column(header) for header in headers]
-    commas = uses_decimal_commas(cells)
-    return [FileColumn(*each, stack.rows, commas) for each in zip(headers, cells, strict=True)], partial
+        partial = [header for header in named if not stack.has(header)]
+        own = [h for h in (named if first.sparse else first.headers) if h and h not in (*partial, *first.names)]
+        columns = [FileColumn.of(stack, header, False) for header in (*own, *stack.path_headers())]
+    if stack.extra_headers.any():
+        rows = stack.rows.kept(data)
+        columns = [column.kept(data, rows) for column in columns]
+    commas = uses_decimal_commas(column.cells for column in columns)
+    return [replace(column, comma_file=commas) for column in columns], partial

@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
+import pyarrow.compute as pc
 
 from specc.arrays import Array, is_missing
 from specc.data.columns import ABSENT, UNKNOWN, FileColumn, file_headers, joined, unknown_label
+from specc.data.doubts import about_misspelt
 from specc.data.spelling import loose, sorted_labels
 from specc.errors import SpeccError
 from specc.ir import Column, Dataset, Rows, Table, refs, walk
@@ -23,11 +25,14 @@ class RowFilter:
     dataset: Dataset
     evaluate: Evaluate
     rows: Rows
-    read: Callable[[str], FileColumn]
+    read: Callable[[str, Column | None], FileColumn]
     absent_labels: Literal["error", "warning", "expected"]
+    # Extra header rows. They are never kept, but a spec that drops them itself can name their labels and count them.
+    ignored: Array
+    doubts: list[str]  # is added to
 
     def kept(self, where: Expr) -> Array:
-        """The rows that pass `where`."""
+        """A flag for each row."""
         rows, name = self.rows, self.table.name
         whole = Dataset(
             {**self.dataset.labels}, {**self.dataset.columns}, self.dataset.constants, {**self.dataset.rows}
@@ -35,32 +40,41 @@ class RowFilter:
         whole.rows[name] = rows
         whole.labels[name] = range(1, len(rows.lines) + 1)
         if self.table.key is not None:
-            keys = self.read(self.table.key).coded
+            keys = self.read(self.table.key, None).coded
             whole.labels[name] = [keys.labels[code] for code in keys.codes]
         read = {ref.name for ref in refs(where)}
         parts = {
-            column: [self.read(header) for header in file_headers(column, whole)]
+            column: [self.read(header, column) for header in file_headers(column, whole)]
             for column in self.table.file_columns
             if column.ref.name in read or (column.owns_levels and len(column.ref.dims) == 1)
         }
         for column, columns in parts.items():
             if column.ref.type.dim:
                 converted = self._unfiltered_factor(column, columns, where, whole)
+                for part in columns if column.ref.name in read else ():
+                    self.doubts += about_misspelt(part, column.exact)
             else:
-                converted = [part.numbers(column.ref.type.kind) for part in columns]
+                converted = [self._without_ignored(part).numbers(column.ref.type.kind) for part in columns]
             whole.columns[column.ref.name] = joined(column, converted)
         for label in walk(where):
             if isinstance(label, Label) and label.label not in whole.texts(label.dim):
                 self._absent_label(label, whole)
         passes = np.broadcast_to(self.evaluate(whole, where), rows.lines.shape)  # 1, 0, or NaN if it cannot be told
+        passes = np.where(self.ignored, 0, passes)
         for column, columns in parts.items():
             if column.ref.name in read:
                 _refuse_undecided(column, columns, np.isnan(passes), whole)
         if np.isnan(passes).any():
             raise SpeccError("`where` is undefined for this row", rows.span(int(np.argmax(np.isnan(passes)))))
         if not passes.any():
-            raise SpeccError(f"`where` keeps none of the {len(passes):,} rows of {rows.file}", self.table.span)
-        return np.flatnonzero(passes)
+            count = np.count_nonzero(~self.ignored)
+            raise SpeccError(f"`where` keeps none of the {count:,} rows of {rows.file}", self.table.span)
+        return np.asarray(passes != 0)
+
+    def _without_ignored(self, part: FileColumn) -> FileColumn:
+        if not self.ignored.any():
+            return part
+        return replace(part, cells=pc.if_else(self.ignored, "", part.cells.cast("string")))
 
     def _unfiltered_factor(self, column: Column, parts: list[FileColumn], where: Expr, whole: Dataset) -> list[Any]:
         """Labels that are not levels follow those that are, since their rows may yet be dropped."""

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from specc.data.conversions import to_numpy
+from specc.data.lists import only_item
 from specc.data.sheet import Cells
 from specc.data.spelling import MISSING, NUMBER, is_number, tidy
 
@@ -91,6 +92,8 @@ def _roles(cells: Cells, comma_file: bool) -> dict[str, str]:
 
 def _number(cell: str, roles: dict[str, str], truth: bool) -> float | None:
     text = cell.strip().replace("−", "-")
+    if (item := only_item(text)) is not None:
+        return _number(item, {".": "."}, truth) if only_item(item) is None else None
     if could_be_either(text):
         mark = text[-4]
         return float(text.replace(mark, roles[mark])) if mark in roles else None

@@ -33,6 +33,8 @@ def other_columns(
     headers = dict.fromkeys(x for sheet in whole.sheets for x in sheet.headers if x and loose(x) not in declared)
     kept = np.searchsorted(_places(whole.rows), _places(again.rows[table]))
     found = {x: np.concatenate([_texts(sheet, x, loader.comma_file) for sheet in whole.sheets])[kept] for x in headers}
+    for name in (name for name in whole.sheets[0].names if loose(name) not in declared):
+        found[name] = np.array(whole.column(name).to_pylist(), object)[kept]
     return found, [Path(file) for file in whole.rows.files]
 
 
@@ -46,5 +48,6 @@ def _texts(sheet: Sheet, header: str, comma_file: bool) -> Array:
     """One file of several may lack the column."""
     if header not in sheet.headers:
         return np.full(len(sheet.lines), None)
-    labels, codes = parse_labels(sheet.columns[sheet.headers.index(header)], comma_file)
+    at = sheet.headers.index(header)
+    labels, codes = parse_labels(sheet.levels[at].cells if at in sheet.levels else sheet.columns[at], comma_file)
     return np.array([None if label in MISSING else label for label in labels], object)[codes]

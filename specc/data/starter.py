@@ -3,16 +3,16 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from specc.data.columns import ABSENT, FileColumn, read_columns
+from specc.data.columns import ABSENT, FileColumn, in_order, parse_labels, read_columns
 from specc.data.numbers import could_be_either, parse_numbers
-from specc.data.sheet import cell_text
-from specc.data.spelling import listed, loose, quoted, sorted_labels
+from specc.data.sheet import NOT_UNICODE, cell_text
+from specc.data.spelling import listed, loose, quoted
 from specc.errors import Span, SpeccError
 from specc.files import expanded, replacing
 from specc.ir import FreshNames
@@ -20,10 +20,20 @@ from specc.syntax import RESERVED, format_spec, spec_string
 from specc.words import printable
 
 _MOST_LEVELS = 12  # to be written out
+_MOST_LABELLED, _LONGEST_LABEL = 30, 80  # the same, and their letters, where the file gives them an order
 _MOST_COLUMNS = 300  # keeps the spec far below its size limit
 _GROUP_WORDS = {"id", "idx", "subj", "subjid", "subject", "participant", "item", "group", "cond", "condition"}
 ROWS = "row"
 NEARLY_NUMBERS = "would be numbers but for cells like"
+# What a newcomer to each format would not expect.
+_ADVICE = {
+    "PCIbex": 'Each row is one event. Keep those of one kind, as with: } where Parameter == "Choice"',
+    "Ibex": 'Rows of all controllers are here. Keep one kind, as with: } where Controller_name == "Question"',
+    "jsPsych": 'Instructions and fixations are rows too. Keep the trials, as with: } where task == "response"',
+    "PsychoPy": "Instructions and practice may be rows too. Keep the trials, as with: } where not missing(key_rt)",
+    "Qualtrics": "Previews and unfinished responses are rows too. Drop them, as with: } where Finished",
+    **dict.fromkeys(["E-Prime log", "E-Prime export"], "E-Prime gives a trial without a response the time 0."),
+}
 
 
 class StarterFile(NamedTuple):
@@ -32,6 +42,7 @@ class StarterFile(NamedTuple):
     heading: str  # `table row from "…"`
     columns: dict[str, FileColumn]
     remarks: list[str]  # on the columns that are left out
+    advice: list[str]  # on the format
 
 
 def read_starter_file(data: str, folder: Path) -> StarterFile:
@@ -53,7 +64,19 @@ def read_starter_file(data: str, folder: Path) -> StarterFile:
         remarks.append(f"# Left out, for a repeated or unprintable header or for room: {listed(skipped)}")
     if partial:
         remarks.append(f"# Left out, because some files lack them: {listed(partial)}")
-    return StarterFile(f"table {ROWS} from {spec_string(path.as_posix())}", named, remarks)
+    return StarterFile(
+        f"table {ROWS} from {spec_string(path.as_posix())}", named, remarks, list(_about_files(data, columns))
+    )
+
+
+def _about_files(data: str, columns: list[FileColumn]) -> Iterator[str]:
+    if advice := _ADVICE.get(columns[0].rows.format):
+        yield f"# {advice}"
+    if "sub-*" in data and "{" not in data:
+        yield "# Write sub-{subject} for sub-* in the pattern, and the column 'subject' says whose each row is."
+    texts = (text for column in columns for text in (column.header, *column.coded.labels))
+    if any(column.guessed_files for column in columns) and not all(text.isascii() for text in texts):
+        yield f"# {NOT_UNICODE}. Check that no label is garbled."
 
 
 def starter_spec(data: str, folder: Path = Path()) -> str:
@@ -69,7 +92,7 @@ def starter_spec(data: str, folder: Path = Path()) -> str:
     opening = f"# {count:,} row{'s' * (count != 1)}. Check the types, and delete the columns that you do not need."
     closing = ["# Priors and a likelihood go here, such as:", "# mu ~ Normal(0, 10)", "# sigma ~ HalfNormal(10)"]
     closing.append("# observe outcome ~ Normal(mu, sigma)")
-    return format_spec("\n".join([opening, *lines, *file.remarks, "", *closing, ""]), data)
+    return format_spec("\n".join([opening, *lines, *file.remarks, *file.advice, "", *closing, ""]), data)
 
 
 def write_starter(path: Path, text_for: Callable[[Path], str]) -> None:
@@ -96,6 +119,10 @@ def declaration(name: str, column: FileColumn, description: Description) -> str:
 
 
 def describe(name: str, column: FileColumn) -> Description:
+    if column.levels and _is_fully_labelled(column):
+        found = as_factor(column, _MOST_LABELLED, _LONGEST_LABEL)
+        is_ordered = column.levels.is_ordered and found.levels
+        return found._replace(kind=found.kind.replace("factor", "ordered", 1)) if is_ordered else found
     values, unreadable = parse_numbers(column.cells, column.comma_file)
     given = values[~np.isnan(values)]
     whole = bool(np.all((given == given.round()) & (abs(given) < 2**53)))
@@ -113,8 +140,14 @@ def describe(name: str, column: FileColumn) -> Description:
     return found._replace(remark=f"{found.remark}; {NEARLY_NUMBERS} {quoted(stray)}") if numeric else found
 
 
+def _is_fully_labelled(column: FileColumn) -> bool:
+    """A scale that has labels only at its ends is better taken as numbers."""
+    codes = set(parse_labels(column.cells).present())
+    return column.cells.type == "string" or not codes & set(column.coded.present())
+
+
 def as_factor(column: FileColumn, most_listed: int = _MOST_LEVELS, longest: int = 30) -> Description:
-    levels = sorted_labels(column.coded.present())
+    levels = in_order(column.coded.present(), [column])
     missing = int((column.coded.positions(levels, exact=True) == ABSENT).sum())
     count = f"{len(levels):,} level{'s' * (len(levels) != 1)}"
     if len(set(map(loose, levels))) < len(levels):

@@ -24,7 +24,7 @@ _FOREIGN = {
 def table(context: Context, node: Node) -> Table:
     scope = context.scope
     name, path, key, column_list, where = node.children
-    if not unquote(path):
+    if path is not None and not unquote(path):
         raise scope.error("the table needs the path of its file between the quotes.", path)
     # Bounds are read first, so that they cannot rest on the table that they check.
     bounds = [_bounds(context, column.children[3]) for column in column_list.children]
@@ -37,7 +37,8 @@ def table(context: Context, node: Node) -> Table:
         condition = phrase.within(phrase.data("a table's filter", phrase.condition()), (name,), f"a row of '{name}'")
         if derived := [column for column in columns if column.parts and column.ref in refs(condition)]:
             raise phrase.error(f"'{derived[0].ref.name}' is made after the rows are chosen. Test its parts instead.")
-    return Table(str(name), unquote(path), columns, span, _header(key.children[0]) if key else None, condition)
+    file = unquote(path) if path else ""
+    return Table(str(name), file, columns, span, _header(key.children[0]) if key else None, condition)
 
 
 def _header(token: Token) -> str:

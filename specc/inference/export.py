@@ -11,6 +11,7 @@ from pathlib import Path
 
 from specc.codegen import to_json
 from specc.compiler import Compiled, compile_readable
+from specc.data import sorted_labels, without_names
 from specc.data.writing import table_frame, write_csv
 from specc.errors import Span, SpeccError
 from specc.files import PathLike, check_destination, expanded, write_files
@@ -75,8 +76,10 @@ def _for_folder(executable: Executable, tables: dict[str, str], settings: Collec
     backend, program = executable.compiled.backend, executable.program
     if not program.readable:
         return executable.compiled
-    constants = executable.problem.dataset.constants
-    folder = Folder(tables, {name: constants[name] for name in settings}, checksum(executable.raw_data))
+    model, dataset = executable.problem.model, executable.problem.dataset
+    inferred = (name for name, dim in model.dims.items() if dim.origin == "levels" and dim.labels is None)
+    orders = {dim: tuple(labels) for dim in inferred if (labels := dataset.texts(dim)) != sorted_labels(labels)}
+    folder = Folder(tables, {name: dataset.constants[name] for name in settings}, checksum(executable.raw_data), orders)
     program = replace(program, readable=replace(program.readable, folder=folder))
     return Compiled(backend, program, backend.emit(program))
 
@@ -123,9 +126,10 @@ class _Target:
     def _would_be_read(self, path: Path) -> bool:
         problem, file = self.problem, path.resolve()
         folder = Path(glob.escape(str(problem.spec.folder.resolve())))
-        declared = (folder / expanded(table.path) for table in problem.model.tables.values())
+        declared = (folder / expanded(table.path) for table in problem.model.tables.values() if table.path)
         given = (Path(rows.file) for rows in problem.dataset.rows.values())
-        patterns = (str(pattern.resolve()) for pattern in (*declared, *given))
+        written = [str(pattern.resolve()) for pattern in (*declared, *given)]
+        patterns = [*written, *map(without_names, written)]
         return any(fnmatch(str(file), p.replace("**/", "*")) if "**" in p else file.match(p) for p in patterns)
 
     def write(self, texts: dict[str, str]) -> None:

@@ -6,7 +6,7 @@ Expression nodes are used through their own module, as in `from specc.ir import 
 from specc.ir.angles import Response, is_angle, response_to_turn, wrapping_angles
 from specc.ir.calls import BASIC_DRAWS, MOST_ATTEMPTS, Apply, NamedFunction, Noise, OwnDist, OwnFamily, without_calls
 from specc.ir.chains import Chain
-from specc.ir.dataset import Dataset, Rows
+from specc.ir.dataset import Dataset, Rows, SetAside
 from specc.ir.families import FAMILIES, LEVEL_INTERVAL, SUM_TOLERANCE, Coding, Domain, Event, written_name
 from specc.ir.functions import FUNCTIONS, OPERATORS
 from specc.ir.groups import group_effects

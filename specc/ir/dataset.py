@@ -8,13 +8,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from math import prod
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from specc.errors import Span
 from specc.ir.expr import Dims, base
 
 if TYPE_CHECKING:
     from specc.arrays import Array
+
+
+class SetAside(NamedTuple):
+    """A file's rows of one kind that are not data, such as titles."""
+
+    kind: str
+    rows: int
+    first: Span
 
 
 @dataclass(frozen=True)
@@ -26,6 +34,9 @@ class Rows:
     dropped: int  # by `where`
     files: tuple[str, ...]
     starts: tuple[int, ...]  # the row at which each of `files` begins
+    format: str = ""  # a saved fit keeps neither this nor `set_aside`
+    set_aside: tuple[SetAside, ...] = ()
+    doubts: tuple[str, ...] = ()  # that the files were read as their author meant
 
     def span(self, row: int) -> Span:
         return Span(self.files[bisect_right(self.starts, row) - 1], int(self.lines[row]))
@@ -54,6 +65,10 @@ class Dataset:
     @property
     def files(self) -> list[Path]:
         return [Path(file).absolute() for rows in self.rows.values() for file in rows.files]
+
+    @property
+    def doubts(self) -> list[str]:
+        return [doubt for rows in self.rows.values() for doubt in rows.doubts]
 
     def size(self, dim: str) -> int:
         return len(self.labels[base(dim)])

@@ -49,7 +49,7 @@ class Table:
     """A data file, its columns, and which of its rows to keep."""
 
     name: str
-    path: str
+    path: str  # empty if the data come by `--data`
     columns: tuple[Column, ...]
     span: Span
     key: str | None = None  # the header of the column that names the rows

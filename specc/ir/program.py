@@ -206,6 +206,7 @@ class Folder:
     files: dict[str, str] = field(default_factory=dict)  # by table, its CSV file if that is not `TABLE.csv`
     settings: dict[str, float] = field(default_factory=dict)  # the constants that `--set` gave
     checksum: str = ""  # of the exported data
+    orders: dict[str, tuple[str, ...]] = field(default_factory=dict)  # levels whose order only the data file gave
 
 
 @node

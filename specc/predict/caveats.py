@@ -77,6 +77,7 @@ def _spelt_otherwise(rebound: Rebound) -> Iterator[str]:
 def _about_rows(rebound: Rebound) -> Iterator[str]:
     model, dataset = rebound.problem.model, rebound.problem.dataset
     for name, rows in dataset.rows.items():
+        yield from rows.doubts if name in rebound.new_tables else ()
         if name in rebound.new_tables and rows.dropped and (where := model.tables[name].where):
             own = any(isinstance(node, e.Reduce) and node.dim == name for node in model.walk_through(where))
             yield (

@@ -3,6 +3,7 @@
 from typing import Any
 
 from specc.arrays import quietly
+from specc.ir import Rows
 from specc.problem.binding import Problem
 from specc.problem.regression_warnings import regression_warnings
 from specc.problem.timeouts import count_unanswered, timeout_warnings
@@ -26,17 +27,29 @@ def describe(problem: Problem) -> dict[str, Any]:
         names[name]["value"] = float(dataset.constants[name])
     return {
         "model": model.name,
-        "tables": {
-            name: {"file": rows.file, "rows": len(rows.lines), "dropped": int(rows.dropped)}
-            for name, rows in dataset.rows.items()
-        },
+        "tables": {name: _table(rows) for name, rows in dataset.rows.items()},
         "dimensions": {
             name: {"size": len(labels), "levels": None if isinstance(labels, range) else list(labels)}
             for name, labels in dataset.labels.items()
         },
         "names": names,
         "observations": count_observations(problem),
-        "warnings": [*problem.spec.warnings, *regression_warnings(problem), *timeout_warnings(problem)],
+        "warnings": [
+            *problem.spec.warnings,
+            *dataset.doubts,
+            *regression_warnings(problem),
+            *timeout_warnings(problem),
+        ],
+    }
+
+
+def _table(rows: Rows) -> dict[str, Any]:
+    return {
+        "file": rows.file,
+        "rows": len(rows.lines),
+        "dropped": int(rows.dropped),
+        "format": rows.format,
+        "set_aside": [{"kind": kind, "rows": count, "first": str(first)} for kind, count, first in rows.set_aside],
     }
 
 

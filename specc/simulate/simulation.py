@@ -63,6 +63,7 @@ def simulate(
         {} if output is None else write_tables(tables, output, inputs),
     )
     return result, [
+        *problem.dataset.doubts,
         *outside_prior(problem, simulated.point),
         *borrowed_feedback(problem),
         *_read_back(spec, simulated),

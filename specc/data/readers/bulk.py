@@ -12,7 +12,7 @@ from specc.data.spelling import tidy
 from specc.errors import Span
 
 
-def read_regular(body: bytes, separator: str, header: list[str], span: Span, stem: str, wanted: Wanted) -> Sheet | None:
+def read_regular(body: bytes, separator: str, header: list[str], span: Span, wanted: Wanted) -> Sheet | None:
     """`body` is UTF-8, and begins on the line after the header's. Regular means one full row on each line."""
     lines = body.count(b"\n") + (not body.endswith(b"\n"))
     kept = wanted.positions(header)
@@ -33,4 +33,4 @@ def read_regular(body: bytes, separator: str, header: list[str], span: Span, ste
     if len(table) != lines or pc.any(blank_or_header).as_py():
         return None
     columns = {at: table[str(at)] for at in kept}
-    return Sheet([tidy(cell) for cell in header], columns, span.line + np.arange(1, lines + 1), span, stem)
+    return Sheet([tidy(cell) for cell in header], columns, span.line + np.arange(1, lines + 1), span, "text")

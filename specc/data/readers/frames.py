@@ -13,17 +13,17 @@ from specc.data.spelling import tidy
 from specc.errors import Span, SpeccError
 
 
-def read_frame(frame: pd.DataFrame, name: str, stem: str | None, wanted: Wanted) -> Sheet:
+def read_frame(frame: pd.DataFrame, name: str, wanted: Wanted, format: str = "DataFrame") -> Sheet:
     """A named index counts as a column."""
     named = [level for level, title in enumerate(frame.index.names) if title is not None and title not in frame]
     series = [frame.index.get_level_values(level).to_series() for level in named]
     series += [column for _, column in frame.items()]
     headers = [tidy(str(column.name)) for column in series]
     columns = {at: _cells(series[at]) for at in wanted.positions(headers)}
-    return Sheet(headers, columns, np.arange(1, len(frame) + 1), Span(name), stem)
+    return Sheet(headers, columns, np.arange(1, len(frame) + 1), Span(name), format)
 
 
-def read_parquet(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet:
+def read_parquet(content: bytes, file: str, wanted: Wanted) -> Sheet:
     try:
         stored = parquet.ParquetFile(io.BytesIO(content))
         if stored.metadata.num_rows * max(1, stored.metadata.num_columns) > 4 * limits.ARRAY_CELLS:
@@ -31,7 +31,7 @@ def read_parquet(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet:
         frame = stored.read().to_pandas(integer_object_nulls=True)
     except (pa.ArrowException, OSError, ValueError, KeyError, TypeError) as problem:
         raise SpeccError(f"this cannot be read as Parquet ({problem})", Span(file)) from None
-    return read_frame(frame, file, stem, wanted)
+    return read_frame(frame, file, wanted, "Parquet")
 
 
 def _cells(column: pd.Series) -> Cells:

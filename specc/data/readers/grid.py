@@ -1,6 +1,6 @@
 """Rows of text, from a text file or a workbook: which one is the header, and which of the rest are data."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import compress
 from operator import itemgetter
@@ -8,10 +8,10 @@ from operator import itemgetter
 import numpy as np
 import pyarrow as pa
 
-from specc import limits
 from specc.arrays import Array
 from specc.data.conversions import to_texts
-from specc.data.sheet import Sheet, Wanted
+from specc.data.readers.qualtrics import with_extra_headers
+from specc.data.sheet import Sheet, Wanted, check_cell_count, tally
 from specc.data.spelling import is_number, loose, tidy
 from specc.errors import Span, SpeccError
 
@@ -29,8 +29,8 @@ def find_header(rows: Sequence[Row], wanted: Wanted) -> tuple[tuple[int, bool, i
     It has the most wanted names. Among equals it is the first that spans the table, which a title does not.
     """
     widths = [filled_width(row) for row in rows]
-    tally = Counter(width for width in widths if width)
-    usual = max(tally, key=lambda width: (tally[width], width), default=0)
+    counts = Counter(width for width in widths if width)
+    usual = max(counts, key=lambda width: (counts[width], width), default=0)
 
     def merit(at: int) -> tuple[int, bool, int]:
         row = rows[at]
@@ -61,20 +61,27 @@ class Collector:
         self.alone = len(self.header) == 1
         self.all_optional = wanted.optional and len(self.chunks) == len(self.header)
         self.doubtful_line = 0
+        self.first_rows: list[Row] = []
+        self.set_aside: dict[str, list[int]] = defaultdict(list)
 
-    def collect(self, blocks: Iterable[RowBatch], stem: str) -> Sheet:
+    def collect(self, blocks: Iterable[RowBatch], format: str) -> Sheet:
         for rows, lines in blocks:
             if not self._regular(rows):
                 keep = [self._is_data(row, line) for row, line in zip(rows, lines.tolist(), strict=True)]
                 rows, lines = list(compress(rows, keep)), lines[np.array(keep, bool)]
             self.count += len(rows)
-            if self.count * max(1, len(self.chunks)) > limits.ARRAY_CELLS:
-                raise SpeccError(f"the table has more than {limits.ARRAY_CELLS:,} cells, the limit", self.span)
+            check_cell_count(self.count, len(self.chunks), self.span.file)
+            self.first_rows = (self.first_rows + rows[:2])[:2]
             self.lines.append(lines)
             for at, chunks in self.chunks.items():
                 chunks.append(to_texts(map(itemgetter(at), rows)))
         columns = {at: pa.chunked_array(chunks, pa.string()) for at, chunks in self.chunks.items()}
-        return Sheet([tidy(cell) for cell in self.header], columns, np.concatenate(self.lines), self.span, stem)
+        lines = np.concatenate(self.lines)
+        last = lines[-1] if len(lines) else 0
+        self.set_aside["empty"] = [line for line in self.set_aside["empty"] if line < last]
+        set_aside = tally({"above the header": range(1, self.span.line), **self.set_aside}, self.span.file)
+        sheet = Sheet([tidy(cell) for cell in self.header], columns, lines, self.span, format, set_aside)
+        return with_extra_headers(sheet, self.header, self.first_rows)
 
     def _regular(self, rows: list[Row]) -> bool:
         """A quick test that `_is_data` would pass every row."""
@@ -88,11 +95,14 @@ class Collector:
         if not "".join(row).strip() and not (self.alone and row == [""]):  # `""` is how pandas writes a lone NaN
             if self.alone or (self.all_optional and len(row) >= width):
                 self.doubtful_line = self.doubtful_line or line
+            self.set_aside["empty"].append(line)
             return False
         if row[:width] == self.header and width > 1:  # files that were pasted together
+            self.set_aside["repeated header"].append(line)
             return False
         if len(row) < width or (len(row) > self.full_width and "".join(row[self.full_width :]).strip()):
             if row[0].startswith("# "):
+                self.set_aside["comment"].append(line)
                 return False
             count = len(row) if len(row) < width else filled_width(row)
             cause = (

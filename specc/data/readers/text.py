@@ -11,19 +11,25 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from charset_normalizer import from_bytes
 
 from specc import limits
 from specc.data.numbers import uses_decimal_commas
 from specc.data.readers.bulk import read_regular
+from specc.data.readers.eprime import flag_lines
 from specc.data.readers.grid import Collector, Row, RowBatch, filled_width, find_header
-from specc.data.sheet import Sheet, Wanted
+from specc.data.readers.qualtrics import with_extra_headers
+from specc.data.sheet import Sheet, Wanted, tally
 from specc.data.spelling import is_number
 from specc.errors import Span, SpeccError
 from specc.process import shared_by_threads
 
 _SEPARATORS = "\t;,| "  # the earlier wins a tie
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_MARKS = {
+    "PsychoPy": [{"psychopyVersion"}, {"expName", "date"}],
+    "jsPsych": [{"trial_type", "trial_index", "time_elapsed"}],
+    "E-Prime export": [{"ExperimentName", "Subject"}],
+    "BIDS": [{"onset", "duration"}],
+}
 _NO_SEPARATOR = "\x1f"
 _BLOCK_ROWS = 512  # few enough to be freed before the garbage collector looks at them
 _BULK_BYTES = 200_000
@@ -44,13 +50,15 @@ def _cells_of_any_length() -> Iterator[None]:
 
 
 @_cells_of_any_length
-def read_text(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet:
-    content = _as_utf8(content, file)
+def read_text(text: str, file: str, wanted: Wanted) -> Sheet:
+    content = text.encode()
     stream = io.TextIOWrapper(io.BytesIO(content), "utf-8", newline="")
     head = list(islice(stream, limits.HEADER_LINES))
     if not "".join(head).strip():
         raise SpeccError("the file is empty", Span(file))
-    separator, start = _layout(head, wanted)
+    if head[0].count("\0") > len(head[0]) / 4:
+        raise SpeccError("this is not text, or is UTF-16 without its mark. Save it as CSV, in UTF-8.", Span(file))
+    separator, start = ("\t", flags) if (flags := flag_lines(head)) else _layout(head, wanted)
     reader = _reader(head[start:], separator)
     header = next(reader)
     below = head[start + reader.line_num :]
@@ -61,21 +69,18 @@ def read_text(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet:
     commas = separator == ";" and _commas_elsewhere(below, set(wanted.positions(header)))
     if len(content) > _BULK_BYTES and reader.line_num == 1 and header and header[-1].strip():
         body = content[len("".join(head[: start + 1]).encode()) :]
-        if sheet := read_regular(body, separator, header, Span(file, start + 1), stem, wanted):
-            return replace(sheet, comma_file=commas)
+        if sheet := read_regular(body, separator, header, Span(file, start + 1), wanted):
+            titles = tally({"above the header": range(1, start + 1)}, file)
+            sheet = replace(sheet, format=_program(header), set_aside=titles, comma_file=commas)
+            return with_extra_headers(sheet, header, _split(below[:2], separator))
     blocks = _blocks(chain(below, stream), separator, Span(file, start + reader.line_num), len(header))
-    sheet = Collector(header, Span(file, start + 1), wanted, _SPLIT_HINT).collect(blocks, stem)
+    sheet = Collector(header, Span(file, start + 1), wanted, _SPLIT_HINT).collect(blocks, _program(header))
     return replace(sheet, comma_file=commas)
 
 
-def _as_utf8(content: bytes, file: str) -> bytes:
-    # With nothing to judge but one byte, the library takes what decodes, UTF-8 first. Judging garbles unusual labels.
-    match = from_bytes(
-        content, steps=1, chunk_size=1, threshold=10, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    if match is None:
-        raise SpeccError("this is not text in a known encoding. Save it as CSV, in UTF-8.", Span(file))
-    return str(match).encode()
+def _program(header: Row) -> str:
+    """For `check` to name. These files are read like any other."""
+    return next((name for name, marks in _MARKS.items() for mark in marks if mark <= set(header)), "text")
 
 
 def _reader(lines: Iterable[str], separator: str) -> Any:
@@ -98,12 +103,16 @@ def _layout(head: list[str], wanted: Wanted) -> tuple[str, int]:
         (names, _, width), start = find_header(rows, wanted)
         if options and not names and start and all(is_number(cell.strip()) for cell in rows[start]):
             continue  # the halves of a decimal comma, below a single header
-        following = [row for row in rows[start + 1 :] if row]
-        fitting = sum(filled_width(rows[start]) <= len(row) <= len(rows[start]) + 1 for row in following)
-        splits = len(rows[start]) > 1 and 2 * fitting >= len(following)
+        whole_rows = list(_reader(head[start + 1 :], separator))  # a quoted cell may run over many lines
+        splits = len(rows[start]) > 1 and any(_fit(rows[start], each) for each in (rows[start + 1 :], whole_rows))
         options.append(((names, splits and separator != " ", splits, width), separator, start))
     _, separator, start = max(options, key=lambda option: option[0])
     return separator, start
+
+
+def _fit(header: Row, rows: list[Row]) -> bool:
+    following = [row for row in rows if row]
+    return 2 * sum(filled_width(header) <= len(row) <= len(header) + 1 for row in following) >= len(following)
 
 
 def _commas_elsewhere(lines: list[str], wanted: set[int]) -> bool:

@@ -18,7 +18,7 @@ from specc.data.spelling import listed
 from specc.errors import Span, SpeccError
 
 
-def read_workbook(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet:
+def read_workbook(content: bytes, file: str, wanted: Wanted) -> Sheet:
     """The one visible sheet that has the wanted headers."""
     try:
         if sum(member.file_size for member in ZipFile(io.BytesIO(content)).infolist()) > limits.DATA_BYTES:
@@ -27,7 +27,7 @@ def read_workbook(content: bytes, file: str, stem: str, wanted: Wanted) -> Sheet
             book = load_workbook(io.BytesIO(content), read_only=True, data_only=True)
             page, start, header = _choose_page(book.worksheets, wanted, file)
             blocks = _blocks(islice(_rows(page), start + 1, None), start + 2, len(header))
-            return Collector(header, Span(file, start + 1), wanted).collect(blocks, stem)
+            return Collector(header, Span(file, start + 1), wanted).collect(blocks, "Excel")
     except SpeccError:
         raise
     except Exception as problem:  # openpyxl has no error type of its own for a damaged file

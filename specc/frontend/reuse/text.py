@@ -96,7 +96,7 @@ def _table_path(entry: Entry, folder: Path) -> list[Edit]:
 
 def _pattern(holder: str, written: str, folder: Path) -> str:
     """Brackets in the name of the holder's folder are no part of a pattern."""
-    parts = re.fullmatch(r"([^*?[]*/)?(.*[*?[].*)", written)
+    parts = re.fullmatch(r"([^*?[{]*/)?(.*[*?[{].*)", written)
     if not parts:
         return from_first_folder(holder, written, folder)
     start = Path(from_first_folder(holder, f"{parts[1] or ''}file", folder)).parent

@@ -79,7 +79,14 @@ def formula_spec(data: str, text: str, family: str | None, folder: Path) -> str:
     remark = better_family(y) if chosen == "normal" and family is None and outcome in types else None
     if outcome != formula.outcome:
         remark = "The effects are on the probability of this label."
-    lines = [_OPENING, *table, "", _ON_PRIORS.format(unit=likelihood.unit.format_map(words)), *regression(priors)]
+    lines = [
+        _OPENING,
+        *table,
+        *file.advice,
+        "",
+        _ON_PRIORS.format(unit=likelihood.unit.format_map(words)),
+        *regression(priors),
+    ]
     lines += [*(line.format_map(words) for line in likelihood.priors), ""]
     lines += [f"# REVIEW: {remark}"] * bool(remark)
     lines.append(f"observe {outcome} ~ {likelihood.distribution.format_map(words)}")

@@ -44,7 +44,7 @@ def _type(file: StarterFile, name: str, uses: set[str], data: str) -> Descriptio
     found = describe(name if uses & {"predictor", "grouping"} else "", column)
     if NEARLY_NUMBERS in found.remark and not uses & {"monotonic", *_AS_FACTOR}:
         column.numbers()  # refuses the first such cell, which a factor would have made a level
-    if not (found.kind.startswith("factor") or uses & {"grouping", "monotonic", *_AS_FACTOR}):
+    if not (found.kind.startswith(("factor", "ordered")) or uses & {"grouping", "monotonic", *_AS_FACTOR}):
         return found
     found = as_factor(column, limits.DESIGN_COLUMNS, _LONGEST_LABEL)
     if not found.levels:

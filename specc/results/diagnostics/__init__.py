@@ -1,6 +1,7 @@
 """Reasons to doubt a fit, in plain words, each with what to do: first about the data, then about the draws.
 
-All but the search for modes is computed from the draws, so a fit that an earlier version saved gets the same warnings.
+All but the search for modes and the doubts about reading a file is computed from the draws, so a fit that an earlier
+version saved gets the same warnings.
 """
 
 from specc.arrays import quietly
@@ -36,4 +37,5 @@ def diagnose_data(problem: Problem) -> list[str]:
 
 def _misread_data(problem: Problem) -> list[str]:
     angles = list(degrees(problem)) or uncovered_angles(problem)
-    return [*angles, *missing_timeouts(problem), *timeout_warnings(problem), *split_labels(problem)]
+    timeouts = [*missing_timeouts(problem), *timeout_warnings(problem)]
+    return [*problem.dataset.doubts, *angles, *timeouts, *split_labels(problem)]

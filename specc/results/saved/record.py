@@ -22,10 +22,14 @@ class TableRecord(BaseModel):
     dropped: int
     files: tuple[str, ...] = ()
     starts: tuple[int, ...] = (0,)
+    doubts: tuple[str, ...] = ()
 
 
 def _table_record(rows: Rows) -> TableRecord:
-    return TableRecord(file=PurePath(rows.file).name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts)
+    name, doubts = PurePath(rows.file).name, rows.doubts
+    for path, short in (*zip(rows.files, rows.short_names, strict=True), (rows.file, name)):
+        doubts = tuple(short + doubt[len(path) :] if doubt.startswith(f"{path}:") else doubt for doubt in doubts)
+    return TableRecord(file=name, dropped=rows.dropped, files=rows.short_names, starts=rows.starts, doubts=doubts)
 
 
 class Record(BaseModel):

@@ -70,7 +70,8 @@ def _posterior(tree: xr.DataTree, file: Path) -> Posterior:
         dataset.columns[name] = _array(tree, "constant_data", name, dataset.shape(column.ref.dims))
     for name, table in record.tables.items():
         lines = _array(tree, "source_lines", name, dataset.shape((name,)))
-        dataset.rows[name] = Rows(table.file, lines, table.dropped, table.files or (table.file,), table.starts)
+        files = table.files or (table.file,)
+        dataset.rows[name] = Rows(table.file, lines, table.dropped, files, table.starts, doubts=table.doubts)
     stats = {str(name): values.to_numpy() for name, values in tree["sample_stats"].data_vars.items()}
     chains, draws = stats["diverging"].shape
     values = {

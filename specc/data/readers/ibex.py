@@ -1,0 +1,105 @@
+"""Results of Ibex and PCIbex. Comments name the columns of the rows below them, and name them anew when they change."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import cycle
+
+from specc.data.readers.records import Records
+from specc.data.sheet import Sheet, Wanted, tally
+from specc.errors import Span, SpeccError
+from specc.ir import FreshNames
+
+_MARK = re.compile(r"# (Columns below this comment are as|The lines below this comment are in groups|\.\.\.First 7)")
+_RECEIVED = re.compile(r'"?(\d{9}|\d{4}-\d\d-\d\dT)[^,]*,')  # every row begins with the time that it was received
+_COLUMN = re.compile(r"#\s+(?:(\d{1,4})\.|Col\. (\d{1,4}):) (.*?)\.?$")
+_ESCAPES = {"%2C": ",", "%0A": "\n", "%0D": "\r", "%22": '"', "%25": "%"}
+_ESCAPE = re.compile("|".join(_ESCAPES))
+_FIRST_SEVEN = (  # one style of comment leaves them out
+    *("Time results were received", "MD5 hash of participant's IP address", "Controller name"),
+    *("Item number", "Element number", "Type", "Group"),
+)
+
+
+def looks_like_ibex(text: str) -> bool:
+    """Not if somebody has given the file a header of its own."""
+    marked = False
+    for line in re.split(r"[\r\n]+", text[:100_000]):
+        if line.strip(" ,") and not line.lstrip('"').startswith("#"):
+            return marked and bool(_RECEIVED.match(line))
+        marked = marked or bool(_MARK.match(line))
+    return marked
+
+
+def read_ibex(text: str, file: str, wanted: Wanted) -> Sheet:
+    records, names = Records(file, wanted), _Names()
+    comments, faults = [], {}
+    for number, line in enumerate(io.StringIO(text, newline=None), 1):
+        line = line.rstrip("\n")
+        if line.lstrip('"').startswith("#"):
+            names.read_comment(line.rstrip(" ,"))  # a spreadsheet fills each line up with commas
+            comments.append(number)
+        elif line.strip(" ,"):
+            headers = names.of_next_row()
+            if not headers:
+                raise SpeccError("no comment above this row names all its columns.", Span(file, number))
+            cells = _cells(line, len(headers))
+            if len(cells) != len(headers):
+                faults[number] = _misfit(len(cells), len(headers))
+            records.add(number, dict(zip(headers, cells, strict=False)))
+    sheet = records.sheet("PCIbex" if "PennElementType" in records.columns else "Ibex")
+    return replace(sheet, set_aside=tally({"comment": comments}, file), faults=faults)
+
+
+class _Names:
+    """The columns' names by number. Some controllers write several kinds of row in turn."""
+
+    def __init__(self) -> None:
+        self.kinds: list[dict[int, str]] = [{}]
+        self.last = 0
+        self.turns: Iterator[list[str]] | None = None
+
+    def read_comment(self, line: str) -> None:
+        if line.startswith("# The lines below this comment"):
+            self.kinds = []
+        elif re.match(r"# Line \d+:", line):
+            self.kinds.append({})
+        elif line.startswith("# Columns below this comment"):
+            self.kinds = [{}]
+        elif line.startswith("# ...First 7..."):
+            names = [*_FIRST_SEVEN, *(name.partition("] ")[2] for name in line.split(" -- ") if "] " in name)]
+            self.kinds, self.last = [dict(enumerate(names, 1))], len(names)
+        elif (column := _COLUMN.match(line)) and self.kinds:
+            self.last = int(column[1] or column[2])
+            self.kinds[-1][self.last] = column[3]
+        else:
+            return
+        self.turns = None
+
+    def of_next_row(self) -> list[str]:
+        self.turns = self.turns or cycle([self._headers(kind) for kind in self.kinds] or [[]])
+        return next(self.turns)
+
+    def _headers(self, kind: dict[int, str]) -> list[str]:
+        """PCIbex lists only the columns that change, and its last is always `Comments`."""
+        ends = [at for at, name in kind.items() if name == "Comments" and at >= self.last]
+        width = min(ends) if ends and len(self.kinds) == 1 else len(kind)
+        if any(at not in kind for at in range(1, width + 1)):
+            return []
+        return list(map(FreshNames(()), (kind[at] for at in range(1, width + 1))))
+
+
+def _cells(line: str, width: int) -> list[str]:
+    cells = line.split(",")
+    if len(cells) > width and '"' in line:  # Ibex quotes nothing, but a spreadsheet does
+        cells = next(csv.reader([line[: csv.field_size_limit()]]))
+    if not "".join(cells[width:]).strip():
+        cells = cells[:width]
+    return [_ESCAPE.sub(lambda found: _ESCAPES[found[0]], cell) for cell in cells] if "%" in line else cells
+
+
+def _misfit(count: int, width: int) -> str:
+    cure = "Write %2C for a comma inside a value" if count > width else "Complete the row"
+    return f"this row has {count} cells, but the comments above it name {width}. {cure}, or drop it with `where`."

@@ -1,0 +1,44 @@
+"""Columns of SPSS, Stata and R, whose numbers may stand for labels and whose labels have an order."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from specc.data.readers.records import CellMaker, Value
+from specc.data.sheet import Levels, Sheet
+from specc.data.spelling import tidy
+from specc.errors import Span
+
+
+class Variable(NamedTuple):
+    values: Sequence[Value]
+    labels: Mapping[Value, str] = {}  # in their order, by the value that each stands for
+    is_ordered: bool = False
+
+
+def labelled_sheet(headers: list[str], variables: dict[int, Variable], rows: int, file: str, format: str) -> Sheet:
+    """`variables` are the wanted ones, by position. Lines are row numbers, from 1."""
+    cells = CellMaker(file)
+    columns = {at: cells(variable.values) for at, variable in variables.items()}
+    levels = {}
+    for at, variable in variables.items():
+        if variable.labels:
+            names = _names(variable)
+            texts = cells([names.get(value) for value in variable.values])
+            levels[at] = Levels(texts, tuple(dict.fromkeys(names.values())), variable.is_ordered)
+    return Sheet(
+        [tidy(header) for header in headers], columns, np.arange(1, rows + 1), Span(file), format, levels=levels
+    )
+
+
+def _names(variable: Variable) -> dict[Value, str]:
+    """A value without a label stands for itself. Values that share a label stay apart, as `other (8)`, `other (9)`."""
+    given = {value for value in variable.values if value is not None and value == value and value != ""}
+    values = list(variable.labels)
+    if unlabelled := given - variable.labels.keys():
+        values = sorted([*values, *unlabelled], key=lambda value: (isinstance(value, str), value))
+    names = {value: tidy(variable.labels.get(value, "")) or tidy(str(value)) for value in values}
+    uses = Counter(name for value, name in names.items() if value in given)
+    return {value: f"{name} ({tidy(str(value))})" if uses[name] > 1 else name for value, name in names.items()}
