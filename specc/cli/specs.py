@@ -25,9 +25,9 @@ def check(spec: flags.SpecFile, inputs: flags.Inputs, as_json: flags.Json = Fals
 def _print_check(found: Result) -> None:
     for name, table in found["tables"].items():
         print(f"table {name}: {table['rows']} rows kept, {table['dropped']} dropped, from {table['file']}")
-        kinds = [f"{each['rows']} ({each['kind']}) from {each['first']} on" for each in table["set_aside"]]
+        kinds = [_set_aside(**each) for each in table["set_aside"]]
         if kinds or table["format"] != "text":
-            print(f"  format: {table['format']}" + (f"; rows set aside: {', '.join(kinds)}" if kinds else ""))
+            print(f"  format: {table['format']}" + (f"; set aside: {', '.join(kinds)}" if kinds else ""))
     for name, cells in found["observations"].items():
         unanswered = f" ({cells['no_response']} without a response)" if "no_response" in cells else ""
         unused = f"{cells['missing']} missing, {cells['masked']} masked by 'where'"
@@ -41,6 +41,10 @@ def _print_check(found: Result) -> None:
         names = ([name, _kind(about), ", ".join(about["dims"])] for name, about in found["names"].items())
         print_table(["name", "is", "dimensions"], names)
     print(f"\nThe model '{found['model']}' is valid.")
+
+
+def _set_aside(kind: str, rows: int, first: str) -> str:
+    return f"1 row ({kind}, at {first})" if rows == 1 else f"{rows} rows ({kind}, first at {first})"
 
 
 def _kind(about: Result) -> str:

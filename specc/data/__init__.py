@@ -4,7 +4,6 @@
 """
 
 from specc.data.dataset import Levels, Settings, Sources, load_dataset
-from specc.data.joined_factors import join_factors
 from specc.data.other_columns import other_columns
 from specc.data.readers.paths import without_names
 from specc.data.readers.sources import Source

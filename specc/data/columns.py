@@ -95,7 +95,10 @@ class FileColumn:
     def of(cls, stack: StackedSheets, header: str, comma_file: bool) -> "FileColumn":
         return cls(header, stack.column(header), stack.rows, comma_file, stack.levels(header), stack.guessed_files)
 
-    def kept(self, positions: Array, rows: Rows) -> "FileColumn":
+    def kept(self, flags: Array, rows: Rows) -> "FileColumn":
+        if flags.all():
+            return self
+        positions = np.flatnonzero(flags)
         levels = self.levels and self.levels._replace(cells=self.levels.cells.take(positions))
         return replace(self, cells=self.cells.take(positions), levels=levels, rows=rows)
 
@@ -235,8 +238,8 @@ def joined(column: Column, parts: list[Array]) -> Array:
 def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileColumn], list[str]]:
     """Without a spec: all columns, and the headers that only some of several files have. `hints` help to find them."""
     stack = read_source(source, Wanted(tuple(hints), everything=True))
-    first, data = stack.sheets[0], np.flatnonzero(~stack.extra_headers)
-    if not len(data):
+    first, data = stack.sheets[0], ~stack.extra_headers
+    if not data.any():
         raise SpeccError("there are no rows below the header", first.span)
     partial = []
     if len(stack.sheets) == 1 and not first.names:  # then a header may be empty or repeated
@@ -249,8 +252,7 @@ def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileCo
         partial = [header for header in named if not stack.has(header)]
         own = [h for h in (named if first.sparse else first.headers) if h and h not in (*partial, *first.names)]
         columns = [FileColumn.of(stack, header, False) for header in (*own, *stack.path_headers())]
-    if stack.extra_headers.any():
-        rows = stack.rows.kept(data)
-        columns = [column.kept(data, rows) for column in columns]
+    rows = stack.rows.kept(np.flatnonzero(data))
+    columns = [column.kept(data, rows) for column in columns]
     commas = uses_decimal_commas(column.cells for column in columns)
     return [replace(column, comma_file=commas) for column in columns], partial

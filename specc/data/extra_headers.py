@@ -1,6 +1,6 @@
 """Qualtrics's extra header rows are set aside. A spec that deals with them itself must still mean what it says.
 
-A table's `where` sees them (`filtering.py`). This file is about an `observe` whose own `where` leaves them out.
+So a table's `where` sees them, and they stay in the table if the `where` of an `observe` is what leaves them out.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,8 +9,8 @@ from specc.arrays import Array
 from specc.data.columns import FileColumn
 from specc.data.spelling import MISSING
 from specc.data.stack import StackedSheets
-from specc.ir import Column, Dataset, Model, Table
-from specc.ir.expr import Expr, Position, base
+from specc.ir import Column, Dataset, Model, Table, refs, walk
+from specc.ir.expr import Along, Expr, Position, Reduce, base
 
 
 def spec_masks_them(
@@ -32,6 +32,12 @@ def spec_masks_them(
     return is_named or _counts_rows(model, table, *masks)
 
 
+def needs_real_rows(table: Table) -> bool:
+    """A statistic of numbers in the table's `where`, such as `mean(age, t)`, has no value with these rows in it."""
+    statistics = [e for e in walk(table.where) if isinstance(e, Reduce | Along)] if table.where is not None else []
+    return any(not ref.type.dim and table.name in ref.dims for each in statistics for ref in refs(each))
+
+
 def about_extra_headers(model: Model, table: Table, stack: StackedSheets, kept: Array) -> Iterator[str]:
     extra = stack.extra_headers
     if (extra & kept).any():
@@ -39,7 +45,12 @@ def about_extra_headers(model: Model, table: Table, stack: StackedSheets, kept: 
             f"{stack.rows.span(int(extra.argmax()))}: Qualtrics's extra header rows count as rows here, because the "
             "`where` of an `observe` seems to be meant for them. If it is, delete it: specc sets them aside by itself."
         )
-    elif extra.any() and table.where is not None and _counts_rows(model, table, table.where):
+    elif (
+        extra.any()
+        and table.where is not None
+        and not needs_real_rows(table)
+        and _counts_rows(model, table, table.where)
+    ):
         yield (
             f"{stack.name}: in the table's `where`, index({table.name}) counts Qualtrics's extra header rows too, so "
             f"the first response is row {int(extra.argmin()) + 1}. They are set aside without any `where`."

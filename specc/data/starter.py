@@ -12,7 +12,7 @@ import numpy as np
 from specc.data.columns import ABSENT, FileColumn, in_order, parse_labels, read_columns
 from specc.data.numbers import could_be_either, parse_numbers
 from specc.data.sheet import NOT_UNICODE, cell_text
-from specc.data.spelling import listed, loose, quoted
+from specc.data.spelling import MISSING, listed, loose, quoted
 from specc.errors import Span, SpeccError
 from specc.files import expanded, replacing
 from specc.ir import FreshNames
@@ -121,8 +121,7 @@ def declaration(name: str, column: FileColumn, description: Description) -> str:
 def describe(name: str, column: FileColumn) -> Description:
     if column.levels and _is_fully_labelled(column):
         found = as_factor(column, _MOST_LABELLED, _LONGEST_LABEL)
-        is_ordered = column.levels.is_ordered and found.levels
-        return found._replace(kind=found.kind.replace("factor", "ordered", 1)) if is_ordered else found
+        return _as_scale(found, column.levels.order) if column.levels.is_ordered else found
     values, unreadable = parse_numbers(column.cells, column.comma_file)
     given = values[~np.isnan(values)]
     whole = bool(np.all((given == given.round()) & (abs(given) < 2**53)))
@@ -140,10 +139,21 @@ def describe(name: str, column: FileColumn) -> Description:
     return found._replace(remark=f"{found.remark}; {NEARLY_NUMBERS} {quoted(stray)}") if numeric else found
 
 
+def _as_scale(found: Description, order: Sequence[str]) -> Description:
+    """A step in the middle that nobody chose is still a step."""
+    used = [at for at, step in enumerate(order) if step in found.levels]
+    if not used:
+        return found
+    steps = [step for step in order[used[0] : used[-1] + 1] if step not in MISSING and printable(step) == step]
+    if len(steps) > _MOST_LABELLED or len(set(map(loose, steps))) < len(steps) or set(found.levels) - set(steps):
+        return found
+    return found._replace(kind=f"ordered({', '.join(map(spec_string, steps))})", levels=steps)
+
+
 def _is_fully_labelled(column: FileColumn) -> bool:
     """A scale that has labels only at its ends is better taken as numbers."""
     codes = set(parse_labels(column.cells).present())
-    return column.cells.type == "string" or not codes & set(column.coded.present())
+    return bool(codes) and (column.cells.type == "string" or not codes & set(column.coded.present()))
 
 
 def as_factor(column: FileColumn, most_listed: int = _MOST_LEVELS, longest: int = 30) -> Description:

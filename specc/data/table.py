@@ -11,7 +11,7 @@ import numpy as np
 from specc.arrays import Array
 from specc.data.columns import ABSENT, FileColumn, file_headers, infer_levels, joined, several_values
 from specc.data.doubts import about_eprime_outcome, about_labels, unnamed_lists
-from specc.data.extra_headers import about_extra_headers, spec_masks_them
+from specc.data.extra_headers import about_extra_headers, needs_real_rows, spec_masks_them
 from specc.data.filtering import Evaluate, RowFilter
 from specc.data.joined_factors import join_factors
 from specc.data.numbers import uses_decimal_commas
@@ -20,7 +20,7 @@ from specc.data.sheet import Wanted
 from specc.data.stack import StackedSheets
 from specc.errors import Span, SpeccError
 from specc.ir import Column, Dataset, Model, Rows, SetAside, Table, walk
-from specc.ir.expr import Label, base
+from specc.ir.expr import Expr, Label, base
 
 
 @dataclass
@@ -44,8 +44,7 @@ class TableLoader:
         dataset.rows[table.name] = rows
 
         def read(header: str, column: Column | None = None) -> FileColumn:
-            whole = self._read(header, column)
-            return whole if kept.all() else whole.kept(np.flatnonzero(kept), rows)
+            return self._read(header, column).kept(kept, rows)
 
         dataset.labels[table.name] = range(1, len(rows.lines) + 1) if table.key is None else read(table.key).keys()
         if table.key is not None:
@@ -102,7 +101,7 @@ class TableLoader:
             raise SpeccError("there are no rows below the header", stack.sheets[0].span)
         if extra.any() and spec_masks_them(self.model, self.table, self.dataset, extra, self._read):
             extra = np.zeros_like(extra)
-        kept = ~extra if where is None else self._filter(extra).kept(where)
+        kept = ~extra if where is None else self._passing(where, extra)
         self.doubts += about_extra_headers(self.model, self.table, stack, kept)
         stack.refuse_faults(kept)
         rows = stack.rows.kept(np.flatnonzero(kept))
@@ -154,13 +153,21 @@ class TableLoader:
             raise SpeccError(f"'{column.ref.name}' has no levels: all its cells are missing", Span(self.stack.name))
         return converted
 
-    def _filter(self, ignored: Array) -> RowFilter:
+    def _passing(self, where: Expr, extra: Array) -> Array:
+        """A flag for each of the files' rows."""
+        seen = ~extra if needs_real_rows(self.table) else np.ones_like(extra)
+        rows = self.stack.rows.kept(np.flatnonzero(seen))
+
+        def read(header: str, column: Column | None) -> FileColumn:
+            return self._read(header, column).kept(seen, rows)
+
         filtered = self.levels or getattr(self.replacement, "attrs", {}).get("filtered")
         absent: Literal["error", "warning", "expected"] = "expected" if filtered else "warning"
         absent = "error" if self.replacement is None else absent
-        return RowFilter(
-            self.table, self.dataset, self.evaluate, self.stack.rows, self._read, absent, ignored, self.doubts
-        )
+        chooser = RowFilter(self.table, self.dataset, self.evaluate, rows, read, absent, extra[seen], self.doubts)
+        passes = np.zeros_like(extra)
+        passes[seen] = chooser.kept(where)
+        return passes
 
 
 def _require(column: Column, part: FileColumn, missing: Array) -> None:

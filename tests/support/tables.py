@@ -1,6 +1,11 @@
 """Loading one table from text, bytes or a DataFrame."""
 
+import math
+from pathlib import Path
+
+import specc
 from specc.data import load_dataset
+from specc.data.starter import starter_spec
 from specc.frontend.analysis import analyse
 from specc.reference import evaluate_data
 
@@ -19,3 +24,30 @@ def load(spec, folder, content=None, sources=None, constants=None, levels=None):
 
 def table(columns, where=""):
     return f'table row from "d.csv" {{ {columns} }}' + (f" where {where}" if where else "")
+
+
+def write(name, content):
+    """In the working folder, with the line ends as given."""
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
+    return name
+
+
+def read(source, columns, rest="", levels=None):
+    """Each column of the table `t` as a list of numbers or labels, with None where a cell is missing."""
+    model, dataset = load(f'table t from "{source}" {{ {columns} }} {rest}', Path(), levels=levels)
+    found = {}
+    for name, column in model.columns.items():
+        values = dataset.columns[name].tolist()
+        if dim := column.ref.type.dim:
+            found[name] = [dataset.texts(dim)[at] if at >= 0 else None for at in values]
+        else:
+            found[name] = [None if math.isnan(value) else value for value in values]
+    return found
+
+
+def start_and_check(source):
+    """What `init` writes, which `check` must accept."""
+    text = starter_spec(source)
+    specc.parse(text).check()
+    return text

@@ -22,7 +22,7 @@ _LEVEL_NAMES = ("Session", "Block", "Trial", "SubTrial")
 
 
 def looks_like_a_log(text: str) -> bool:
-    return re.match(r"\s*\*\*\* Header Start \*\*\*", text) is not None
+    return re.match(r"\s*\*\*\* Header Start \*\*\*[ \t]*[\r\n]", text) is not None
 
 
 def flag_lines(head: Sequence[str]) -> int:

@@ -29,10 +29,11 @@ def looks_like_json(text: str) -> bool:
 
 def read_json(text: str, file: str, wanted: Wanted) -> Sheet:
     records, scanner = Records(file, wanted), _Scanner(text, file)
+    list_of_trial = []
     try:
         for line, trial in scanner.trials():
             records.add(line, _flat(trial, Span(file, line)))
-            scanner.list_of_trial.append(scanner.lists)
+            list_of_trial.append(scanner.lists)
     except json.JSONDecodeError as problem:
         cause = "it ends too soon" if problem.pos >= len(text.rstrip()) else f"{problem.msg}, at column {problem.colno}"
         advice = "If the recording was cut short, delete the unfinished trial."
@@ -41,8 +42,9 @@ def read_json(text: str, file: str, wanted: Wanted) -> Sheet:
         raise SpeccError("this JSON is nested too deeply, or has an endless number.", scanner.span()) from None
     if not records.lines:
         raise SpeccError(f"there are no trials. {_SHAPE}", Span(file))
-    if len(set(scanner.list_of_trial)) > 1 and "result" not in records.columns:
-        records.columns["result"] = [float(number) for number in scanner.list_of_trial]
+    numbers = {each: float(number) for number, each in enumerate(dict.fromkeys(list_of_trial), 1)}
+    if len(numbers) > 1 and "result" not in records.columns:  # which may be all that tells participants apart
+        records.columns["result"] = [numbers[each] for each in list_of_trial]
     sheet = records.sheet("jsPsych" if "trial_type" in records.columns else "JSON")
     if len(set(records.lines)) < len(records.lines):  # trials that share a line are told apart by their numbers
         return replace(sheet, lines=np.arange(1, len(records.lines) + 1))
@@ -57,7 +59,6 @@ class _Scanner:
         self.decoder = json.JSONDecoder(strict=False)
         self.at, self.line = 0, 1
         self.lists = 0
-        self.list_of_trial: list[int] = []
 
     def span(self) -> Span:
         return Span(self.file, self.line)

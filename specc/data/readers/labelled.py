@@ -1,7 +1,7 @@
 """Columns of SPSS, Stata and R, whose numbers may stand for labels and whose labels have an order."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -33,12 +33,16 @@ def labelled_sheet(headers: list[str], variables: dict[int, Variable], rows: int
     )
 
 
+def in_order_of_values(values: Iterable[Value]) -> list[Value]:
+    return sorted((value for value in values if value is not None), key=lambda value: (isinstance(value, str), value))
+
+
 def _names(variable: Variable) -> dict[Value, str]:
     """A value without a label stands for itself. Values that share a label stay apart, as `other (8)`, `other (9)`."""
     given = {value for value in variable.values if value is not None and value == value and value != ""}
     values = list(variable.labels)
     if unlabelled := given - variable.labels.keys():
-        values = sorted([*values, *unlabelled], key=lambda value: (isinstance(value, str), value))
+        values = in_order_of_values([*values, *unlabelled])
     names = {value: tidy(variable.labels.get(value, "")) or tidy(str(value)) for value in values}
     uses = Counter(name for value, name in names.items() if value in given)
     return {value: f"{name} ({tidy(str(value))})" if uses[name] > 1 else name for value, name in names.items()}

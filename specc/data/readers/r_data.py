@@ -18,7 +18,7 @@ from specc.data.readers.decoding import decode
 from specc.data.readers.labelled import Variable, labelled_sheet
 from specc.data.readers.records import Value
 from specc.data.sheet import Sheet, Wanted, check_cell_count
-from specc.data.spelling import listed, loose, quoted
+from specc.data.spelling import listed, loose, quoted, tidy
 from specc.errors import Span, SpeccError
 
 _CURE = 'In R, save the table alone: saveRDS(as.data.frame(x), "table.rds").'
@@ -111,7 +111,7 @@ class _Reader:
             return Variable([None if number == -(2**63) else str(number) for number in numbers])
         values = self._values(column)
         if "factor" in classes:
-            levels = self._values(about["levels"])
+            levels = [None if level is None else tidy(str(level)) for level in self._values(about["levels"])]
             labels: dict[Value, str] = {level: str(level) for level in levels if level is not None}
             by_code: dict[Value, Value] = {None: None, **dict(enumerate(levels, 1))}
             return Variable([by_code[code] for code in values], labels, "ordered" in classes)
