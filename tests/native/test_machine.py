@@ -88,7 +88,8 @@ def test_code_assembles_elsewhere_and_needs_no_library(processor):
         called = set(re.findall(r"^\s*(?:callq?|bl)\s+_?([\w.]+)", assembly, re.MULTILINE))
         own = {function.name for function in module.functions if not function.is_declaration}
         assert called - own <= {"_chkstk"}
-        assert machine.emit_object(optimised(text, processor)[0])
+        is_elf = machine.emit_object(optimised(text, processor)[0]).startswith(b"\x7fELF")
+        assert is_elf == ("apple" not in processor.triple)  # the formats that the JIT can load
 
 
 def test_without_executable_memory_the_engine_is_missing(monkeypatch):

@@ -20,8 +20,9 @@ def this_processor() -> Processor:
 
 def optimised(text: str, processor: Processor) -> tuple[llvm.ModuleRef, llvm.TargetMachine]:
     """The text already has its vectors and no repeated work, so the usual passes would only cost time."""
+    # LLVM's loader aborts on Windows' own object format, so there the code comes as ELF, with Windows' conventions.
+    target = llvm.Target.from_triple(processor.triple + "-elf" * ("windows" in processor.triple))
     # Position-independent code in one block of memory reads its constants without a register for each address.
-    target = llvm.Target.from_triple(processor.triple)
     machine = target.create_target_machine(processor.name, processor.features, 2, "pic", "small", jit=True)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = machine.triple, str(machine.target_data)
