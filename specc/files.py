@@ -3,10 +3,12 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Literal
 
 from platformdirs import user_cache_path
@@ -32,6 +34,13 @@ _NOT_FOR_FITS = {
 }
 
 
+class SavedAside(SpeccError):
+    """A result could not take its place, and has another name. It is an error, or a script would read the old file."""
+
+
+_postponed: ContextVar[list[SavedAside] | None] = ContextVar("postponed", default=None)
+
+
 def own_folder() -> Path:
     """specc's place among the user's caches."""
     return user_cache_path("specc")
@@ -44,7 +53,11 @@ def cache_folder() -> Path:
 
 def expanded(path: PathLike) -> Path:
     """Unlike `Path.expanduser`, it takes `~draft.cog` for a file's name if there is no such user."""
-    return Path(os.path.expanduser(path))  # noqa: PTH111
+    given = Path(path)
+    first = given.parts[0] if given.parts else ""
+    home = Path(os.path.expanduser(first))  # noqa: PTH111
+    # Windows makes up a home folder for any name.
+    return home.joinpath(*given.parts[1:]) if first == "~" or (first.startswith("~") and home.is_dir()) else given
 
 
 @contextmanager
@@ -60,17 +73,89 @@ def explained(path: PathLike, verb: Literal["read", "written"]) -> Iterator[None
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same name; it takes the place of `path` only if the block finishes.
 
-    A link stays a link, and a private file stays private.
+    A link stays a link, and a private file stays private. If `path` cannot be replaced, the new file is kept beside it.
     """
-    target = Path(os.path.realpath(path))
+    target, refusals = Path(os.path.realpath(path)), []
     with explained(path, "written"):
         target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(dir=target.parent, prefix=".specc-") as folder:
-            scratch = Path(folder) / Path(path).name
-            yield scratch
+        with _scratch_folder(target.parent) as folder:
+            scratch = folder / Path(path).name
+            try:
+                yield scratch
+            except SavedAside as other:  # of a file that is written together with this one, so both are complete
+                refusals.append(str(other))
             with suppress(OSError):  # it is new, or the disk has no modes
                 shutil.copymode(target, scratch)
-            scratch.replace(target)
+            try:
+                scratch.replace(target)
+            except OSError as problem:  # Windows replaces no file that is open
+                spare = scratch.rename(_spare_name(target))
+                refusals.append(
+                    f"{path}: cannot be replaced ({problem.strerror or problem}), perhaps because another program "
+                    f"has it open. It is unchanged, and the new one is saved as {spare}."
+                )
+    if refusals:
+        _refuse(SavedAside("\n".join(refusals)))
+
+
+@contextmanager
+def _scratch_folder(parent: Path) -> Iterator[Path]:
+    """Not `tempfile`'s. On Windows, that takes a refusal for a name in use and tries two billion more.
+
+    There a file also keeps the permissions of the folder that it was made in, so this one must not be private.
+    """
+    folder = parent / f".specc-{os.urandom(4).hex()}"
+    folder.mkdir(0o777 if sys.platform == "win32" else 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _spare_name(taken: Path) -> Path:
+    names = (taken.with_stem(f"{taken.stem}-{number}") for number in count(2))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def save_somewhere(save: Callable[[Path], object], path: PathLike) -> None:
+    """For the result of long work, during which its folder may have filled up or gone. The cache is the last resort."""
+    target = expanded(path)
+    try:
+        save(target)
+    except SavedAside:
+        raise
+    except SpeccError as refusal:
+        for spare in map(_spare_name, (target, cache_folder() / "unsaved" / target.name)):
+            with suppress(SpeccError):
+                save(spare)
+                break
+        else:
+            raise
+        _refuse(SavedAside(f"{refusal}\nThe result is saved as {spare} instead."))
+
+
+@contextmanager
+def refusals_last() -> Iterator[None]:
+    """Lets a command print its result before it fails for a file that was saved under another name."""
+    refusals: list[SavedAside] = []
+    token = _postponed.set(refusals)
+    try:
+        yield
+    finally:
+        _postponed.reset(token)
+        if refusals:
+            raise SavedAside("\n".join(map(str, refusals)))
+
+
+def is_saved_aside() -> bool:
+    """Whether a refusal waits for the end of `refusals_last`."""
+    return bool(_postponed.get())
+
+
+def _refuse(refusal: SavedAside) -> None:
+    if (waiting := _postponed.get()) is None:
+        raise refusal
+    waiting.append(refusal)
 
 
 def write_files(contents: Mapping[Path, bytes | memoryview]) -> None:
@@ -92,7 +177,8 @@ def check_destination(path: PathLike, inputs: Iterable[Path]) -> Path:
                 raise SpeccError("is an input of this command, so it is not overwritten. Choose another name.", place)
             if not target.stat().st_mode & stat.S_IWUSR:
                 raise SpeccError("is read-only, so it is not overwritten. Choose another name.", place)
-        TemporaryFile(dir=next(folder for folder in target.absolute().parents if folder.exists())).close()
+        with _scratch_folder(next(folder for folder in target.absolute().parents if folder.exists())) as folder:
+            (folder / target.name).touch()  # a disk may also refuse the name, as Windows does one with ? or *
     return target
 
 

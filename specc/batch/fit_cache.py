@@ -66,8 +66,8 @@ def lasting_seed(seed: int | None, identities: Sequence[str]) -> Iterator[int]:
             note.parent.mkdir(parents=True, exist_ok=True)
             held.enter_context(FileLock(note.with_suffix(".lock"), timeout=0))
             with suppress(FileNotFoundError, ValueError):
-                seed = int(note.read_text())
-            note.write_text(str(seed))
+                seed = int(note.read_bytes())
+            note.write_text(str(seed), encoding="utf-8")
             ours = True
         yield seed
         if ours:

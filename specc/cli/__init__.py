@@ -1,6 +1,7 @@
 """The command line: arguments, rendering and exit codes. A file here adds its commands with `@command`."""
 
 import gc
+import io
 import os
 import signal
 import sys
@@ -65,6 +66,8 @@ def main() -> None:
     # C libraries and child processes write to descriptor 1, so results get a descriptor of their own.
     sys.stdout = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace", buffering=1)
     os.dup2(2, 1)
+    if isinstance(sys.stderr, io.TextIOWrapper):  # on Windows, a log of both streams would mix two encodings
+        sys.stderr.reconfigure(encoding="utf-8", errors="backslashreplace")
     code = run(sys.argv[1:])
     if code == _INTERRUPTED:
         print("Stopped.", file=sys.stderr, flush=True)

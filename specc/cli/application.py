@@ -1,7 +1,10 @@
 """The Typer application, and how a function becomes one of its commands."""
 
+import glob
 from collections.abc import Callable
+from contextlib import nullcontext
 from inspect import Signature, signature
+from pathlib import Path
 from typing import Annotated, Any, get_args
 
 import typer
@@ -10,6 +13,7 @@ from typer.core import TyperGroup
 import specc
 from specc.cli.flags import Arguments
 from specc.errors import SpeccError
+from specc.files import expanded, refusals_last
 
 # A new command is listed here, under the heading that `specc --help` gives it.
 HEADINGS = {
@@ -21,6 +25,8 @@ HEADINGS = {
     "Export and verify": ("compile", "explain", "logp", "verify"),
     "Data and engines": ("pairs", "data", "backends", "setup"),
 }
+# What these print takes long to compute, so it is printed even if their file could not take its place.
+_LONG = ("fit", "optimize", "evidence", "compare", "crossval", "recover")
 
 
 class _UnderHeadings(TyperGroup):
@@ -62,12 +68,16 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     own = signature(function).parameters
     groups = {name: get_args(p.annotation)[1] for name, p in own.items() if get_args(p.annotation)[0] == Arguments}
     members = {name: signature(groups[name]).parameters if name in groups else {name: own[name]} for name in own}
+    lists_of_files = [name for name, p in own.items() if get_args(p.annotation)[0] in (list[Path], list[Path] | None)]
 
     def run(**flags: Any) -> None:
         for name, group in groups.items():
             flags[name] = group(**{flag: flags.pop(flag) for flag in members[name]})
+        for name in lists_of_files:
+            flags[name] = flags[name] and [file for path in flags[name] for file in _matches(path)]
         try:
-            function(**flags)
+            with refusals_last() if function.__name__ in _LONG else nullcontext():
+                function(**flags)
         except SpeccError as error:
             _complete(error, flags.get("inputs", {}).get("data"))
             raise
@@ -77,6 +87,14 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     run.__annotations__ = {flag.name: flag.annotation for flag in spelt_out}
     app.command(function.__name__.removesuffix("_"), help=function.__doc__)(run)
     return function
+
+
+def _matches(path: Path) -> list[Path]:
+    """Windows' shells leave `*.nc` to the program. Typer would expand every argument, and `a*b` may be a product."""
+    if not {"*", "?"} & set(str(path)):
+        return [path]
+    pattern = str(expanded(path)).replace("[", "[[]")  # brackets are part of a name
+    return sorted(map(Path, glob.glob(pattern))) or [path]  # noqa: PTH207
 
 
 def _complete(error: SpeccError, data: dict[str, str] | None) -> None:

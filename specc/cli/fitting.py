@@ -56,7 +56,7 @@ def fit(
             fitted = specc.load(spec).fit(**sampler, **inputs, output=output, progress=watch.advance, init=init)
             listing = fitted._listing(all_rows=all_rows)
         except KeyboardInterrupt:
-            if output and watch.phase == SUMMARISING:
+            if saved(output) and watch.phase == SUMMARISING:
                 print(f"Saved {output}. 'specc summary' shows its estimates and warnings.", file=sys.stderr)
             raise
     print_text, ok = partial(_print_fit, fitted, listing, None), not (strict and fitted.diagnostics)

@@ -14,6 +14,7 @@ from typing import Any
 import typer
 
 from specc.errors import SpeccWarning
+from specc.files import is_saved_aside
 
 # A label in a data file must not steer the terminal.
 _CONTROLS = dict.fromkeys([*range(32), *range(127, 160)], " ")
@@ -87,7 +88,7 @@ def finish(
 
 
 def saved(file: Path | None) -> list[str]:
-    return [f"Saved {file}."] if file else []
+    return [f"Saved {file}."] if file and not is_saved_aside() else []
 
 
 def _finite(value: Any) -> Any:
@@ -117,7 +118,8 @@ def _plain_lines(lines: list[list[str]], widths: list[int], numeric: bool) -> li
     forms = [f"{'>' if numeric and position else '<'}{width}" for position, width in enumerate(widths)]
     header, *body = (_GAP.join(map(format, line, forms)).rstrip() for line in lines)
     rule = "─" * (sum(widths) + len(_GAP) * (len(widths) - 1))
-    return [typer.style(header, bold=True) if sys.stdout.isatty() else header, rule, *body]
+    has_bold = sys.stdout.isatty() and sys.platform != "win32"  # whose older console prints the codes themselves
+    return [typer.style(header, bold=True) if has_bold else header, rule, *body]
 
 
 def _print_overhanging(lines: list[list[str]], for_names: int, room: int) -> None:

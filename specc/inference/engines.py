@@ -124,7 +124,7 @@ def usable_cores() -> int:
     # Linux states a quota and its period: in one file, or in two in the first version of control groups.
     for files in (["cpu.max"], ["cpu/cpu.cfs_quota_us", "cpu/cpu.cfs_period_us"]):
         with suppress(OSError, ValueError):  # without a quota, the first number is `max` or -1
-            quota, period = (int(word) for file in files for word in (_CGROUP / file).read_text().split())
+            quota, period = (int(word) for file in files for word in (_CGROUP / file).read_bytes().split())
             if quota > 0:
                 return min(cores, ceil(quota / period))
     return cores
