@@ -25,7 +25,7 @@ from specc.api.arguments import (
 )
 from specc.api.fit import Fit
 from specc.compiler import compile_model, compile_readable
-from specc.files import PathLike, check_fit_destination, expanded
+from specc.files import PathLike, check_fit_destination, expanded, save_somewhere
 from specc.frontend import Spec, UndeclaredLevels, load_spec, parse_spec
 from specc.phases import ADVICE, SUMMARISING, announce
 from specc.plugins import DEFAULT_BACKEND, MANY_FITS, ONE_FIT, find_backend
@@ -118,8 +118,8 @@ class Model:
 
         problem = self._bind(data, constants, fix)
         warn(problem.dataset.doubts)
-        seed = seed or 0
-        executable = executable_to_export(problem, find_backend(backend), tuned=tuned, optimize=optimize, seed=seed)
+        chosen = find_backend(backend)
+        executable = executable_to_export(problem, chosen, tuned=tuned, optimize=optimize, seed=seed or 0)
         export_folder(executable, output, seed, constants or ())
         return executable.compiled.source
 
@@ -219,7 +219,7 @@ class Model:
             fitted = Fit(fit(problem, Method(backend, engine, options, optimize), seed, started, start, _warn_of))
             if output is not None:
                 announce("saving")
-                fitted.save(output)
+                save_somewhere(fitted.save, output)
             announce(SUMMARISING)
             doubts = fitted.diagnostics
         warn(doubts)

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 from collections.abc import Collection
 from dataclasses import replace
 from fnmatch import fnmatch
@@ -28,6 +29,7 @@ from specc.seeds import stream
 _CHAINS = 4
 _MANIFEST = ".specc-files"  # the checksums of what was written, which tell specc's files from the user's
 _ASIDE = "exported"  # the subfolder for a table whose name the user's own files have taken
+_SEEDS = re.compile(r"(seed=|[Kk]ey\()([12])\b")  # `run.py` samples with 1, and may predict with 2
 _NOT_OURS = "is your own file, or has been edited, so it is not overwritten. Move it, or choose another folder."
 
 
@@ -47,7 +49,7 @@ def executable_to_export(
     return Executable(problem, compile_readable(problem.model, backend, optimize=optimize, plan=plan), engine)
 
 
-def export_folder(executable: Executable, folder: PathLike, seed: int, settings: Collection[str] = ()) -> None:
+def export_folder(executable: Executable, folder: PathLike, seed: int | None, settings: Collection[str] = ()) -> None:
     """Replaces only files that an earlier export wrote and nobody has changed since.
 
     `settings` names the constants that `--set` gave, which keep their values when the tables are swapped.
@@ -55,7 +57,7 @@ def export_folder(executable: Executable, folder: PathLike, seed: int, settings:
     problem, compiled = executable.problem, executable.compiled
     target = _Target(check_destination(Path(folder) / _MANIFEST, problem.inputs), problem)
     cautions = compiled.program.readable.cautions if compiled.program.readable else ()
-    starts = executable.sampled(cautious_starts(problem.reference, cautions, _CHAINS, stream(seed, "starts")))
+    starts = executable.sampled(cautious_starts(problem.reference, cautions, _CHAINS, stream(seed or 0, "starts")))
     tables = {name: target.table_file(name) for name in problem.model.tables} if compiled.program.readable else {}
     texts = {
         **_for_folder(executable, tables, settings).files,
@@ -63,10 +65,16 @@ def export_folder(executable: Executable, folder: PathLike, seed: int, settings:
         "data.json": to_json(executable.raw_data) + "\n",
         **compiled.backend.export(compiled.program, executable.inputs, starts),
     }
+    if seed is not None and "run.py" in texts:
+        texts["run.py"] = _with_seed(texts["run.py"], seed)
     if wording := compiled.backend.wording:
         name = "README.md" if target.is_free("README.md") else "README.specc.md"
         texts[name] = readme(compiled, wording, texts, tables)
     target.write(texts)
+
+
+def _with_seed(script: str, seed: int) -> str:
+    return _SEEDS.sub(lambda found: f"{found[1]}{(seed + int(found[2]) - 1) % 2**31}", script)
 
 
 def _for_folder(executable: Executable, tables: dict[str, str], settings: Collection[str]) -> Compiled:

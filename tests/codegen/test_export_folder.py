@@ -4,6 +4,7 @@ import json
 import re
 import runpy
 import subprocess
+from itertools import product
 
 import numpy as np
 import pytest
@@ -327,3 +328,11 @@ def test_long_comments_are_wrapped_and_strings_are_not():
     source = laid_out(f'# {words}\n# end.\nx = 1  # {words}\ny = """\n{text}"""\n')
     line, rest = "# " + " ".join(["word"] * 17), "# word word word"
     assert source.splitlines() == [line, f"{rest} end.", line, rest, "x = 1", 'y = """', f'{text}"""']
+
+
+@pytest.mark.parametrize(("backend", "tuned"), [*product(BACKENDS, (False, True)), ("native", True)])
+def test_the_seed_reaches_every_sampler_in_the_script(backend, tuned, tmp_path):
+    for given, written in {None: 1, 7: 7, -5: 2**31 - 5}.items():
+        specc.parse("x ~ Normal(0, 1)").compile(backend, output=tmp_path, tuned=tuned, seed=given)
+        script = (tmp_path / "run.py").read_text("utf-8")
+        assert set(map(int, re.findall(r"(?:seed=|[Kk]ey\()(\w+)", script))) - {written + 1} == {written}
