@@ -20,7 +20,7 @@ def fmt(
     """Tidy the spacing of specs, in place. Comments and line breaks stay."""
     from specc.syntax import Source, format_spec, read_spec
 
-    files = [file for path in paths for file in (sorted(path.rglob("*.cog")) if path.is_dir() else [path])]
+    files = [file for path in paths for file in (_specs_below(path) if path.is_dir() else [path])]
     changed = {}
     for file in files:  # all are read before any is written, so a syntax error changes nothing
         text = read_spec(file)
@@ -36,9 +36,17 @@ def fmt(
     finish(as_json, {"changed": list(map(str, changed))}, lambda _: print(rest, end=""), ok=not (check and changed))
 
 
+def _specs_below(folder: Path) -> list[Path]:
+    """macOS keeps a file's attributes in `._NAME` on other systems' disks, and in archives."""
+    return sorted(file for file in folder.rglob("*.cog") if file.is_file() and not file.name.startswith("._"))
+
+
 @command
-def lsp() -> None:
+def lsp(
+    stdio: Annotated[bool, typer.Option("--stdio", help="Changes nothing. Many editors pass it.")] = False,
+) -> None:
     """Run the language server for an editor, on standard input and output."""
     from specc.editor.server import serve
 
-    serve()
+    if not serve():
+        raise typer.Exit(1)

@@ -1,9 +1,11 @@
 """The language server: `Document`'s answers in the protocol's terms."""
 
 import os
+import sys
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from threading import Event
 
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
@@ -23,11 +25,19 @@ _KINDS = {
 _server = LanguageServer("specc", specc.__version__, text_document_sync_kind=types.TextDocumentSyncKind.Full)
 _documents: dict[str, Document] = {}  # those that are open
 _published: dict[str, list[types.Diagnostic]] = {}
+_shut_down = Event()
 
 
-def serve() -> None:
-    """Talk to one editor over standard input and output, until it says to exit."""
-    _server.start_io()
+def serve() -> bool:
+    """Talk to one editor over standard input and output. Returns whether it asked for a shutdown before it left."""
+    with os.fdopen(os.dup(sys.stdout.fileno()), "wb") as replies:  # pygls closes what it is given
+        _server.start_io(stdout=replies)
+    return _shut_down.is_set()
+
+
+@_server.feature(types.SHUTDOWN)
+def _note_shutdown(_: None) -> None:
+    _shut_down.set()
 
 
 def _document(uri: str) -> Document:

@@ -1,10 +1,14 @@
 """One editing session with `specc lsp` in its own process."""
 
 import asyncio
+import json
+import subprocess
 import sys
 
+import pytest
 from lsprotocol import types
 from pygls.lsp.client import LanguageClient
+from pygls.uris import from_fs_path
 
 from specc.editor.document import Document
 from support.small_spec import PRELUDE
@@ -69,7 +73,7 @@ async def session(client, published, folder):
 
 
 async def several_files(client, published, sticky):
-    variant, base = sticky.as_uri(), (sticky.parent / "base" / "learner.cog").as_uri()
+    variant, base = from_fs_path(str(sticky)), from_fs_path(str(sticky.parent / "base" / "learner.cog"))
 
     async def news(count):
         return {params.uri: params.diagnostics for params in [await published.get() for _ in range(count)]}
@@ -108,6 +112,17 @@ def test_session(tmp_path):
             await client.stop()
 
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("code", [0, pytest.param(1, marks=pytest.mark.slow)])
+def test_the_server_leaves_quietly_and_fails_only_without_a_shutdown(code):
+    start = {"id": 1, "method": "initialize", "params": {"capabilities": {}}}
+    messages = [start, *[{"id": 2, "method": "shutdown"}] * (code == 0), {"method": "exit"}]
+    bodies = [json.dumps({"jsonrpc": "2.0", **message}).encode() for message in messages]
+    sent = b"".join(b"Content-Length: %d\r\n\r\n%s" % (len(body), body) for body in bodies)
+    done = subprocess.run([sys.executable, "-m", "specc", "lsp", "--stdio"], input=sent, capture_output=True)
+    assert (done.returncode, done.stderr) == (code, b"")
+    assert b"hoverProvider" in done.stdout
 
 
 def test_help_depends_on_the_place():

@@ -72,12 +72,21 @@ def test_command_checks_then_rewrites(tmp_path, capsys):
     path.parent.mkdir()
     path.write_bytes(b"a=1\r\n")
     path.chmod(0o640)
+    mode = path.stat().st_mode
     assert run(["fmt", "--check", "--json", str(tmp_path)]) == 1
     assert json.loads(capsys.readouterr().out) == {"changed": [str(path)]}
     assert path.read_bytes() == b"a=1\r\n"
     assert run(["fmt", str(path)]) == 0
-    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (b"a = 1\r\n", 0o640)
+    assert (path.read_bytes(), path.stat().st_mode) == (b"a = 1\r\n", mode)
     assert run(["fmt", "--check", str(path)]) == 0
+
+
+def test_command_passes_over_the_side_files_of_macos(tmp_path):
+    (tmp_path / "a.cog").write_bytes(b"a=1\n")
+    (tmp_path / "._a.cog").write_bytes(b"\x00\x05\x16\x07\x00\x02\x00\x00Mac OS X\xb0")
+    (tmp_path / "folder.cog").mkdir()
+    assert run(["fmt", str(tmp_path)]) == 0
+    assert (tmp_path / "a.cog").read_bytes() == b"a = 1\n"
 
 
 def test_command_changes_nothing_if_one_file_is_broken(tmp_path, capsys):
