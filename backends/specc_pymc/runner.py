@@ -3,9 +3,10 @@
 import logging
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cached_property, reduce
+from inspect import signature
 from threading import RLock
 from typing import Any
 
@@ -23,9 +24,12 @@ from specc.codegen import PythonModel, run_module
 from specc.ir import Program
 from specc.plugins import Draws, Emitted, Probe, Runner, Sampling
 from specc_pymc.printer import PyMCModel
+from specc_pymc.processes import chain_processes
 
 _STATS = {"diverging": "diverging", "tree_depth": "tree_depth", "depth": "tree_depth", "lp": "lp", "logp": "lp"}
 _STATS |= {name: name for name in ("energy", "step_size", "n_steps", "acceptance_rate")}
+_STATS |= {"mean_tree_accept": "acceptance_rate"}
+_EARLY_DEPTH = 8  # PyMC's own limit, in the first part of its warm-up
 _NOISY_MODULES = r"(specc_emitted|specc_pymc|pymc|pytensor|nutpie|numba|arviz\w*|xarray|numpy|scipy)\b"
 _ONE_THREAD = RLock()
 # No rewrites but those without which a graph cannot run; PyMC adds the one that turns a bad argument into -inf.
@@ -58,6 +62,11 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logger.setLevel(level)
+
+
+def _with_some_compiler() -> AbstractContextManager[object]:
+    """Without a C++ compiler PyMC 5 interprets the model, which is slow and cannot add more than 32 terms."""
+    return nullcontext() if pytensor.config.cxx else pytensor.config.change_flags(mode="NUMBA")
 
 
 class PyMCRunner(Runner):
@@ -130,7 +139,7 @@ class PyMCRunner(Runner):
         )
 
     def sample(self, starts: dict[str, Array], options: Sampling) -> Draws:
-        with exact_and_quiet():
+        with exact_and_quiet(), _with_some_compiler():
             result = self._nutpie(starts, options) if self.engine == "nutpie" else self._pymc(starts, options)
         posterior, stats = result["posterior"], result["sample_stats"]
         if (posterior.sizes["chain"], posterior.sizes["draw"]) != (options.chains, options.draws):
@@ -149,6 +158,7 @@ class PyMCRunner(Runner):
             if options.progress:
                 options.progress(draw.chain, draw.draw_idx + 1)
 
+        depths = {"max_treedepth": options.max_depth, "early_max_treedepth": min(options.max_depth, _EARLY_DEPTH)}
         try:
             return pm.sample(
                 options.draws,
@@ -157,7 +167,8 @@ class PyMCRunner(Runner):
                 cores=options.cores,
                 initvals=points,
                 init="adapt_full" if options.dense_metric else "adapt_diag",
-                target_accept=options.target_accept,
+                nuts={"target_accept": options.target_accept, **depths},
+                mp_ctx=chain_processes(),
                 random_seed=options.seed,
                 nuts_sampler="pymc",
                 callback=report,
@@ -178,6 +189,9 @@ class PyMCRunner(Runner):
             self.for_nutpie = nutpie.compile_pymc_model(self.model, initial_points=first, jitter_rvs=set())
         parts = dict(zip(self.free.values(), self._parts(self.unconstrain(starts)), strict=True))
         points = np.hstack([parts[rv] for rv in self.model.free_RVs])
+        # Its way of following correlations, under the newer name or the older.
+        is_newer = "adaptation" in signature(nutpie.sample).parameters
+        low_rank: dict[str, Any] = {"adaptation": "low_rank"} if is_newer else {"low_rank_modified_mass_matrix": True}
         return nutpie.sample(
             # It tells a chain's seed and not its number, so two chains may draw the same start.
             replace(self.for_nutpie, initial_point_func=lambda seed: points[seed % len(points)].copy()),
@@ -187,6 +201,8 @@ class PyMCRunner(Runner):
             cores=options.cores,
             seed=options.seed,
             target_accept=options.target_accept,
+            maxdepth=options.max_depth,
             save_warmup=False,
             progress_bar=False,
+            **(low_rank if options.dense_metric else {}),
         )
