@@ -38,14 +38,14 @@ def _make(cmdstan: CmdStan, code: str, executable: Path) -> None:
         if " " in folder:
             raise SpeccError(f"CmdStan cannot build in '{folder}'. Set TMPDIR to a folder with no space in its path.")
         target.with_suffix(".stan").write_text(code, encoding="utf-8")
-        make = cmdstan.environment.get("MAKE", "make")
+        make = cmdstan.make
         try:
             done = subprocess.run(
                 [make, target.as_posix()],
                 cwd=cmdstan.path,
                 env=cmdstan.environment,
                 capture_output=True,
-                text=True,
+                encoding="utf-8",
                 errors="replace",
             )
         except OSError as problem:

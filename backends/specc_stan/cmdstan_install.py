@@ -12,12 +12,14 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from specc.errors import Span, SpeccError
 from specc.files import cache_folder
 
 _OLDEST = (2, 37)  # what cmdstanpy 2 drives
 _WHOLE = ".specc-complete"  # written last, so an interrupted install lacks it
+_CONDA_FOLDERS = ("Library/ucrt64/bin", "Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "bin")  # on Windows
 
 
 @dataclass(frozen=True)
@@ -30,8 +32,26 @@ class CmdStan:
 
     @cached_property
     def environment(self) -> dict[str, str]:
-        """All environment variables for a build. A built model runs without them."""
-        return _activated(self.prefix) if self.prefix else dict(os.environ)
+        """All environment variables for a build."""
+        return (_activated(self.prefix) if self.prefix else dict(os.environ)) | self.for_running
+
+    @property
+    def for_running(self) -> dict[str, str]:
+        """What a built model needs. On Windows it finds `tbb.dll` and its compiler's libraries only by the PATH."""
+        if sys.platform != "win32":
+            return {}
+        folders = [self.path / "stan/lib/stan_math/lib/tbb"]
+        if self.prefix:
+            folders += [self.prefix / inner for inner in _CONDA_FOLDERS]
+        return {"PATH": os.pathsep.join([*map(str, folders), os.environ.get("PATH", "")])}
+
+    @property
+    def make(self) -> str:
+        """A whole path if it is found, because Windows would not search the PATH that a program is given."""
+        usual = ["mingw32-make", "make"] if sys.platform == "win32" else ["make"]  # the first is RTools' and conda's
+        names = [self.environment["MAKE"]] if "MAKE" in self.environment else usual
+        found = (shutil.which(name, path=self.environment.get("PATH")) for name in names)
+        return next(filter(None, found), names[-1])
 
 
 @contextmanager
@@ -108,7 +128,7 @@ def _cached() -> CmdStan | None:
 
 
 def _inside(prefix: Path) -> Path:
-    return prefix / ("Library/bin/cmdstan" if os.name == "nt" else "bin/cmdstan")
+    return prefix / ("Library/bin/cmdstan" if sys.platform == "win32" else "bin/cmdstan")
 
 
 def _inspect(path: Path, prefix: Path | None = None) -> CmdStan | None:
@@ -131,10 +151,18 @@ def _activated(prefix: Path) -> dict[str, str]:
     """Conda's compilers set their variables in shell scripts, so a shell has to run them."""
     from rattler.shell import ActivationVariables, Shell, activate
 
-    script = activate(prefix, ActivationVariables(), Shell.bash).script
-    show = shlex.join([sys.executable, "-I", "-c", "import json, os; print(json.dumps(dict(os.environ)))"])
+    show = [sys.executable, "-I", "-c", "import json, os; print(); print(json.dumps(dict(os.environ)))"]
+    if sys.platform == "win32":
+        shell, name, start = Shell.cmd_exe, "activate.bat", ["cmd", "/d", "/c"]
+        last_line = subprocess.list2cmdline(show)
+    else:
+        shell, name, start = Shell.bash, "activate.sh", ["bash"]
+        last_line = shlex.join(show)
+    script = activate(prefix, ActivationVariables(), shell).script
     try:
-        done = subprocess.run(["bash", "-c", f"{{\n{script}\n}} >&2\n{show}"], capture_output=True, check=True)
+        with TemporaryDirectory(prefix="specc-") as folder:
+            Path(folder, name).write_text(f"{script}\n{last_line}\n", encoding="utf-8")
+            done = subprocess.run([*start, Path(folder, name)], capture_output=True, check=True)
     except (OSError, subprocess.CalledProcessError) as problem:
-        raise SpeccError(f"CmdStan's compiler could not be activated with bash: {problem}", Span(str(prefix))) from None
-    return json.loads(done.stdout)
+        raise SpeccError(f"CmdStan's compiler could not be activated: {problem}", Span(str(prefix))) from None
+    return json.loads(done.stdout.splitlines()[-1])  # the scripts may print too

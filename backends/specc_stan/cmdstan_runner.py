@@ -1,6 +1,7 @@
 """Runs an emitted Stan program on CmdStan."""
 
 import logging
+import os
 import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -35,7 +36,7 @@ def _set_up_for_cmdstanpy() -> Iterator[None]:
     logger = logging.getLogger("cmdstanpy")
     disabled, logger.disabled = logger.disabled, True
     try:
-        with environment(CMDSTAN=str(found.path), STAN_NUM_THREADS="1"):
+        with environment(CMDSTAN=str(found.path), STAN_NUM_THREADS="1", **found.for_running):
             yield
     finally:
         logger.disabled = disabled
@@ -45,6 +46,7 @@ class CmdStanRunner(Runner):
     def __init__(self, code: str, values: Values) -> None:
         self.values, self.data, self.coordinates = values, to_json(values.inputs), StanCoordinates(values)
         self.executable = build(code)
+        self.environment = os.environ | (found.for_running if (found := find_cmdstan()) else {})
 
     def unconstrain(self, points: dict[str, Array]) -> Array:
         return np.array([self.coordinates.unconstrain(point) for point in self.values.to_stan(points)])
@@ -78,7 +80,9 @@ class CmdStanRunner(Runner):
         files = f"data file=data.json output file=output.csv sig_figs={_ALL_DIGITS}"
         command = [str(self.executable), *arguments.split(), *files.split()]
         try:
-            done = subprocess.run(command, cwd=folder, capture_output=True, text=True, errors="replace")
+            done = subprocess.run(
+                command, cwd=folder, env=self.environment, capture_output=True, encoding="utf-8", errors="replace"
+            )
         except OSError as problem:
             raise self._broken(problem.strerror or str(problem)) from None
         if done.returncode and not any(words in done.stderr + done.stdout for words in _REJECTED):

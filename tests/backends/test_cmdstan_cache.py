@@ -1,8 +1,10 @@
 """Finding, installing and building, mostly against a CmdStan whose makefile only copies the program."""
 
+import os
 import subprocess
 import sys
 from math import inf, log, pi
+from types import SimpleNamespace
 
 import pytest
 
@@ -10,8 +12,9 @@ import specc
 from specc.errors import SpeccError
 from specc_stan import cmdstan_install
 from specc_stan.cmdstan_build import build
-from specc_stan.cmdstan_install import find_cmdstan, install_cmdstan
+from specc_stan.cmdstan_install import CmdStan, find_cmdstan, install_cmdstan
 
+IN_CONDA = "Library/bin/cmdstan" if sys.platform == "win32" else "bin/cmdstan"
 RECIPE = "%: %.stan\n\t@echo made >> log\n\t@! grep broken $< >&2\n\t@sleep 0.2\n\t@cp $< $@\n"
 
 
@@ -24,6 +27,7 @@ def mock_cmdstan(folder, version="2.39.0"):
 @pytest.fixture
 def home(tmp_path, monkeypatch):
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
     monkeypatch.setenv("SPECC_CACHE", str(tmp_path / "my cache é"))
     monkeypatch.delenv("CMDSTAN", raising=False)
     monkeypatch.delenv("CONDA_PREFIX", raising=False)
@@ -36,7 +40,7 @@ def test_places_are_searched_in_order(home, monkeypatch):
         mock_cmdstan(home / ".cmdstan" / f"cmdstan-{version}", version)
     assert find_cmdstan().version == "2.100.0"
     monkeypatch.setenv("CONDA_PREFIX", str(home / "conda"))
-    in_conda = mock_cmdstan(home / "conda/bin/cmdstan")
+    in_conda = mock_cmdstan(home / "conda" / IN_CONDA)
     assert find_cmdstan().path == in_conda
     monkeypatch.setenv("CMDSTAN", str(mock_cmdstan(home / "mine")))
     assert find_cmdstan().path == home / "mine"
@@ -50,7 +54,7 @@ def test_an_interrupted_install_is_done_again(home, monkeypatch):
 
     def fetch(prefix):
         assert not prefix.exists()
-        fetches.append(mock_cmdstan(prefix / "bin/cmdstan"))
+        fetches.append(mock_cmdstan(prefix / IN_CONDA))
         if len(fetches) == 1:
             raise KeyboardInterrupt
 
@@ -65,6 +69,7 @@ def test_an_interrupted_install_is_done_again(home, monkeypatch):
     assert len(fetches) == 2
 
 
+@pytest.mark.posix
 def test_runs_that_start_together_build_once(home, monkeypatch):
     monkeypatch.setenv("CMDSTAN", str(mock_cmdstan(home / "Cmd Stan")))
     script = "from specc_stan.cmdstan_build import build; print(build('model {}').read_text())"
@@ -73,6 +78,7 @@ def test_runs_that_start_together_build_once(home, monkeypatch):
     assert (home / "Cmd Stan/log").read_text() == "made\n"
 
 
+@pytest.mark.posix
 def test_builds_are_kept_by_text_and_version(home, monkeypatch):
     monkeypatch.setenv("CMDSTAN", str(mock_cmdstan(home / "cmdstan")))
     first = build("one")
@@ -81,6 +87,7 @@ def test_builds_are_kept_by_text_and_version(home, monkeypatch):
     assert build("one") != first
 
 
+@pytest.mark.posix
 def test_a_failed_build_says_why_and_is_not_kept(home, monkeypatch):
     with pytest.raises(SpeccError, match="specc setup cmdstan"):
         build("model {}")
@@ -98,6 +105,7 @@ def test_a_failed_build_says_why_and_is_not_kept(home, monkeypatch):
         ("not a program", "format"),
     ],
 )
+@pytest.mark.posix
 def test_a_program_that_cannot_start_gives_no_density(tmp_path, monkeypatch, program, cause):
     executable = tmp_path / "model"
     executable.write_text(program)
@@ -105,6 +113,26 @@ def test_a_program_that_cannot_start_gives_no_density(tmp_path, monkeypatch, pro
     monkeypatch.setattr("specc_stan.cmdstan_runner.build", lambda code: executable)
     with pytest.raises(SpeccError, match=f"did not run: .*{cause}"):
         specc.parse("x ~ Normal(0, 1)").logp({"x": 0}, backend="stan", engine="cmdstan")
+
+
+@pytest.mark.posix
+def test_what_windows_needs_is_found(home, monkeypatch):
+    monkeypatch.setattr(cmdstan_install, "sys", SimpleNamespace(platform="win32"))
+    monkeypatch.delenv("MAKE", raising=False)
+    monkeypatch.setenv("PATH", str(home))
+    (home / "mingw32-make").touch(0o755)
+    found = CmdStan(home / "cmdstan", "2.39.0")
+    assert found.make == str(home / "mingw32-make")
+    assert found.environment["PATH"].split(os.pathsep) == [str(home / "cmdstan/stan/lib/stan_math/lib/tbb"), str(home)]
+    assert str(home / "conda/Library/bin") in CmdStan(found.path, "2.39.0", home / "conda").for_running["PATH"]
+
+
+def test_a_conda_environment_is_activated_by_this_system_s_shell(home):
+    scripts = home / "conda/etc/conda/activate.d"
+    scripts.mkdir(parents=True)
+    (scripts / "compiler.sh").write_text("printf noise\nexport CXX=its-own\n")
+    (scripts / "compiler.bat").write_text("echo noise\nset CXX=its-own\n")
+    assert CmdStan(home / "cmdstan", "2.39.0", home / "conda").environment["CXX"] == "its-own"
 
 
 @pytest.mark.cmdstan
