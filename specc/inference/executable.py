@@ -1,5 +1,7 @@
 """Emitted code loaded with a problem's data, and the way between the spec's parameters and the sampler's."""
 
+import platform
+import sys
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -48,6 +50,8 @@ class Executable:
                 self._runner = self.compiled.backend.load(self.program, self.compiled.emitted, self.inputs, self.engine)
             except ImportError as problem:
                 advice = "'specc backends' lists the others."
+                if (sys.platform, platform.machine()) == ("darwin", "x86_64"):
+                    advice = f"Only Stan's engines are made for an Intel Mac. {advice}"
                 raise EngineMissing(f"the engine '{self.engine}' cannot be loaded: {problem}. {advice}") from None
         return self._runner
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from itertools import combinations
 from typing import Any
@@ -55,7 +56,7 @@ def verify_installed(
 ) -> dict[str, Any]:
     """The command: backends by name, or all. One that cannot be loaded fails.
 
-    One that was not named, and for which the model is too large, is `skipped`: no fit would take it.
+    One that was not named, and that lacks its library or is too small for the model, is `skipped`.
     """
     seed, installed = seed_or_new(seed), backend_names()
     backends, verdicts = {}, {name: Verdict() for name in names or installed}
@@ -68,10 +69,14 @@ def verify_installed(
             verdict.fail("load", broken)
     if engine and backends and not any(engine in backend.engines for backend in backends.values()):
         raise SpeccError(f"'{engine}' is not an engine of {' or '.join(backends)}. 'specc backends' lists them.")
+    absent = [] if names else [name for name, backend in backends.items() if _is_absent(backend, engine)]
+    for name in absent:
+        del backends[name], verdicts[name]
     problem, notes = with_fewer_rows(problem)
     verdicts |= verify(problem, backends, engine=engine, seed=seed, optimize=optimize, posterior=posterior)
     too_small = [name for name, verdict in verdicts.items() if verdict.check == "size" and not names]
     skipped = {name: verdicts.pop(name).failure for name in too_small}
+    skipped |= dict.fromkeys(absent, "its engine is not installed.")
     return {
         "ok": bool(verdicts) and all(verdict.ok for verdict in verdicts.values()),
         "backends": {name: asdict(verdict) for name, verdict in verdicts.items()},
@@ -80,6 +85,12 @@ def verify_installed(
         "tolerance": (tolerance := cell_tolerance(problem.model)),
         "notes": [] if tolerance == TOLERANCE else [_INTEGRALS, *notes],
     }
+
+
+def _is_absent(backend: Backend, asked_engine: str | None) -> bool:
+    with suppress(Exception):  # a plugin may raise anything, and will fail when it is tried
+        return asked_engine not in backend.engines and backend.version(backend.engines[0]) is None
+    return False
 
 
 @dataclass(frozen=True)
