@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 from pathlib import Path
 
 import pytest
@@ -25,6 +26,14 @@ def own_cache(tmp_path, monkeypatch):
     """An empty cache, so that no fit is taken from an earlier run."""
     monkeypatch.setenv("SPECC_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test of what this system lacks is deselected, not skipped."""
+    lacking = {"linux": set(), "win32": {"linux", "posix"}}.get(sys.platform, {"linux"})
+    left_out = {item for item in items if any(map(item.get_closest_marker, lacking))}
+    config.hook.pytest_deselected(items=list(left_out))
+    items[:] = [item for item in items if item not in left_out]
 
 
 def pytest_sessionfinish(session):

@@ -1,6 +1,7 @@
 """An installed specc runs away from the checkout. Its dependencies are borrowed from this environment."""
 
 import json
+import os
 import shutil
 import subprocess
 import sys
@@ -38,15 +39,16 @@ def git_url(source):
 def test_fit_runs_outside_the_checkout(package, tmp_path):
     source, environment = tmp_path / "source", tmp_path / "environment"
     shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv*", ".*_cache", "__pycache__", "tests"))
-    venv.create(environment, symlinks=True)
-    python = environment / "bin/python"
+    venv.create(environment, symlinks=os.name != "nt")
+    folders = sysconfig.get_paths("venv", {"base": environment})
+    python, specc = shutil.which("python", path=folders["scripts"]), Path(folders["scripts"], "specc")
     run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", package(source), folder=tmp_path)
     shutil.rmtree(source)
     # A folder named in a .pth file does not have its own .pth files read, so the checkout stays out of reach.
-    (next(environment.glob("lib/*/site-packages")) / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    Path(folders["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     places = run(python, "-c", "import specc, specc_stan; print(specc.__file__, specc_stan.__file__)", folder=tmp_path)
     assert places.count(str(environment)) == 2
-    fitted = run(environment / "bin/specc", "fit", write_study(tmp_path), "--seed", 1, "--json", folder=tmp_path)
+    fitted = run(specc, "fit", write_study(tmp_path), "--seed", 1, "--json", folder=tmp_path)
     assert json.loads(fitted)["parameters"]["u[b]"]["mean"] == pytest.approx(MEAN[1], abs=0.06)
-    run(environment / "bin/specc", "new", "tallying", folder=tmp_path)
-    run(environment / "bin/specc", "check", "tallying.cog", folder=tmp_path)
+    run(specc, "new", "tallying", folder=tmp_path)
+    run(specc, "check", "tallying.cog", folder=tmp_path)

@@ -144,7 +144,8 @@ def test_a_cache_that_cannot_be_written_only_warns(own_cache):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.posix
+@pytest.mark.parametrize("ending", ["SIGINT", "SIGKILL"])
 def test_a_stopped_command_resumes(ending, own_cache, tmp_path):
     arguments = [str(word) for word in ("recover", write_study(tmp_path), "-n", 60, *SHORT)]
     line = [sys.executable, "-m", "specc", *arguments, "--json"]
@@ -154,9 +155,9 @@ def test_a_stopped_command_resumes(ending, own_cache, tmp_path):
         while not any(file.stat().st_size for file in own_cache.rglob("*.jsonl")):
             assert running.poll() is None
             time.sleep(0.01)
-        os.killpg(running.pid, ending)  # as a terminal or a cluster does
+        os.killpg(running.pid, signal.Signals[ending])  # as a terminal or a cluster does
         said = running.communicate(timeout=60)[1]  # returns only once the workers have gone too
-    assert ending == signal.SIGKILL or (running.returncode, said) == (130, "Stopped.\n")
+    assert ending == "SIGKILL" or (running.returncode, said) == (130, "Stopped.\n")
     resumed = json.loads(subprocess.run([*line, "--jobs", "1"], capture_output=True).stdout)
     assert 0 < resumed["resumed"] < 60
     shutil.rmtree(own_cache)

@@ -160,7 +160,7 @@ def test_a_broken_plugin_is_listed_and_fails_verification_alone(spec, monkeypatc
 
 def process(prelude, *arguments):
     script = f"import atexit, os, sys\n{prelude}\nfrom specc.cli import main\nmain()"
-    return subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, text=True)
+    return subprocess.run([sys.executable, "-c", script, *map(str, arguments)], capture_output=True, encoding="utf-8")
 
 
 @pytest.mark.parametrize("backend", ["stan", "pymc", "numpyro"])
@@ -198,6 +198,7 @@ def test_a_kill_that_a_sampler_drops_is_sent_again(spec):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("ending", ["SIGINT", "SIGTERM"])
+@pytest.mark.posix
 def test_ctrl_c_or_kill_stops_a_long_fit_cleanly(ending, spec):
     interrupt = (
         "import signal, threading, specc.inference.exploration as f; run = f.run_sampler\n"
@@ -227,6 +228,7 @@ def test_a_fit_replaces_no_other_kind_of_file(spec):
     assert [command("fit", spec, *SHORT, "-o", spec.with_name("result")).code for _ in range(2)] == [0, 0]
 
 
+@pytest.mark.posix
 def test_output_keeps_links_and_permissions(spec):
     real, link = spec.with_name("real.csv"), spec.with_name("link.csv")
     real.touch(0o600)
@@ -237,6 +239,7 @@ def test_output_keeps_links_and_permissions(spec):
     assert "is read-only" in refusal("simulate", spec, "--prior", "-o", real)
 
 
+@pytest.mark.posix
 def test_a_full_disk_leaves_all_earlier_tables_whole(tmp_path):
     tables = "".join(
         f'table {t} from "{t}.csv" {{ y{t}: real = "y" }}\nobserve y{t} ~ Normal(m, 1)\n' for t in ("a", "b")
@@ -250,13 +253,13 @@ def test_a_full_disk_leaves_all_earlier_tables_whole(tmp_path):
     assert (tmp_path / "out.csv").read_text() == "y\n1\n1\n"
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.linux
 def test_a_full_disk_beneath_standard_output(spec):
     done = process("os.dup2(os.open('/dev/full', os.O_WRONLY), 1)", "compile", spec)
     assert (done.returncode, done.stderr.count("\n")) == (2, 1), done.stderr
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+@pytest.mark.linux
 def test_reading_a_table_reserves_little_address_space(spec):
     size = "int(open('/proc/self/status').read().split('VmPeak:')[1].split()[0])"
     prelude = (

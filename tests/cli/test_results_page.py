@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import shutil
 from contextlib import chdir
 
 import pytest
@@ -15,7 +16,8 @@ TEXT = (ROOT / "docs" / "results.md").read_text(encoding="utf-8")
 
 @pytest.mark.slow
 def test_every_example_runs_and_writes_its_file(tmp_path):
-    (tmp_path / "specs").symlink_to(ROOT / "specs")
+    for name in ("specs", "data"):
+        shutil.copytree(ROOT / name, tmp_path / name)
     with chdir(tmp_path):
         for line in "".join(re.findall(r"(?s)```sh\n(.*?)```", TEXT)).splitlines():
             done = command(*shlex.split(line)[1:])

@@ -1,12 +1,13 @@
 """A study whose labels, headers, comments and file name look like markup, TeX and Matplotlib's mathematics."""
 
 import csv
+import sys
 
 import numpy as np
 
 MARKUP = "<script>alert(1)</script>"
 LABELS = [MARKUP, r"\input{notes}", r"$\frac{$", "50% & #1_a^^5c~", "_[größe]*", "--><!-- μ ж", "{{ 7 * 7 }} << 7 >>"]
-FILE = "<b>simulated&.csv"
+FILE = "&lt;b&gt;simulated&.csv" if sys.platform == "win32" else "<b>simulated&.csv"  # where no name may hold a <
 
 SPEC = f"""\
 model awkward

@@ -34,6 +34,7 @@ def test_files_are_listed_and_paths_start_at_their_own_file():
     assert Path(spec.model.priors["gain"].span.file).resolve() == Path(names[2]).resolve()
 
 
+@pytest.mark.posix
 def test_a_pattern_below_a_folder_with_brackets_and_behind_a_link():
     for name in ("s1", "s2"):
         write(Path(), f"far/data/{name}.csv", "y\n1\n")
@@ -138,6 +139,7 @@ def test_refusals(message):
     assert message in str(refused.value)
 
 
+@pytest.mark.posix
 def test_links_pipes_and_other_kinds_of_file():
     Path("again").symlink_to(".")
     Path("loop.cog").symlink_to("loop.cog")
