@@ -175,7 +175,7 @@ def test_the_table_and_the_figure(tmp_path, sweep):
     for row in command_json(*arguments, *sweep)["results"]:
         assert f"{row['log_score']:.4f} ± {row['log_score_se']:.4f}" in done.out
         assert row["accuracy"] is None
-    assert "_$a$" in (tmp_path / "scores.svg").read_text()
+    assert "_$a$" in (tmp_path / "scores.svg").read_text("utf-8")
 
 
 @given(st.lists(st.tuples(*[st.sampled_from([0, 1, 2.5, np.nan])] * 3), min_size=1, max_size=30))

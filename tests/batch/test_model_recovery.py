@@ -51,7 +51,7 @@ def test_each_subjects_best_model(tmp_path):
         ("line.nc", True),
         ("curve.nc", True),
     ]
-    assert "best for 1" in (tmp_path / "by.svg").read_text()
+    assert "best for 1" in (tmp_path / "by.svg").read_text("utf-8")
     assert "line.nc predicts best for 1 of 2" in command("compare", "line.nc", "curve.nc", "--by", "subject").out
     assert "--by needs a column" in refusal("compare", "line.nc", "curve.nc", "--by", "block")
     assert "spans more than one 'x'" in refusal("compare", "line.nc", "curve.nc", "--by", "x", "--unit", "subject")
@@ -78,7 +78,7 @@ def test_scores_are_those_of_the_simulated_data_and_a_new_rival_adds_only_its_fi
     assert np.array_equal(own, rival) and first["at"]["line.cog"]["held"] == {"b": [2, 2]}
     expected = exact_elpd(X[:10], own[:10]) + exact_elpd(X[10:], own[10:])
     assert first["scores"]["line.cog"]["line.cog"][0] == pytest.approx(expected, abs=0.5)
-    (tmp_path / "twin.cog").write_text((tmp_path / "line.cog").read_text())
+    (tmp_path / "twin.cog").write_text((tmp_path / "line.cog").read_text("utf-8"))
     second = command_json("recover", *BOTH, "twin.cog", *flags)
     assert second["resumed"] >= 8 and second["confusion"]["line.cog"] == {
         "line.cog": 0.5,
@@ -109,7 +109,7 @@ def test_wins_doubts_and_failures_are_counted(monkeypatch):
 def test_the_text_and_the_figure(tmp_path):
     done = command("recover", *BOTH, "-n", 2, *QUICK, "--size", "subject=3", "-o", "matrix.svg")
     assert done.code == 0 and "100% [33%, 100%]" in done.out and "shares are rough" in done.err
-    assert "P(simulated | winner)" in (tmp_path / "matrix.svg").read_text()
+    assert "P(simulated | winner)" in (tmp_path / "matrix.svg").read_text("utf-8")
 
 
 REFUSALS = {

@@ -178,7 +178,7 @@ def test_sizes_and_conditions_without_a_point_use_the_prior(tmp_path, seen):
     arguments = "--size", "subject=4,8", "--expr", "far = b - 1", "--expr", "far > 0", "-n", 30, *QUICK
     done = command(*study(tmp_path)[:2], *arguments, "-o", tmp_path / "power.svg", "--xlabel", "Participants")
     assert done.code == 0 and "Calibration passes" in done.out and done.out.count("\nfar > 0") == 2
-    assert all(words in (tmp_path / "power.svg").read_text() for words in ("prior", "Participants"))
+    assert all(words in (tmp_path / "power.svg").read_text("utf-8") for words in ("prior", "Participants"))
     assert np.std([each.columns["y"].mean() for each in seen]) == pytest.approx(100, rel=0.3)
 
 
@@ -190,7 +190,7 @@ def test_a_grid_of_sizes_and_its_figure(tmp_path, seen, expr):
     result = model.recover(2, at={"b": 1}, size=sizes, expr=expr, data=design, jobs=1, output=tmp_path / "p.svg")
     assert [each["rows"]["t"] for each in result["designs"]] == [6, 12, 10, 20]
     assert [row["size"] for row in result["power"][-1:]] == [{"subject": 4, "item": 5}] * bool(expr)
-    assert "item=5" in (tmp_path / "p.svg").read_text()
+    assert "item=5" in (tmp_path / "p.svg").read_text("utf-8")
 
 
 @pytest.mark.slow

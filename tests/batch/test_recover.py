@@ -28,7 +28,7 @@ def test_recovery_matches_the_conjugate_answer(tmp_path):
         assert row["bias"] == pytest.approx(0, abs=0.25 * sd)
         assert row["correlation"] == pytest.approx(np.sqrt(1 - sd**2 / 4), abs=0.03)
         assert row["coverage"] == pytest.approx(0.95, abs=0.05)
-    assert "#d55e00" not in (tmp_path / "r.svg").read_text()
+    assert "#d55e00" not in (tmp_path / "r.svg").read_text("utf-8")
 
 
 def test_noisier_data_than_the_spec_assumes_fail(tmp_path):
@@ -38,7 +38,7 @@ def test_noisier_data_than_the_spec_assumes_fail(tmp_path):
     done = command(*arguments, "-o", tmp_path / "r.svg")
     assert done.code == 1
     assert "Calibration FAILS for u[a], u[b], gap" in done.out
-    assert "#d55e00" in (tmp_path / "r.svg").read_text()
+    assert "#d55e00" in (tmp_path / "r.svg").read_text("utf-8")
 
 
 def test_another_spec_can_make_the_data(tmp_path):

@@ -127,7 +127,7 @@ def test_strict_fails_on_bad_diagnostics_only(spec):
 def test_a_bad_output_is_refused_before_sampling(name, spec, tmp_path, monkeypatch):
     monkeypatch.setattr("specc.inference.fit", lambda *_, **__: pytest.fail("sampled"))
     assert str(tmp_path) in refusal("fit", spec, "-o", tmp_path / name)
-    assert (spec.read_text(), (tmp_path / "simulated.csv").read_text()) == (SPEC, DATA)
+    assert (spec.read_text("utf-8"), (tmp_path / "simulated.csv").read_text("utf-8")) == (SPEC, DATA)
 
 
 def test_compile_replaces_only_its_own_files(spec, tmp_path):
@@ -135,7 +135,7 @@ def test_compile_replaces_only_its_own_files(spec, tmp_path):
     folder.mkdir()
     (folder / "notes.txt").write_text("mine")
     assert command("compile", spec, "-o", folder).code == 0
-    assert (folder / "model.stan").read_text() == command("compile", spec).out
+    assert (folder / "model.stan").read_text("utf-8") == command("compile", spec).out
     assert command("compile", spec, "-o", folder, "--backend", "numpyro").code == 0
     assert not (folder / "model.stan").exists()
     (folder / "run.py").write_text("edited")
@@ -224,7 +224,7 @@ def test_a_fit_replaces_no_other_kind_of_file(spec):
     rival = spec.with_name("rival.cog")
     rival.write_text(SPEC)
     assert "is not a fit" in refusal("fit", spec, "-o", rival)
-    assert rival.read_text() == SPEC
+    assert rival.read_text("utf-8") == SPEC
     assert [command("fit", spec, *SHORT, "-o", spec.with_name("result")).code for _ in range(2)] == [0, 0]
 
 
@@ -234,7 +234,7 @@ def test_output_keeps_links_and_permissions(spec):
     real.touch(0o600)
     link.symlink_to(real)
     assert command("simulate", spec, "--prior", "-o", link).code == 0
-    assert (link.is_symlink(), real.read_text()[:7], real.stat().st_mode & 0o777) == (True, "group,y", 0o600)
+    assert (link.is_symlink(), real.read_text("utf-8")[:7], real.stat().st_mode & 0o777) == (True, "group,y", 0o600)
     real.chmod(0o400)
     assert "is read-only" in refusal("simulate", spec, "--prior", "-o", real)
 
@@ -250,7 +250,7 @@ def test_a_full_disk_leaves_all_earlier_tables_whole(tmp_path):
     limit = "import resource; sys.dont_write_bytecode = True; resource.setrlimit(resource.RLIMIT_FSIZE, (999, 999))"
     done = process(limit, "simulate", spec, "--prior", "-o", tmp_path / "out.csv")
     assert (done.returncode, done.stderr) == (2, f"{tmp_path}/out.b.csv: cannot be written: File too large\n")
-    assert (tmp_path / "out.csv").read_text() == "y\n1\n1\n"
+    assert (tmp_path / "out.csv").read_text("utf-8") == "y\n1\n1\n"
 
 
 @pytest.mark.linux

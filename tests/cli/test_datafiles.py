@@ -74,7 +74,7 @@ def test_init_writes_a_spec_that_checks_and_never_overwrites(tmp_path):
     spec = tmp_path / "specs" / "m.cog"
     assert command("init", tmp_path / "d.csv", "-o", spec).code == 0
     for part in ('if_2: factor("a", "b")', 'RT_ms: real? = "RT (""ms"")"', "1 missing", "factor(exact=1)", "ok: bool"):
-        assert part in " ".join(spec.read_text().split())
+        assert part in " ".join(spec.read_text("utf-8").split())
     assert command("check", spec).code == 0
     assert "not overwritten" in refusal("init", tmp_path / "d.csv", "-o", spec)
 
@@ -153,5 +153,5 @@ def test_init_keeps_the_columns_that_all_files_have(tmp_path):
     (tmp_path / "s1.csv").write_text("y,early\n1.5,2\n")
     (tmp_path / "s2.csv").write_text("late,Y\n1,2.5\n")
     assert command("init", tmp_path / "s*.csv", "-o", tmp_path / "m.cog").code == 0
-    assert "some files lack them: 'early', 'late'" in (tmp_path / "m.cog").read_text()
+    assert "some files lack them: 'early', 'late'" in (tmp_path / "m.cog").read_text("utf-8")
     assert list(command_json("check", tmp_path / "m.cog")["names"]) == ["y", "file"]

@@ -64,13 +64,13 @@ def written(data, formula, *flags):
 )
 def test_the_spec_is_whole_clean_and_marked_for_review(data, formula, family, expected):
     spec = written(data, formula, *(["--family", family] if family else []))
-    assert expected in spec.read_text() and "REVIEW: these priors" in spec.read_text()
+    assert expected in spec.read_text("utf-8") and "REVIEW: these priors" in spec.read_text("utf-8")
     assert command_json("check", spec)["warnings"] == []
     assert command("fmt", "--check", spec).code == 0
 
 
 def prior_of(name, spec):
-    return [float(x) for x in re.search(rf"{name}\S* +~ Normal\((.*?), (.*?)\)", spec.read_text()).groups()]
+    return [float(x) for x in re.search(rf"{name}\S* +~ Normal\((.*?), (.*?)\)", spec.read_text("utf-8")).groups()]
 
 
 def test_an_offset_moves_the_intercepts_prior(data):
@@ -87,7 +87,7 @@ def test_a_level_may_be_spelt_with_a_joiner(data):
     word = "\u0645\u06cc\u200c\u0631\u0648\u0645"
     ROWS.replace({"load": {"low": word}}).to_csv(data, index=False)
     spec = written(data, "rt ~ load")
-    assert word in spec.read_text() and command_json("check", spec)["warnings"] == []
+    assert word in spec.read_text("utf-8") and command_json("check", spec)["warnings"] == []
 
 
 def test_cuts_reach_as_far_as_a_predictor_is_from_zero(data):

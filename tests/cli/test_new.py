@@ -42,7 +42,7 @@ def test_an_edited_copy_is_never_overwritten(tmp_path):
     (tmp_path / "reversal.cog").unlink()
     (tmp_path / "reversal_sticky.cog").write_text("my own work")
     assert "reversal_sticky.cog: differs" in refusal("new", "reversal")
-    assert (tmp_path / "reversal_sticky.cog").read_text() == "my own work"
+    assert (tmp_path / "reversal_sticky.cog").read_text("utf-8") == "my own work"
     assert not (tmp_path / "reversal.cog").exists()
 
 

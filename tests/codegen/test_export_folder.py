@@ -238,7 +238,7 @@ def test_a_swapped_file_outlives_the_next_export(tmp_path):
     with pytest.raises(SpeccError, match="has been edited"):
         export(problem, swapped.parent)
     assert_reads_its_own_files(bind(problem.spec, {"person": swapped}), swapped.parent)
-    assert swapped.read_text() == PEOPLE + "8,50\n"
+    assert swapped.read_text("utf-8") == PEOPLE + "8,50\n"
 
 
 def test_names_of_the_readers_own_can_be_the_specs(tmp_path):

@@ -181,7 +181,7 @@ def test_the_command_needs_only_the_files(fits, tmp_path):
 
 @pytest.mark.published
 def test_every_and_each(published):
-    text = (ROOT / "specs" / "every_each.cog").read_text()
+    text = (ROOT / "specs" / "every_each.cog").read_text("utf-8")
     without = POOLED.replace("y: real", 'y: real = "logRTresid"').replace("0, 3", "0, 10")
     without = without.replace("observe y ~ Normal(m, 2)", "s ~ HalfNormal(10)\nobserve y ~ Normal(m, s)")
     full = specc.parse(text).fit(data={"trial": published / "every_each.csv"}, draws=5000, seed=1)

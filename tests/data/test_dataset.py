@@ -59,7 +59,7 @@ def test_a_written_table_reads_back_and_holds_no_formula(tmp_path):
     model, dataset = load(spec, tmp_path, "id,g,-ed,2,y\n=1+1,@a,1,NA,-0.1\nb,,3,4,inf\n")
     frame = table_frame(model, dataset, "row")
     write_csv(frame, tmp_path / "d.csv")
-    assert (tmp_path / "d.csv").read_text() == "id,g,'-ed,2,y\n'=1+1,'@a,1,NA,-0.1\nb,NA,3,4,inf\n"
+    assert (tmp_path / "d.csv").read_text("utf-8") == "id,g,'-ed,2,y\n'=1+1,'@a,1,NA,-0.1\nb,NA,3,4,inf\n"
     for source in (frame, tmp_path / "d.csv"):
         _, again = load(spec, tmp_path, sources={"row": source})
         assert again.labels == dataset.labels

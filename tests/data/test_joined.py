@@ -61,13 +61,13 @@ def test_a_new_combination_is_a_new_level():
 @pytest.mark.slow
 def test_an_export_joins_the_columns_of_a_swapped_file(tmp_path):
     specc.parse(SPEC % "").compile("numpyro", data=pd.DataFrame(ROWS), output=tmp_path)
-    assert "both" not in (tmp_path / "t.csv").read_text()
+    assert "both" not in (tmp_path / "t.csv").read_text("utf-8")
 
     def read():
         code = "import json, prepare; print(json.dumps(prepare.read_tables()))"
         return json.loads(subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path))
 
-    exported = json.loads((tmp_path / "data.json").read_text())
+    exported = json.loads((tmp_path / "data.json").read_text("utf-8"))
     assert np.array_equal(read()["columns"]["both"], exported["columns"]["both"])
     (tmp_path / "t.csv").write_text("school,room,y\na:b,x,1\nc,y,2\n")
     assert read()["labels"]["both"] == ['"a:b":x', "c:y"]

@@ -190,7 +190,7 @@ def test_the_curve_is_drawn_and_a_saved_fit_gives_the_same_factor(spec, tmp_path
     flags = "--null", "b[x]=0", "--seed", 1
     result = command_json("evidence", spec, *flags, "--sweep", "width=1,0.1", "-o", figure, "--log", "--title", "Slope")
     assert [row["constants"] for row in result["results"]] == [{"width": 1}, {"width": 0.1}]
-    assert "Slope" in figure.read_text() and "1/3" in figure.read_text()
+    assert "Slope" in figure.read_text("utf-8") and "1/3" in figure.read_text("utf-8")
     command_json("fit", spec, "--seed", 1, "-o", saved)
     (row,) = command_json("evidence", saved, *flags)["results"]
     assert row == result["results"][0] | {"constants": {}}

@@ -95,7 +95,7 @@ def test_a_curve_runs_across_whatever_its_place(made_up):
 def test_a_figure_for_a_paper(saved, tmp_path):
     flags = "--title", "Reading", "--ylabel", "Time (s)", "--log", "--size", "5x3", "--no-caption"
     assert command("means", saved, "--by", "f", "--by", "g", *flags, "-o", tmp_path / "f.svg").code == 0
-    drawn = (tmp_path / "f.svg").read_text()
+    drawn = (tmp_path / "f.svg").read_text("utf-8")
     assert "Time (s)" in drawn and "$y$" in drawn and "posterior means" not in drawn
 
 
@@ -133,7 +133,7 @@ def test_a_smooth_follows_a_curve():
 
 def test_a_table_for_a_paper_has_the_terminals_probabilities(made_up, tmp_path):
     warnings_of(made_up.means, "n=2,3", pairs="n", output=tmp_path / "t.md")
-    header, _, first, _, pair = (tmp_path / "t.md").read_text().splitlines()[:5]
+    header, _, first, _, pair = (tmp_path / "t.md").read_text("utf-8").splitlines()[:5]
     assert [line.split("|")[-2].strip() for line in (header, first, pair)] == ["P(> 0)", "", "> 0.999"]
 
 

@@ -142,7 +142,7 @@ def test_the_flags(tmp_path, monkeypatch):
     (tmp_path / "m.cog").write_text("tau ~ HalfNormal(1)")
     flags = ("--title", "A <prior>", "--xlabel", "Spread", "--ylabel", "Belief", "--log", "--no-caption")
     caption = command_json("plot", "m.cog", "-o", "f.svg", *flags, "--size", "3,2")["caption"]
-    drawn = (tmp_path / "f.svg").read_text()
+    drawn = (tmp_path / "f.svg").read_text("utf-8")
     assert 'width="216pt" height="144pt"' in drawn and all(x in drawn for x in ("A &lt;prior&gt;", "Spread", "Belief"))
     assert caption.startswith("Prior densities") and "Prior densities" not in drawn
     for size in ("600x400", "0x4", "nanx4", "6"):

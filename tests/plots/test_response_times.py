@@ -99,7 +99,7 @@ def test_censored_rows_without_their_responses_are_counted_apart():
 @slow
 def test_a_report_counts_rows_with_no_response(tmp_path):
     race("deadline 0.8", ROWS[::10]).report(tmp_path / "r.html", verify=False)
-    assert (tmp_path / "r.html").read_text().count("Rows with no response have no time") >= 2
+    assert (tmp_path / "r.html").read_text("utf-8").count("Rows with no response have no time") >= 2
 
 
 @slow

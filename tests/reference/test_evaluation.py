@@ -13,7 +13,7 @@ from support.interpreted import interpret, logp, point, value_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 CASES_FOLDER = Path(__file__).parents[1] / "cases"
-CASES = [case for case in tomllib.loads((CASES_FOLDER / "cases.toml").read_text())["case"] if "logp" in case]
+CASES = [case for case in tomllib.loads((CASES_FOLDER / "cases.toml").read_text("utf-8"))["case"] if "logp" in case]
 TABLE = 'table row from "d.csv" { g: factor("a", "b", "c"), x: real, m: real?, h: factor("a", "b")? }\n'
 ROWS = "g,x,m,h\na,1,1,b\nb,2,,a\na,4,0,\nb,8,3,b\na,7,,a\n"
 

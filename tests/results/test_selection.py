@@ -100,7 +100,7 @@ def test_a_notebook_and_a_report_show_the_same_rows(saved, tmp_path):
     assert re.findall(r"<tr><td>(.*?)</td>", page) == POPULATION
     assert "fit.summary() lists them" in page
     fit.report(tmp_path / "methods.tex")
-    latex = (tmp_path / "methods.tex").read_text()
+    latex = (tmp_path / "methods.tex").read_text("utf-8")
     assert f"Not shown: {2 * SUBJECTS} values of u" in latex
     assert len(re.findall(r"(?m)\d \\\\$", latex.partition("{longtable}")[2])) == len(POPULATION)
 

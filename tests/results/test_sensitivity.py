@@ -56,7 +56,7 @@ def test_a_flagged_row_is_read_out(tmp_path):
     assert "\nm: prior and data both count, and may disagree. Above all, the prior of m pulls it down." in text
     assert "\nminus: prior and data both count, and may disagree. Above all, the prior of m pulls it up." in text
     assert "No sign of trouble" not in text
-    assert "| Likelihood |" in (tmp_path / "t.md").read_text()
+    assert "| Likelihood |" in (tmp_path / "t.md").read_text("utf-8")
 
 
 @pytest.mark.slow

@@ -56,7 +56,7 @@ ESTIMATES = {"mean": [-0.12345, 1234.5], "sd": [0.05, 21.0], "lower": [-0.2, 120
 
 def test_tables_for_a_paper(tmp_path):
     table = pd.DataFrame({"cell": ["a_b|*c*", "50% & $x"], "p": [0.5, 0.125], **ESTIMATES})
-    assert write_table(table, tmp_path / "t.md", [], "<Means>").read_text().splitlines() == [
+    assert write_table(table, tmp_path / "t.md", [], "<Means>").read_text("utf-8").splitlines() == [
         r"| cell       |     p |    Mean |     SD |      95% interval |",
         r"| ---------- | ----: | ------: | -----: | ----------------: |",
         r"| a_b\|\*c\* | 0.500 | -0.1235 | 0.0500 | [-0.2000, 0.0000] |",
@@ -64,7 +64,7 @@ def test_tables_for_a_paper(tmp_path):
         "",
         r"\<Means>",
     ]
-    assert write_table(table, tmp_path / "t.tex", []).read_text().splitlines()[5:-2] == [
+    assert write_table(table, tmp_path / "t.tex", []).read_text("utf-8").splitlines()[5:-2] == [
         r"\begin{tabular}{lrrrr}",
         r"\toprule",
         r"cell & p & Mean & SD & 95\% interval \\",
@@ -76,7 +76,7 @@ def test_tables_for_a_paper(tmp_path):
 
 
 def test_a_long_latex_table_is_continued_and_loses_no_row(tmp_path):
-    text = write_table(pd.DataFrame({"n": range(100)}), tmp_path / "t.tex", []).read_text()
+    text = write_table(pd.DataFrame({"n": range(100)}), tmp_path / "t.tex", []).read_text("utf-8")
     assert (text.count(r"\begin{table}"), text.count(r"\caption")) == (3, 1)
     assert [int(line.split()[0]) for line in text.splitlines() if line[0].isdigit()] == list(range(100))
 
@@ -85,7 +85,7 @@ def test_a_table_carries_the_doubt_and_runs_nothing(tmp_path):
     fit = mixed_fit(stray=3, subjects=["=1+1", *"bcde"])
     for name in ("t.md", "t.tex", "t.csv"):
         fit.summary(var="mu", output=tmp_path / name)
-    assert all("Warning: The chains disagree" in (tmp_path / name).read_text() for name in ("t.md", "t.tex"))
+    assert all("Warning: The chains disagree" in (tmp_path / name).read_text("utf-8") for name in ("t.md", "t.tex"))
     assert read(tmp_path / "t.csv").subject[0] == "'=1+1"
 
 
@@ -124,7 +124,7 @@ def test_the_fitted_data_are_not_overwritten(tmp_path, name):
     fit_with_draws(text, {}, m=np.arange(20)).save(tmp_path / "fit.nc")
     assert "is an input" in refusal(name, tmp_path / "fit.nc", "-o", data)
     assert "must end in .csv" in refusal(name, tmp_path / "fit.nc", "-o", tmp_path / "t.xlsx")
-    assert data.read_text() == "y\n1\n2\n"
+    assert data.read_text("utf-8") == "y\n1\n2\n"
 
 
 @pytest.mark.slow

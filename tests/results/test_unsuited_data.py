@@ -110,4 +110,4 @@ def test_they_are_warnings_like_the_others(tmp_path):
     assert (done.code, "No sign of trouble" in done.out, "d.csv:202" in done.err) == (1, False, True)
     assert "exactly 999" in command_json("summary", fit)["warnings"][0]
     command_json("report", fit, "-o", page, "--no-verify")
-    assert "exactly 999" in page.read_text()
+    assert "exactly 999" in page.read_text("utf-8")

@@ -94,7 +94,7 @@ def test_command_changes_nothing_if_one_file_is_broken(tmp_path, capsys):
     (tmp_path / "b.cog").write_text("b=")
     assert run(["fmt", str(tmp_path)]) == 2
     assert "b.cog:1" in capsys.readouterr().err
-    assert (tmp_path / "a.cog").read_text() == "a=1"
+    assert (tmp_path / "a.cog").read_text("utf-8") == "a=1"
 
 
 def test_a_regression_has_an_aligned_block():

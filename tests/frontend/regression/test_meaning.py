@@ -45,7 +45,7 @@ def test_correlated_slopes_and_their_expansion(tmp_path):
     expected += np.log(0.75 * (1 - 0.4**2)) + stats.multivariate_normal(cov=np.outer(sd, sd) * corr).logpdf(u).sum()
     expected += likelihood(2 + 0.2 * n + u[subject, 0] + (0.3 + u[subject, 1]) * yx)
     at = {"mu_intercept": 2, "mu_b": [0.3, 0.2], "mu_sd_subject": sd, "mu_corr_subject": corr, "mu_subject": u}
-    (tmp_path / "m.cog").write_text(MIXED)
+    (tmp_path / "m.cog").write_text(MIXED, "utf-8")
     expanded = command("expand", tmp_path / "m.cog").out
     assert [logp(interpret(text, trial=STUDY), **at) for text in (MIXED, expanded)] == pytest.approx([expected] * 2)
     assert command_json("expand", tmp_path / "m.cog") == {"source": expanded}

@@ -54,7 +54,7 @@ def test_another_process_gets_the_same_places(quick):
 
 def test_what_a_fit_kept_never_reads_a_file(quick):
     with pytest.raises(SpeccError, match="must stand alone"):
-        restore_spec(quick.read_text(), "quick.cog", quick.parent, None)
+        restore_spec(quick.read_text("utf-8"), "quick.cog", quick.parent, None)
 
 
 @pytest.mark.slow
@@ -68,7 +68,7 @@ def test_no_output_replaces_a_file_of_the_spec(quick):
 @pytest.mark.slow
 def test_a_saved_fit_stands_alone_and_reports_all_files(quick):
     folder = quick.parent
-    write(folder, "quick.cog", quick.read_text() + "\nscroe = 1")
+    write(folder, "quick.cog", quick.read_text("utf-8") + "\nscroe = 1")
     fitted = command_json("fit", quick, "--seed", 1, "--draws", 300, "-o", folder / "quick.nc")
     write(folder, "base/learner.cog", "not a spec any more")
     for name in ("sticky.cog", "d.csv"):
