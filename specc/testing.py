@@ -164,7 +164,7 @@ def _runs_without_specc(backend: Backend, engine: str) -> None:
             Path(folder, f"{package}.py").write_text(f"raise SystemExit('run.py imports {package}')", "utf-8")
         flags = [] if engine == backend.engines[0] else [f"--{engine}"]
         done = subprocess.run(
-            [sys.executable, "run.py", *flags], cwd=folder, capture_output=True, text=True, errors="replace"
+            [sys.executable, "run.py", *flags], cwd=folder, capture_output=True, encoding="utf-8", errors="replace"
         )
     row = re.search(r"^\s*chance\s+(\d*\.\d+)", done.stdout, re.MULTILINE)
     exact = _chance_posterior()

@@ -1,5 +1,6 @@
 """The paths that Windows and macOS take, made to happen on any system."""
 
+import ast
 import json
 import os
 import shutil
@@ -135,6 +136,25 @@ def test_both_streams_are_utf_8_in_a_pipe_of_another_encoding(tmp_path):
     assert "σ.cog" in subprocess.run(line, env=windows, capture_output=True).stdout.decode()
     spec.unlink()
     assert "σ.cog" in subprocess.run(line, env=windows, capture_output=True).stderr.decode()
+
+
+def leaves_the_encoding_to_the_system(call):
+    if any(keyword.arg == "encoding" for keyword in call.keywords):
+        return False
+    method, words = getattr(call.func, "attr", ""), [ast.unparse(each) for each in (*call.args, *call.keywords)]
+    is_text_mode = method in ("open", "fdopen") and {"'r'", "'w'", "'a'", "'x'"} & set(words)
+    return (
+        is_text_mode
+        or "text=True" in words
+        or (method, len(words)) in {("read_text", 0), ("write_text", 1), ("open", 0)}
+    )
+
+
+def test_no_source_leaves_an_encoding_to_the_system():
+    sources = [file for folder in ("specc", "backends") for file in (ROOT / folder).rglob("*.py")]
+    calls = ((file, node) for file in sources for node in ast.walk(ast.parse(file.read_bytes())))
+    found = [(f, call) for f, call in calls if isinstance(call, ast.Call) and leaves_the_encoding_to_the_system(call)]
+    assert [f"{file}:{call.lineno}" for file, call in found] == []
 
 
 def test_an_intel_mac_is_not_asked_for_what_has_no_wheel():
