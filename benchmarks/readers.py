@@ -5,6 +5,7 @@ The tests damage the same simulated files.
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -95,8 +96,13 @@ WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
 }
 
 
+def _cpu_seconds() -> float:
+    """SPSS and Stata files are parsed by a child process."""
+    return time.process_time() + os.times().children_user + os.times().children_system
+
+
 def _measure(warm_up: str, source: str) -> None:
-    """In a process of its own. Memory is the peak of Python's and NumPy's allocations, and Arrow's."""
+    """In a process of its own. Memory is the peak of Python's, NumPy's and Arrow's, without a child's."""
     import tracemalloc
 
     import pyarrow
@@ -107,9 +113,9 @@ def _measure(warm_up: str, source: str) -> None:
     model.check(data=warm_up)
     seconds = []
     for _ in range(3):
-        began = time.process_time()
+        began = _cpu_seconds()
         model.check(data=source)
-        seconds.append(time.process_time() - began)
+        seconds.append(_cpu_seconds() - began)
     tracemalloc.start()
     model.check(data=source)
     print(min(seconds), tracemalloc.get_traced_memory()[1] + pyarrow.default_memory_pool().max_memory())

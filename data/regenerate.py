@@ -41,6 +41,7 @@ def every_each() -> pd.DataFrame:
 
 
 def regenerate(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     write_csv(every_each(), folder / "every_each_simulated.csv")
     objects = folder / "mammals.csv"
     write_csv(mammals(), objects)

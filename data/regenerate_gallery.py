@@ -248,6 +248,7 @@ SIMULATIONS = {
 
 
 def regenerate(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     tables = {"wine": wine()}
     for seed, simulate in enumerate(SIMULATIONS.values()):
         tables[f"{simulate.__name__}_simulated"] = simulate(np.random.default_rng(seed))

@@ -198,6 +198,7 @@ SIMULATIONS = {
 
 
 def regenerate(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     for seed, simulate in enumerate(SIMULATIONS.values()):
         table = simulate(np.random.default_rng(seed))
         table.to_csv(folder / f"{simulate.__name__}_simulated.csv", index=False, lineterminator="\n")

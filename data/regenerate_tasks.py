@@ -206,6 +206,7 @@ SIMULATIONS = {
 
 
 def regenerate(folder: Path) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
     tables = {"context_model_stimuli": STIMULI}
     for seed, (name, simulate) in enumerate(SIMULATIONS.items()):
         tables[name] = simulate(np.random.default_rng(seed))

@@ -1,6 +1,7 @@
 """How well each parameter and report was recovered, over all replicates."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -65,22 +66,28 @@ def describe(variable: Variable, at_point: bool) -> dict[str, dict[str, Any]]:
     return rows
 
 
-def across_members(variable: Variable, name: str, cells: dict[str, tuple[str, ...]]) -> dict[str, dict[str, float]]:
-    """How well a data set tells its subjects apart: the correlation across them, within each replicate.
+def by_members(variable: Variable, name: str, cells: dict[str, tuple[str, ...]]) -> Iterator[tuple[str, Variable]]:
+    """Parts that each have one element for every subject, so that an intercept is never set beside a slope.
 
-    `cells` has each element's labels other than the subject's, so that an intercept is never set beside a slope.
+    `cells` has each element's labels other than the subject's.
     """
-    rows = {}
     for others in dict.fromkeys(cells[element] for element in variable.elements):
-        own = np.array([cells[element] == others for element in variable.elements])
-        with np.errstate(all="ignore"):
-            correlation = _circular_correlation if variable.is_angle else _correlation
-            found = correlation(variable.truth[:, own].T, variable.estimate[:, own].T)
-        if own.sum() >= _FEWEST_MEMBERS and np.isfinite(found).all():
-            quantiles = np.quantile(found, [0.5, 0.025, 0.975]).tolist()
-            label = f"{name}[{','.join(others)}]" if others else name
-            rows[label] = dict(zip(("correlation", "lower", "upper"), quantiles, strict=True))
-    return rows
+        own = [at for at, element in enumerate(variable.elements) if cells[element] == others]
+        arrays = {key: getattr(variable, key)[:, own] for key in ("truth", "estimate", "ranks")}
+        part = replace(variable, elements=[variable.elements[at] for at in own], **arrays)
+        if len(own) >= _FEWEST_MEMBERS and np.isfinite(_within_replicates(part)).all():
+            yield f"{name}[{','.join(others)}]" if others else name, part
+
+
+def across_members(part: Variable) -> dict[str, float]:
+    """How well a data set tells its subjects apart: the correlation across them, within each replicate."""
+    quantiles = np.quantile(_within_replicates(part), [0.5, 0.025, 0.975]).tolist()
+    return dict(zip(("correlation", "lower", "upper"), quantiles, strict=True))
+
+
+def _within_replicates(part: Variable) -> Array:
+    with np.errstate(all="ignore"):
+        return (_circular_correlation if part.is_angle else _correlation)(part.truth.T, part.estimate.T)
 
 
 def _correlation(a: Array, b: Array) -> Array:

@@ -16,7 +16,7 @@ from specc.batch.executor import Execution, Result, run_fits
 from specc.batch.fit_cache import fingerprint
 from specc.batch.held_values import held_and_drawn
 from specc.batch.power import count_power, power_warnings, probabilities
-from specc.batch.recovered import Variable, across_members, describe, gather
+from specc.batch.recovered import Variable, across_members, by_members, describe, gather
 from specc.batch.refit import Refitter, sampling_warnings
 from specc.batch.replicates import Replicator
 from specc.errors import Span, SpeccError, check_count
@@ -42,6 +42,7 @@ class Recovered:
     result: dict[str, Any]
     variables: list[dict[str, Variable]]  # for each design
     largest: int  # the design that `parameters` describes
+    individuals: dict[str, Variable]  # in that design, the values that each subject or item has of its own
 
 
 @dataclass(frozen=True)
@@ -163,7 +164,8 @@ def recover(study: Study, count: int, method: Method, how: Execution) -> Recover
     first = study.designs[0].replicator
     result |= {"at": held_and_drawn(first.source.model, first.held) if study.at_point else None}
     result |= {"seed": finished.seed, "resumed": finished.resumed, "failed": finished.failed}
-    return Recovered(result | {"warnings": list(dict.fromkeys(warnings))}, variables, largest)
+    individuals = {label: part for label, _, part in _individuals(series[largest], variables[largest])}
+    return Recovered(result | {"warnings": list(dict.fromkeys(warnings))}, variables, largest, individuals)
 
 
 def _describe_design(
@@ -186,13 +188,16 @@ def _describe_design(
         "likelihood": parameters.pop(LIKELIHOOD, None),
         "parameters": parameters,
         "population": [label for label in shown if label in parameters],
-        "individuals": dict(_individuals(recovery, variables)),
+        "individuals": {
+            label: {"grouping": dim, **across_members(part)} for label, dim, part in _individuals(recovery, variables)
+        },
         "backend": recovery.refitter.backend,
         "engine": recovery.refitter.engine,
     }
 
 
-def _individuals(recovery: _Recovery, variables: dict[str, Variable]) -> Iterator[tuple[str, dict[str, Any]]]:
+def _individuals(recovery: _Recovery, variables: dict[str, Variable]) -> Iterator[tuple[str, str, Variable]]:
+    """Each with its label and its grouping."""
     fitted = recovery.design.replicator.fitted
     groupings = group_effects(fitted.spec.as_written.model)
     for name, ref in recovery.compared.items():
@@ -202,8 +207,8 @@ def _individuals(recovery: _Recovery, variables: dict[str, Variable]) -> Iterato
         at = ref.dims.index(along[0])
         others = [(*cell[:at], *cell[at + 1 :]) for cell in product(*map(fitted.dataset.texts, ref.dims))]
         cells = dict(zip(fitted.element_names(name, ref.dims), others, strict=True))
-        for label, row in across_members(variables[name], name, cells).items():
-            yield label, {"grouping": along[0], **row}
+        for label, part in by_members(variables[name], name, cells):
+            yield label, along[0], part
 
 
 def _caveats(recovery: _Recovery, done: int, count: int, at_point: bool) -> Iterator[str]:

@@ -104,7 +104,8 @@ def _print_prediction(result: Result, new_rows: bool) -> None:
     print_table(["outcome", "predicted", "scored", "accuracy", "log score"], rows, numeric=True)
     print()
     if result["unseen"]:
-        print(f"New to the fit: {', '.join(f'{count:,} of {dim!r}' for dim, count in result['unseen'].items())}.")
+        counts = (f"{count:,} for {dim!r}" for dim, count in result["unseen"].items())
+        print(f"Rows or levels that the fit has not seen: {', '.join(counts)}.")
     if result["log_score"] is not None:
         print(f"The mean log density of an observation is {result['log_score']:.3f}; higher is better.")
         if not new_rows:

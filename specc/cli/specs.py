@@ -96,11 +96,12 @@ def explain(
 
 
 def _print_explanation(found: Result, code: bool) -> None:
+    lines = []
     for note in found["passes"]:
         place = f"{note['file']}:{note['line']}" if "file" in note else f"line {note['line']}"
-        print(f"{place}: {note['rewrite']} {'fired' if note['fired'] else 'declined'}: {note['reason']}")
-    if not found["passes"]:
-        print("No optional rewrite applies.")
+        lines.append(f"{place}: {note['rewrite']} {'fired' if note['fired'] else 'declined'}: {note['reason']}")
+    # A regression is several statements on one line, which may each get the same note.
+    print(*dict.fromkeys(lines or ["No optional rewrite applies."]), sep="\n")
     if found["hoisted"]:
         print(f"Computed once, before sampling: {', '.join(found['hoisted'])}")
     print(f"A fit runs on {found['backend']} ({found['engine']}).")

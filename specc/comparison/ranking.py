@@ -126,11 +126,14 @@ def _doubts(outcomes: list[ObservedOutcome], label: str, loo: Loo, units: Array,
         cell = int(np.argmax(units == loo.pareto_k.argmax()))
         starts = np.cumsum([0, *(len(outcome.values) for outcome in outcomes)])
         at = int(np.searchsorted(starts, cell, "right")) - 1
+        cure = "Look for outliers, or fit without those rows and score them with 'specc predict'."
+        if unit:
+            cure = f"That is usual when a whole {unit} is left out. 'specc crossval --unit {unit}' refits instead."
         yield (
             f"{label}: {high:,} of {len(loo.elpd):,} {f'levels of {unit!r}' if unit else 'observations'} sway the fit "
             f"too much for the shortcut that stands in for refitting (Pareto k above {loo.good_k:.2g}; the worst, "
             f"{loo.pareto_k.max():.2f}, {'begins' if unit else 'is'}{outcomes[at].place(cell - starts[at])}). Its elpd "
-            "is probably too high. Look for outliers, or fit without those rows and score them with 'specc predict'."
+            f"is probably too high. {cure}"
         )
     if any(outcome.observe.dist.family == "Density" for outcome in outcomes):
         yield f"{label}: its elpd is comparable only if its Density includes all its constants."

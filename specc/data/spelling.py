@@ -1,5 +1,6 @@
 """When two texts are the same label or header, and how text is kept from becoming a spreadsheet formula."""
 
+import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -28,6 +29,11 @@ def tidy(text: str) -> str:
     """A cell as a label."""
     text = unicodedata.normalize("NFC", text).strip().strip(_INVISIBLE)
     return fold_label(text[1:] if text.startswith("'") and _FORMULA.match(text) else text)
+
+
+def path_text(name: str) -> str:
+    """A file's name may hold bytes that are no letters."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def loose(text: str) -> str:

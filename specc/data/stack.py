@@ -9,9 +9,8 @@ import numpy as np
 import pyarrow as pa
 
 from specc.arrays import Array
-from specc.data.readers.paths import path_text
 from specc.data.sheet import Cells, Levels, Sheet, Wanted
-from specc.data.spelling import MISSING, loose, quoted, same_spelling, tidy
+from specc.data.spelling import MISSING, loose, path_text, quoted, same_spelling, tidy
 from specc.errors import Span, SpeccError
 from specc.ir import Rows, SetAside
 

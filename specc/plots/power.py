@@ -1,6 +1,6 @@
 """A design analysis against the size of the design: how often a condition is settled, or how far estimates stray."""
 
-from itertools import cycle
+from itertools import cycle, islice
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from specc.plots.style import BLUE, COLOURS, GREY, add_caption, label, listed, n
 _PANELS = 12
 _MOST_TICKS = 8
 _USUAL_AIM = 0.8
+_HEAVY_TAILS = 100
 
 _Records = list[dict[str, Any]]
 
@@ -41,25 +42,47 @@ def power_figure(result: dict[str, Any]) -> Figure:
 
 
 def precision_figure(recovered: Recovered) -> Figure:
-    """A panel for each population-level value, with the errors of its estimates."""
+    """A panel for each population-level value, with its errors. With one design, subjects' values come first."""
     designs = recovered.result["designs"]
     errors = [
         {name: (each.estimate - each.truth)[:, at] for each in found.values() for at, name in enumerate(each.elements)}
         for found in recovered.variables
     ]
     names = designs[recovered.largest]["population"]
+    individuals = dict(islice(recovered.individuals.items(), _PANELS // 2 if len(designs) == 1 else 0))
     with paper_style():
-        figure, panels = _panels(len(names))
-        for axes, name in zip(panels, names, strict=False):
+        figure, panels = _panels(len(individuals) + len(names))
+        for axes, (name, part) in zip(panels, individuals.items(), strict=False):
+            truth_scatter(axes, part.truth.ravel(), part.estimate.ravel())
+            axes.set(title=label(name))
+        for axes, name in zip(panels[len(individuals) :], names, strict=False):
             ends = np.array([np.quantile(each.get(name, np.nan), [0.5, 0.025, 0.975]) for each in errors])
             _curves(axes, designs, ends)
             axes.axhline(0, color=GREY, ls="--", lw=0.7, zorder=0)
             axes.set(title=label(name), ylabel="estimate − true value")
-        sentence = (
-            "Errors of the posterior mean: their median, and the range that holds 95% of the simulated data sets."
+        sentences = [
+            "Scatter plots: each subject's or item's estimate against its simulated value, in all data sets."
+        ] * bool(individuals)
+        sentences.append(
+            "Bars: the errors of the posterior mean, with their median and the range that holds 95% of the data sets."
         )
-        _finish(figure, panels, [sentence], names)
+        _finish(figure, panels, sentences, [*individuals, *names])
     return figure
+
+
+def truth_scatter(axes: Axes, truth: np.ndarray, estimate: np.ndarray) -> None:
+    finite = np.isfinite(truth) & np.isfinite(estimate)
+    truth, estimate = truth[finite], estimate[finite]
+    axes.scatter(truth, estimate, s=5, color=BLUE, alpha=0.6 if len(truth) < 500 else 0.2, lw=0, rasterized=True)
+    both = np.append(truth, estimate)
+    if both.size:
+        axes.plot(*[[both.min(), both.max()]] * 2, color=GREY, lw=0.7, zorder=0)
+        if both.min() > 0 and both.max() > _HEAVY_TAILS * np.median(both):
+            axes.set(xscale="log", yscale="log")
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_formatter("{x:g}")
+            axes.minorticks_off()
+    axes.set(xlabel="simulated", ylabel="estimated")
 
 
 def _panels(count: int) -> tuple[Figure, list[Axes]]:

@@ -5,12 +5,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from specc.batch import QUANTILES, Recovered, Variable, band, counts_below, p_values
-from specc.plots.power import power_figure, precision_figure
+from specc.plots.power import power_figure, precision_figure, truth_scatter
 from specc.plots.style import BLUE, GREY, RED, add_caption, label, listed, new_figure, paper_style
 
 _VARIABLES = 12
 _ELEMENTS = 60
-_HEAVY_TAILS = 100
 
 
 def recovery_figure(recovered: Recovered) -> Figure:
@@ -35,7 +34,7 @@ def _calibration_figure(variables: dict[str, Variable]) -> Figure:
         for name, left, right in zip(shown, panels[::2], panels[1::2], strict=True):
             each = variables[name]
             cells = np.argsort(chances[name] >= each.level, kind="stable")[:_ELEMENTS]
-            _scatter(left, each.truth[:, cells].ravel(), each.estimate[:, cells].ravel())
+            truth_scatter(left, each.truth[:, cells].ravel(), each.estimate[:, cells].ravel())
             _ranks(right, each.ranks[:, cells], each.level, chances[name][cells] < each.level)
             left.set_title(label(name), loc="left")
         sentences = [
@@ -48,21 +47,6 @@ def _calibration_figure(variables: dict[str, Variable]) -> Figure:
             sentences.append(f"Left out: {listed(name for name in variables if name not in shown)}.")
         add_caption(figure, sentences)
     return figure
-
-
-def _scatter(axes: Axes, truth: np.ndarray, estimate: np.ndarray) -> None:
-    finite = np.isfinite(truth) & np.isfinite(estimate)
-    truth, estimate = truth[finite], estimate[finite]
-    axes.scatter(truth, estimate, s=5, color=BLUE, alpha=0.6 if len(truth) < 500 else 0.2, lw=0, rasterized=True)
-    both = np.append(truth, estimate)
-    if both.size:
-        axes.plot(*[[both.min(), both.max()]] * 2, color=GREY, lw=0.7, zorder=0)
-        if both.min() > 0 and both.max() > _HEAVY_TAILS * np.median(both):
-            axes.set(xscale="log", yscale="log")
-            for axis in (axes.xaxis, axes.yaxis):
-                axis.set_major_formatter("{x:g}")
-            axes.minorticks_off()
-    axes.set(xlabel="simulated", ylabel="estimated")
 
 
 def _ranks(axes: Axes, ranks: np.ndarray, level: float, failed: np.ndarray) -> None:

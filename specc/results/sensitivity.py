@@ -63,10 +63,15 @@ def power_scale(posterior: Posterior, quantities: Sequence[Quantity]) -> Sensiti
     by_priors, by_likelihood = _Scaling(priors), _Scaling(likelihood)
     by_each = {name: _Scaling(term) for name, term in scaled.items()}
     rows: dict[str, dict[str, Any]] = {}
+    conditions = []
     for quantity in quantities:
         elements = np.moveaxis(quantity.draws(posterior.evaluate), 2, 0)
         for name, draws in zip(quantity.labels(problem), elements, strict=True):
-            to_priors, to_data = by_priors.sensitivity(draws), by_likelihood.sensitivity(draws)
+            to_priors = to_data = np.nan
+            if set(np.unique(draws)) == {0, 1}:  # the method's distance makes much of any change in a rare outcome
+                conditions.append(name)
+            else:
+                to_priors, to_data = by_priors.sensitivity(draws), by_likelihood.sensitivity(draws)
             diagnosis = reading = None
             if to_priors >= THRESHOLD:
                 diagnosis = CONFLICT if to_data >= THRESHOLD else WEAK_DATA
@@ -75,7 +80,7 @@ def power_scale(posterior: Posterior, quantities: Sequence[Quantity]) -> Sensiti
             rows[name] = {"prior": to_priors, "likelihood": to_data, "diagnosis": diagnosis, "reading": reading}
     level = [name for name in top if name not in scaled]
     lower = [name for name in problem.model.parameters if name not in top]
-    return Sensitivity(rows, list(scaled), _notes(level, lower))
+    return Sensitivity(rows, list(scaled), _notes(level, lower, conditions))
 
 
 class _Scaling:
@@ -119,8 +124,11 @@ def _reading(diagnosis: str, culprit: str, pull: float) -> str:
     return f"{cause}. Above all, the prior of {culprit} {effect}. {cure}."
 
 
-def _notes(level: list[str], lower: list[str]) -> list[str]:
+def _notes(level: list[str], lower: list[str], conditions: list[str]) -> list[str]:
     notes = []
+    if conditions:
+        shown = printable(some_of(conditions, 4))
+        notes.append(f"The method does not suit a value that is only 0 or 1, so it leaves out {shown}.")
     if lower:
         notes.append(f"Only top-level priors were scaled, so not those of {some_of(lower, 4)}.")
     if level:

@@ -252,7 +252,8 @@ def test_individual_differences_are_recovered_as_well_as_their_reliability_allow
     file = write_study(tmp_path, spec, "subject,task\n" + rows)
     (tmp_path / "truth.json").write_text('{"tau": [0.5, 1.5]}')
     asked = "recover", file, "--at", tmp_path / "truth.json", "-n", 10, *QUICK
-    found = command_json(*asked)["designs"][0]["individuals"]
+    found, figure = command_json(*asked)["designs"][0]["individuals"], tmp_path / "recovery.svg"
     expected = {"u[near]": 0.5 / np.hypot(0.5, 0.5), "u[far]": 1.5 / np.hypot(1.5, 0.5)}
     assert {name: row["correlation"] for name, row in found.items()} == pytest.approx(expected, abs=0.05)
-    assert f"subject {found['u[far]']['correlation']:.2f}" in " ".join(command(*asked).out.split())
+    assert f"subject {found['u[far]']['correlation']:.2f}" in " ".join(command(*asked, "-o", figure).out.split())
+    assert all(text in figure.read_text("utf-8") for text in ("u[near]", "u[far]", "Scatter plots"))

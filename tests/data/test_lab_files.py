@@ -180,6 +180,13 @@ def test_pcibex_names_its_columns_in_comments():
     assert "Each row is one event" in start_and_check("d.csv")
 
 
+@pytest.mark.parametrize("separator", ",;\t")
+def test_pcibex_results_that_a_spreadsheet_saved_again(separator):
+    rows = ([*line.split(","), *[""] * 7][:7] for line in pcibex().split("\n"))
+    write("d.csv", "\r\n".join(separator.join(cell and f'"{cell}"' for cell in row) for row in rows))
+    assert read("d.csv", 'Parameter: factor, y: int = "Value"', 'where Parameter == "Choice"')["y"] == [5, 2]
+
+
 def test_a_pcibex_row_with_a_stray_comma_is_refused_only_if_it_is_kept():
     write("d.csv", pcibex("1700000000,aa,TextInput,Final,3,5,c,NULL"))
     columns = 'Parameter: factor, y: real = "Value"'

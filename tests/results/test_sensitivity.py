@@ -74,6 +74,13 @@ def test_only_the_top_of_a_hierarchy_is_scaled(tmp_path, effect):
     assert "leaves tau untested." in printed
 
 
+def test_a_condition_is_not_diagnosed(tmp_path):
+    conjugate_fit(10, 2.5, 1).save(tmp_path / "fit.nc")
+    said = command("summary", tmp_path / "fit.nc", "--expr", "positive = m > 0", "--sensitivity").out
+    assert "No row is sensitive" in said
+    assert "leaves out positive" in said
+
+
 def test_too_few_draws_are_refused():
     with pytest.raises(specc.SpeccError, match="at least 200 draws"):
         fit_with_draws("m ~ Normal(0, 1)", {}, m=SCORES[:50]).summary(sensitivity=True)

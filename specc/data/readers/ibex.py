@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle
 
@@ -13,7 +14,8 @@ from specc.errors import Span, SpeccError
 from specc.ir import FreshNames
 
 _MARK = re.compile(r"# (Columns below this comment are as|The lines below this comment are in groups|\.\.\.First 7)")
-_RECEIVED = re.compile(r'"?(\d{9}|\d{4}-\d\d-\d\dT)[^,]*,')  # every row begins with the time that it was received
+_RECEIVED = re.compile(r'^"?(?:\d{9}|\d{4}-\d\d-\d\dT)[^,;\t\n]*([,;\t])', re.MULTILINE)  # a row's first cell
+_FILLING = " ,;\t"  # a spreadsheet fills each line up with separators
 _COLUMN = re.compile(r"#\s+(?:(\d{1,4})\.|Col\. (\d{1,4}):) (.*?)\.?$")
 _ESCAPES = {"%2C": ",", "%0A": "\n", "%0D": "\r", "%22": '"', "%25": "%"}
 _ESCAPE = re.compile("|".join(_ESCAPES))
@@ -27,25 +29,27 @@ def looks_like_ibex(text: str) -> bool:
     """Not if somebody has given the file a header of its own."""
     marked = False
     for line in re.split(r"[\r\n]+", text[:100_000]):
-        if line.strip(" ,") and not line.lstrip('"').startswith("#"):
+        if line.strip(_FILLING) and not line.lstrip('"').startswith("#"):
             return marked and bool(_RECEIVED.match(line))
-        marked = marked or bool(_MARK.match(line))
+        marked = marked or bool(_MARK.match(line.lstrip('"')))
     return marked
 
 
 def read_ibex(text: str, file: str, wanted: Wanted) -> Sheet:
     records, names = Records(file, wanted), _Names()
     comments, faults = [], {}
+    first_row = _RECEIVED.search(text[:100_000].replace("\r", "\n"))
+    separator = first_row[1] if first_row else ","
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
         line = line.rstrip("\n")
         if line.lstrip('"').startswith("#"):
-            names.read_comment(line.rstrip(" ,"))  # a spreadsheet fills each line up with commas
+            names.read_comment(line.strip(_FILLING + '"'))
             comments.append(number)
-        elif line.strip(" ,"):
+        elif line.strip(_FILLING):
             headers = names.of_next_row()
             if not headers:
                 raise SpeccError("no comment above this row names all its columns.", Span(file, number))
-            cells = _cells(line, len(headers))
+            cells = _cells(line, separator, len(headers))
             if len(cells) != len(headers):
                 faults[number] = _misfit(len(cells), len(headers))
             records.add(number, dict(zip(headers, cells, strict=False)))
@@ -91,10 +95,12 @@ class _Names:
         return list(map(FreshNames(()), (kind[at] for at in range(1, width + 1))))
 
 
-def _cells(line: str, width: int) -> list[str]:
-    cells = line.split(",")
-    if len(cells) > width and '"' in line:  # Ibex quotes nothing, but a spreadsheet does
-        cells = next(csv.reader([line[: csv.field_size_limit()]]))
+def _cells(line: str, separator: str, width: int) -> list[str]:
+    cells = line.split(separator)
+    if '"' in line:  # Ibex quotes nothing, so a quote may be part of a sentence. A spreadsheet does quote.
+        with suppress(csv.Error):
+            unquoted = next(csv.reader([line], delimiter=separator, strict=True))
+            cells = unquoted if len(unquoted) >= width else cells
     if not "".join(cells[width:]).strip():
         cells = cells[:width]
     return [_ESCAPE.sub(lambda found: _ESCAPES[found[0]], cell) for cell in cells] if "%" in line else cells

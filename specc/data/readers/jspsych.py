@@ -36,8 +36,8 @@ def read_json(text: str, file: str, wanted: Wanted) -> Sheet:
             list_of_trial.append(scanner.lists)
     except json.JSONDecodeError as problem:
         cause = "it ends too soon" if problem.pos >= len(text.rstrip()) else f"{problem.msg}, at column {problem.colno}"
-        advice = "If the recording was cut short, delete the unfinished trial."
-        raise SpeccError(f"this is not valid JSON ({cause}). {advice}", Span(file, problem.lineno)) from None
+        advice = " If the recording was cut short, delete the unfinished trial." * bool(records.lines)
+        raise SpeccError(f"this is not valid JSON ({cause}).{advice}", Span(file, problem.lineno)) from None
     except (RecursionError, ValueError, OverflowError):
         raise SpeccError("this JSON is nested too deeply, or has an endless number.", scanner.span()) from None
     if not records.lines:

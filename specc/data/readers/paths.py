@@ -7,7 +7,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from specc.data.spelling import quoted, tidy
+from specc.data.spelling import path_text, quoted, tidy
 from specc.errors import Span, SpeccError
 from specc.words import did_you_mean
 
@@ -25,10 +25,6 @@ class Match(NamedTuple):
 def without_names(pattern: str) -> str:
     """With `*` for each `{name}`."""
     return re.sub(r"\**(?:\{\w+\}\**)+", "*", pattern)
-
-
-def path_text(name: str) -> str:
-    return os.fsencode(name).decode(errors="replace")
 
 
 def find_files(written: str, folder: Path) -> list[Match]:

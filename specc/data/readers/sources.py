@@ -12,9 +12,10 @@ from specc.data.readers.eprime import looks_like_a_log, read_log
 from specc.data.readers.ibex import looks_like_ibex, read_ibex
 from specc.data.readers.jspsych import JSON_ENDINGS, looks_like_json, read_json
 from specc.data.readers.packed import PACKED_ENDINGS, unpacked
-from specc.data.readers.paths import Match, find_files, path_text
+from specc.data.readers.paths import Match, find_files
 from specc.data.readers.text import read_text
 from specc.data.sheet import Sheet, Wanted
+from specc.data.spelling import path_text
 from specc.data.stack import StackedSheets
 from specc.errors import Span, SpeccError
 from specc.files import explained

@@ -61,7 +61,7 @@ def _choices(
         ends, colour = 1 - _STRIP * np.where(tall[codes == code], 0.75, 0.3), COLOURS[code % len(COLOURS)]
         panel.vlines(places[codes == code], ends, 1, colour, transform=panel.get_xaxis_transform(), linewidth=0.6)
     tall_ones = "" if feedback is None else f", long where {label(feedback.name)} is 1"
-    return f"Ticks at the top: the real {label(choice.name)}, in its line's colour{tall_ones}."
+    return f"Ticks at the top: the real value of {label(choice.name)}, in its line's colour{tall_ones}."
 
 
 def _real(problem: Problem, observe: Observe, rows: Array) -> tuple[str, Array]:
