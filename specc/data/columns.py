@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from specc import limits
@@ -16,7 +17,7 @@ from specc.data.conversions import to_numpy
 from specc.data.lists import has_several_items, only_item
 from specc.data.numbers import could_be_either, parse_numbers, uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
-from specc.data.sheet import NOT_UNICODE, SAVE_AS_UTF8, Cells, Levels, Wanted, cell_text
+from specc.data.sheet import NOT_UNICODE, SAVE_AS_UTF8, Cells, FileLevels, Wanted, cell_text
 from specc.data.spelling import MISSING, Lookup, is_number, listed, loose, quoted, sorted_labels, tidy
 from specc.data.stack import StackedSheets
 from specc.errors import SpeccError
@@ -24,6 +25,8 @@ from specc.ir import Column, Dataset, Rows
 from specc.words import did_you_mean
 
 ABSENT, UNKNOWN = -1, -2
+SPACE_BAR = "space"
+_WRITE_THE_SPACE_BAR = ("jsPsych", "JSON", "PCIbex", "Ibex")  # as " ", which in other files is an empty cell
 
 
 class Coded(NamedTuple):
@@ -86,7 +89,7 @@ class FileColumn:
     cells: Cells
     rows: Rows
     comma_file: bool = False
-    levels: Levels | None = None
+    levels: FileLevels | None = None
     guessed_files: frozenset[str] = frozenset()  # those whose encoding had to be assumed
     # The labels that the spec or a fit names for it. Where a cell has two spellings, they choose.
     named: frozenset[str] = frozenset()
@@ -103,9 +106,9 @@ class FileColumn:
         return replace(self, cells=self.cells.take(positions), levels=levels, rows=rows)
 
     @cached_property
-    def file_levels(self) -> Levels | None:
+    def file_levels(self) -> FileLevels | None:
         """The file's labels for its numbers, unless the spec names the numbers and none of the labels."""
-        if self.levels is None or not self.named:
+        if self.levels is None or self.levels.renumbers or not self.named:
             return self.levels
         names = set(map(loose, self.named))
         labels = set(map(loose, self.levels.order))
@@ -114,7 +117,17 @@ class FileColumn:
 
     @cached_property
     def _as_written(self) -> Coded:
-        return parse_labels(self.file_levels.cells if self.file_levels else self.cells, self.comma_file)
+        cells = self.file_levels.cells if self.file_levels else self.cells
+        if SPACE_BAR in self.named and self.space_bars.any():
+            cells = pc.if_else(self.space_bars, SPACE_BAR, cells)
+        return parse_labels(cells, self.comma_file)
+
+    @cached_property
+    def space_bars(self) -> Array:
+        """A flag for each row. Such a cell is missing, unless the spec names the label or allows no missing one."""
+        if self.cells.type != pa.string() or self.rows.format not in _WRITE_THE_SPACE_BAR:
+            return np.zeros(len(self.cells), bool)
+        return to_numpy(pc.equal(self.cells, " "))
 
     @cached_property
     def has_lists_of_one(self) -> bool:
@@ -125,6 +138,21 @@ class FileColumn:
     def coded(self) -> Coded:
         labels, codes = self._as_written
         return Coded([tidy(only_item(label) or label) for label in labels] if self.has_lists_of_one else labels, codes)
+
+    @cached_property
+    def order(self) -> Sequence[str]:
+        """Of its labels, if the file decides it. Lists of one sort as they are written, with their brackets."""
+        if self.file_levels:
+            return self.file_levels.order
+        if not self.has_lists_of_one or all(map(is_number, self.coded.present())):
+            return ()
+        return [label for _, label in sorted(zip(self._as_written.labels, self.coded.labels, strict=True))]
+
+    @cached_property
+    def levels_like_missing(self) -> list[str]:
+        """Stored levels such as `null`, which count as missing unless the spec declares them."""
+        stored = self.file_levels.order if self.file_levels else ()
+        return [label for label in stored if label and label in MISSING and label in self.coded.labels]
 
     def refuse(self, wrong: Array, cause: Callable[[str], str], as_label: bool = False) -> None:
         """Stop at the first wrong row, if there is one. `cause` is given the cell's text."""
@@ -186,7 +214,7 @@ def infer_levels(parts: Sequence[FileColumn], first: Sequence[str], exact: bool)
 
 
 def in_order(labels: Iterable[str], parts: Sequence[FileColumn]) -> list[str]:
-    order = dict.fromkeys(label for part in parts if part.file_levels for label in part.file_levels.order)
+    order = dict.fromkeys(label for part in parts for label in part.order)
     places = {label: at for at, label in enumerate(order)}
     return sorted(sorted_labels(labels), key=lambda label: places.get(label, len(places)))
 
@@ -235,6 +263,10 @@ def joined(column: Column, parts: list[Array]) -> Array:
     return parts[0] if len(column.ref.dims) == 1 else np.stack(parts, axis=1)
 
 
+def _space_bar(column: FileColumn) -> frozenset[str]:
+    return frozenset([SPACE_BAR] if column.space_bars.any() else [])
+
+
 def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileColumn], list[str]]:
     """Without a spec: all columns, and the headers that only some of several files have. `hints` help to find them."""
     stack = read_source(source, Wanted(tuple(hints), everything=True))
@@ -242,7 +274,8 @@ def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileCo
     if not data.any():
         raise SpeccError("there are no rows below the header", first.span)
     partial = []
-    if len(stack.sheets) == 1 and not first.names:  # then a header may be empty or repeated
+    added = stack.added_headers()
+    if len(stack.sheets) == 1 and not added:  # then a header may be empty or repeated
         columns = [
             FileColumn(first.headers[at], cells, stack.rows, False, first.levels.get(at), stack.guessed_files)
             for at, cells in first.columns.items()
@@ -251,8 +284,8 @@ def read_columns(source: Source, hints: Iterable[str] = ()) -> tuple[list[FileCo
         named = dict.fromkeys(header for sheet in stack.sheets for header in sheet.headers if header)
         partial = [header for header in named if not stack.has(header)]
         own = [h for h in (named if first.sparse else first.headers) if h and h not in (*partial, *first.names)]
-        columns = [FileColumn.of(stack, header, False) for header in (*own, *stack.path_headers())]
+        columns = [FileColumn.of(stack, header, False) for header in (*own, *added)]
     rows = stack.rows.kept(np.flatnonzero(data))
     columns = [column.kept(data, rows) for column in columns]
     commas = uses_decimal_commas(column.cells for column in columns)
-    return [replace(column, comma_file=commas) for column in columns], partial
+    return [replace(column, comma_file=commas, named=_space_bar(column)) for column in columns], partial

@@ -7,11 +7,11 @@ from contextlib import suppress
 
 import numpy as np
 
-from specc.data.columns import FileColumn, several_values
+from specc.data.columns import SPACE_BAR, FileColumn, several_values
 from specc.data.lists import has_several_items
 from specc.data.numbers import parse_numbers
 from specc.data.sheet import NOT_UNICODE, SAVE_AS_UTF8
-from specc.data.spelling import quoted
+from specc.data.spelling import listed, quoted
 from specc.errors import Span
 
 _JOINERS = "\u200c\u200d"  # invisible, but Persian and Hindi spell with them
@@ -20,7 +20,7 @@ _JOINERS = "\u200c\u200d"  # invisible, but Persian and Hindi spell with them
 def about_labels(part: FileColumn, exact: bool) -> Iterator[str]:
     """At most one for a column. A label that the spec names has shown that it was read rightly."""
     unusual = [label for label in part.coded.present() if not label.isascii()]
-    if misspelt := list(about_misspelt(part, exact)):
+    if misspelt := list(about_spelling(part, exact)):
         yield from misspelt
     elif lost := [label for label in unusual if "\ufffd" in label]:
         yield (
@@ -32,15 +32,33 @@ def about_labels(part: FileColumn, exact: bool) -> Iterator[str]:
             f"{_at(part, guessed)} has {quoted(guessed)}. {NOT_UNICODE}. If the label is garbled, {SAVE_AS_UTF8}; "
             "that also ends this warning."
         )
+    elif absent := [label for label in part.levels_like_missing if label not in part.named]:
+        yield (
+            f"{part.rows.file}: column {quoted(part.header)} has the level {quoted(absent[0])}, which is read as a "
+            "missing value. If it is a condition, declare the column's levels, this one among them."
+        )
     elif several := unnamed_lists(part):
         yield f"{_at(part, several[0])} {several_values(several[0])} It became a level of its own."
 
 
-def about_misspelt(part: FileColumn, exact: bool) -> Iterator[str]:
-    """One label in two spellings, which splits a level, and lets `where` see only some of its rows."""
+def about_numbers(part: FileColumn) -> Iterator[str]:
+    if part.levels and part.levels.renumbers:
+        yield (
+            f"{part.rows.file}: column {quoted(part.header)} is read as its stored numbers, but they stand for other "
+            f"numbers: its labels are {listed(part.levels.order)}. For those, declare it a factor and use value()."
+        )
+
+
+def about_spelling(part: FileColumn, exact: bool) -> Iterator[str]:
+    """Those doubts that matter in the rows that `where` drops, too."""
     if pair := _spelt_twice(part.coded.present(), exact):
         first, second, cause = pair
         yield f"{_at(part, second)} has both {quoted(first)} and {quoted(second)}, as two labels. {cause}"
+    if SPACE_BAR not in part.named and part.space_bars.any():
+        yield (
+            f"{part.rows.span(int(part.space_bars.argmax()))}: column {quoted(part.header)} has presses of the space "
+            f'bar, which are read as missing. Name the label "{SPACE_BAR}", in its levels or in a `where`.'
+        )
 
 
 def unnamed_lists(part: FileColumn) -> list[str]:

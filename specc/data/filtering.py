@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from specc.arrays import Array, is_missing
 from specc.data.columns import ABSENT, UNKNOWN, FileColumn, file_headers, joined, unknown_label
-from specc.data.doubts import about_misspelt
+from specc.data.doubts import about_spelling, about_numbers
 from specc.data.spelling import loose, sorted_labels
 from specc.errors import SpeccError
 from specc.ir import Column, Dataset, Rows, Table, refs, walk
@@ -52,9 +52,10 @@ class RowFilter:
             if column.ref.type.dim:
                 converted = self._unfiltered_factor(column, columns, where, whole)
                 for part in columns if column.ref.name in read else ():
-                    self.doubts += about_misspelt(part, column.exact)
+                    self.doubts += about_spelling(part, column.exact)
             else:
                 converted = [self._without_ignored(part).numbers(column.ref.type.kind) for part in columns]
+                self.doubts += (doubt for part in columns for doubt in about_numbers(part))
             whole.columns[column.ref.name] = joined(column, converted)
         for label in walk(where):
             if isinstance(label, Label) and label.label not in whole.texts(label.dim):

@@ -18,6 +18,8 @@ def only_item(text: str) -> str | None:
     if not found:
         return None
     item = found[1].partition("(")[2].removesuffix(")") if found[1].startswith("np.") else found[1]
+    if item in ("' '", '" "'):
+        return "space"
     return item.removeprefix("u")[1:-1].replace("\\\\", "\\") if item.endswith(("'", '"')) else item
 
 

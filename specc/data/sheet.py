@@ -37,12 +37,13 @@ class Wanted:
         return [at for at, header in enumerate(headers) if self.everything or loose(header) in self.keys]
 
 
-class Levels(NamedTuple):
+class FileLevels(NamedTuple):
     """A column that SPSS, Stata or R stores with labels: each row's label, and all of them in the file's order."""
 
     cells: Cells
     order: tuple[str, ...]
     is_ordered: bool
+    renumbers: bool = False  # a label is another number than the one that it stands for
 
 
 @dataclass(frozen=True)
@@ -59,10 +60,12 @@ class Sheet:
     # What only some formats have.
     comma_file: bool = False  # some column has decimal commas, though perhaps not a wanted one
     is_unicode: bool = True
-    levels: Mapping[int, Levels] = field(default_factory=dict)
+    levels: Mapping[int, FileLevels] = field(default_factory=dict)
     sparse: bool = False  # each row names its own columns, so a file may well lack one that the others have
     extra_headers: Array | None = None  # a flag for each row: it is more of the header, and no data
     faults: Mapping[int, str] = field(default_factory=dict)  # by line, why a row is refused unless `where` drops it
+    sound: frozenset[str] = frozenset()  # loose headers of the columns that can be trusted even in such a row
+    results: Array | None = None  # the number, from 1, of the list in which each row stands
     # By loose header, the line at which each row's value was logged. Several rows may share one.
     logged_at: Mapping[str, Array] = field(default_factory=dict)
 

@@ -1,6 +1,6 @@
 """The files of one table, one below the other, with the columns that their paths give."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from specc.arrays import Array
-from specc.data.sheet import Cells, Levels, Sheet, Wanted
+from specc.data.sheet import Cells, FileLevels, Sheet, Wanted
 from specc.data.spelling import MISSING, loose, path_text, quoted, same_spelling, tidy
 from specc.errors import Span, SpeccError
 from specc.ir import Rows, SetAside
@@ -55,10 +55,12 @@ class StackedSheets:
         """Those whose encoding had to be assumed."""
         return frozenset(sheet.span.file for sheet in self.sheets if not sheet.is_unicode)
 
-    def refuse_faults(self, kept: Array) -> None:
-        """`kept` has a flag for each row."""
+    def refuse_faults(self, kept: Array, deciding: Iterable[str]) -> None:
+        """`kept` has a flag for each row. `deciding` are the headers of the columns that chose them."""
+        keys = {loose(header) for header in deciding if _from_path(self.sheets[0], header) is None}
         for sheet, start in zip(self.sheets, self.rows.starts, strict=True):
-            for line in sheet.lines[kept[start : start + len(sheet.lines)]].tolist() if sheet.faults else ():
+            used = kept[start : start + len(sheet.lines)] | (not keys <= sheet.sound)
+            for line in sheet.lines[used].tolist() if sheet.faults else ():
                 if line in sheet.faults:
                     raise SpeccError(sheet.faults[line], Span(sheet.span.file, line))
 
@@ -71,9 +73,23 @@ class StackedSheets:
                     return Span(sheet.span.file, int(lines[np.argmax(counts > 1)]))
         return None
 
-    def path_headers(self) -> list[str]:
-        """The pattern's names; without any, `file` and `folder` where they differ between the files."""
-        return list(self.sheets[0].names) or list(filter(self._tells_apart, ("file", "folder")))
+    def added_headers(self) -> list[str]:
+        """The pattern's names, or else `file` and `folder` where they differ; and `result` if a file has several."""
+        from_paths = list(self.sheets[0].names) or list(filter(self._tells_apart, ("file", "folder")))
+        has_results = any(sheet.results is not None and sheet.results[-1] > 1 for sheet in self.sheets)
+        return from_paths + ["result"] * (has_results and self._means_results("result"))
+
+    def _means_results(self, header: str) -> bool:
+        is_free = loose(header) == "result" and not self._some_have(header) and not _from_path(self.sheets[0], header)
+        return is_free and all(sheet.results is not None for sheet in self.sheets)
+
+    def _results(self) -> Cells:
+        """JATOS writes a list for each participant, which may be all that tells them apart. They are numbered on."""
+        parts, earlier = [], 0
+        for numbers in (sheet.results for sheet in self.sheets if sheet.results is not None):
+            parts.append(pa.array((numbers + earlier).astype(np.float64)))
+            earlier += int(numbers[-1])
+        return pa.chunked_array(parts)
 
     def _tells_apart(self, header: str) -> bool:
         return len({_from_path(sheet, header) for sheet in self.sheets}) > 1
@@ -86,6 +102,8 @@ class StackedSheets:
         return any(sheet.has(header) for sheet in self.sheets)
 
     def column(self, header: str) -> Cells:
+        if self._means_results(header):
+            return self._results()
         named = loose(header) == "file" and _from_path(self.sheets[0], header)
         if named and len(self.sheets) > 1 and not self._tells_apart(header):
             raise SpeccError(
@@ -95,7 +113,7 @@ class StackedSheets:
             )
         return _below_each_other([self._cells(sheet, header) for sheet in self.sheets])
 
-    def levels(self, header: str) -> Levels | None:
+    def levels(self, header: str) -> FileLevels | None:
         """Each file's numbers stand for its own labels."""
         own = [self._levels(sheet, header) for sheet in self.sheets]
         found = [each for each in own if each]
@@ -105,9 +123,15 @@ class StackedSheets:
             each.cells if each else self._cells(sheet, header) for each, sheet in zip(own, self.sheets, strict=True)
         ]
         order = dict.fromkeys(label for each in found for label in each.order)
-        return Levels(_below_each_other(parts), tuple(order), all(each.is_ordered for each in found))
+        is_ordered, renumbers = all(each.is_ordered for each in found), any(each.renumbers for each in found)
+        return FileLevels(_below_each_other(parts), tuple(order), is_ordered, renumbers)
 
-    def _levels(self, sheet: Sheet, header: str) -> Levels | None:
+    def file_without_labels(self, header: str) -> str | None:
+        """One that has bare numbers in a column that other files label."""
+        bare = (sheet for sheet in self.sheets if sheet.has(header) and not self._levels(sheet, header))
+        return next((sheet.span.file for sheet in bare if self._cells(sheet, header).type != pa.string()), None)
+
+    def _levels(self, sheet: Sheet, header: str) -> FileLevels | None:
         if not (sheet.levels and sheet.has(header)) or _from_path(sheet, header) is not None:
             return None
         return sheet.levels.get(sheet.position(header, self.wanted.headers))

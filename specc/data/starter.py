@@ -44,6 +44,11 @@ class StarterFile(NamedTuple):
     remarks: list[str]  # on the columns that are left out
     advice: list[str]  # on the format
 
+    @property
+    def has_other_rows(self) -> bool:
+        """Besides the trials."""
+        return next(iter(self.columns.values())).rows.format in ("PCIbex", "Ibex", "jsPsych", "PsychoPy")
+
 
 def read_starter_file(data: str, folder: Path) -> StarterFile:
     """For a spec that will be kept in `folder`."""
@@ -119,7 +124,7 @@ def declaration(name: str, column: FileColumn, description: Description) -> str:
 
 
 def describe(name: str, column: FileColumn) -> Description:
-    if column.levels and _is_fully_labelled(column):
+    if column.levels and (column.levels.renumbers or _is_fully_labelled(column)):
         found = as_factor(column, _MOST_LABELLED, _LONGEST_LABEL)
         return _as_scale(found, column.levels.order) if column.levels.is_ordered else found
     values, unreadable = parse_numbers(column.cells, column.comma_file)
@@ -144,7 +149,11 @@ def _as_scale(found: Description, order: Sequence[str]) -> Description:
     used = [at for at, step in enumerate(order) if step in found.levels]
     if not used:
         return found
-    steps = [step for step in order[used[0] : used[-1] + 1] if step not in MISSING and printable(step) == step]
+    steps = [
+        step
+        for step in order[used[0] : used[-1] + 1]
+        if (step in found.levels or step not in MISSING) and printable(step) == step
+    ]
     if len(steps) > _MOST_LABELLED or len(set(map(loose, steps))) < len(steps) or set(found.levels) - set(steps):
         return found
     return found._replace(kind=f"ordered({', '.join(map(spec_string, steps))})", levels=steps)
@@ -157,7 +166,7 @@ def _is_fully_labelled(column: FileColumn) -> bool:
 
 
 def as_factor(column: FileColumn, most_listed: int = _MOST_LEVELS, longest: int = 30) -> Description:
-    levels = in_order(column.coded.present(), [column])
+    levels = in_order([*column.coded.present(), *column.levels_like_missing], [column])
     missing = int((column.coded.positions(levels, exact=True) == ABSENT).sum())
     count = f"{len(levels):,} level{'s' * (len(levels) != 1)}"
     if len(set(map(loose, levels))) < len(levels):

@@ -9,14 +9,15 @@ from typing import Literal
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.columns import ABSENT, FileColumn, file_headers, infer_levels, joined, several_values
-from specc.data.doubts import about_eprime_outcome, about_labels, unnamed_lists
+from specc.data.columns import ABSENT, SPACE_BAR, FileColumn, file_headers, infer_levels, joined, several_values
+from specc.data.doubts import about_eprime_outcome, about_labels, about_numbers, unnamed_lists
 from specc.data.extra_headers import about_extra_headers, needs_real_rows, spec_masks_them
 from specc.data.filtering import Evaluate, RowFilter
 from specc.data.joined_factors import join_factors
 from specc.data.numbers import uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import Wanted
+from specc.data.spelling import quoted
 from specc.data.stack import StackedSheets
 from specc.errors import Span, SpeccError
 from specc.ir import Column, Dataset, Model, Rows, SetAside, Table, walk
@@ -103,7 +104,8 @@ class TableLoader:
             extra = np.zeros_like(extra)
         kept = ~extra if where is None else self._passing(where, extra)
         self.doubts += about_extra_headers(self.model, self.table, stack, kept)
-        stack.refuse_faults(kept)
+        deciding = self.model.columns_behind(where).values() if where is not None else ()
+        stack.refuse_faults(kept, (column.header for column in deciding if column in self.table.columns))
         rows = stack.rows.kept(np.flatnonzero(kept))
         set_aside: tuple[SetAside, ...] = ()
         if extra.any():
@@ -113,8 +115,12 @@ class TableLoader:
     def _read(self, header: str, column: Column | None = None) -> FileColumn:
         """In all rows, before `where`."""
         found = FileColumn.of(self.stack, header, self.comma_file)
-        dim = column and column.ref.type.dim
-        return replace(found, named=self._named_labels(base(dim))) if dim else found
+        if column is None or not column.ref.type.dim:
+            return found
+        named = self._named_labels(base(column.ref.type.dim))
+        if not column.optional and found.space_bars.any():
+            named |= {SPACE_BAR}
+        return replace(found, named=named)
 
     def _named_labels(self, dim: str) -> frozenset[str]:
         """By the spec, or by the fit whose new rows these are."""
@@ -131,6 +137,7 @@ class TableLoader:
         for part, values in zip(parts, converted, strict=True):
             part.check_numbers(values, kind, low, high)
             _require(column, part, np.isnan(values))
+            self.doubts += about_numbers(part)
         return converted
 
     def _is_plain_outcome(self, column: Column) -> bool:
@@ -144,6 +151,11 @@ class TableLoader:
             if part.named and (several := unnamed_lists(part)):  # `key == "f"` would count these as another key
                 part.refuse(part.coded.positions(several, exact=True) >= 0, several_values)
             self.doubts += about_labels(part, column.exact)
+            if part.file_levels and (bare := self.stack.file_without_labels(part.header)):
+                self.doubts.append(
+                    f"{bare}: column {quoted(part.header)} has no value labels here, though it has in other files, so "
+                    "its numbers are levels of their own. Label them too, or declare the numbers: factor(1, 2)."
+                )
         if dim not in labels:
             labels[dim] = infer_levels(parts, self.levels.get(dim, ()), column.exact)
         converted = [part.positions(dim, labels[dim], column.exact) for part in parts]

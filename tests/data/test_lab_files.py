@@ -1,10 +1,12 @@
 """Files as experiment software saves them. All values are invented."""
 
+import csv
 import gzip
 import json
 
 import numpy as np
 import openpyxl
+import pandas as pd
 import pytest
 
 import specc
@@ -143,6 +145,11 @@ def test_a_spec_that_names_the_brackets_keeps_them(columns, rest):
     assert read(write("d.csv", PSYCHOPY), columns, rest)["pressed"][0] == "['f']"
 
 
+def test_levels_keep_the_order_that_they_have_with_their_brackets():
+    write("d.csv", "k,y\n[],1\n['j'],1\n['f'],1\n")
+    assert specc.parse('table t from "d.csv" { k: factor }').check()["dimensions"]["k"]["levels"] == ["f", "j", "[]"]
+
+
 def test_a_fit_that_names_the_brackets_keeps_them_in_new_rows():
     assert read(write("d.csv", PSYCHOPY), PRESSED, levels={"pressed": ["['j']"]})["pressed"][0] == "['f']"
 
@@ -193,6 +200,21 @@ def test_a_pcibex_row_with_a_stray_comma_is_refused_only_if_it_is_kept():
     assert read("d.csv", columns, 'where Parameter == "Choice"')["y"] == [5, 2]
     with pytest.raises(SpeccError, match=r"d.csv:15: this row has 8 cells, but the comments above it name 7"):
         read("d.csv", columns, 'where Parameter == "Final"')
+    with pytest.raises(SpeccError, match=r"d.csv:15: this row has 8 cells"):  # its item is `c`, but is read as 5
+        read("d.csv", "item: factor?", 'where item == "b"')
+
+
+def test_a_logged_column_with_the_name_of_another():
+    write("d.csv", pcibex("# 6. Parameter.", "1700000000,aa,Scale,Choice,6,mine,NULL"))
+    with pytest.raises(SpeccError, match="two columns are called 'Parameter'"):
+        read("d.csv", "Parameter: factor")
+    found = read("d.csv", "Parameter_1: factor, Parameter_2: factor?")
+    assert found == {"Parameter_1": ["_Trial_", *["Choice"] * 3], "Parameter_2": [None, None, None, "mine"]}
+    start_and_check("d.csv")
+
+
+def test_a_formula_for_rows_of_several_kinds():
+    assert "add a `where`" in refusal("init", write("d.csv", pcibex()), "--formula", "Value ~ 1")
 
 
 def test_ibex_with_two_kinds_of_row_in_turn():
@@ -330,6 +352,24 @@ def test_jspsych_json(name, text):
 def test_participants_stay_apart_in_one_json_file():
     write("d.json", json.dumps([{"subject": name, "data": [{"rt": 1}, {"rt": 2}]} for name in "ab"]))
     assert read("d.json", "subject: factor, result: int") == {"subject": list("aabb"), "result": [1, 1, 2, 2]}
+    write("e.json", '[{"rt": 3}]')
+    assert read("*.json", "result: int") == {"result": [1, 1, 2, 2, 3]}
+    assert "result: int" in start_and_check("d.json")
+
+
+@pytest.mark.parametrize("name", ["d.csv", "d.json"])
+def test_the_space_bar_and_answers_that_are_written_as_text(name):
+    trials = pd.DataFrame({"trial_type": "t", "trial_index": 1, "time_elapsed": 1, "response": [" ", None, '{"Q0":4}']})
+    trials.to_csv(name, index=False, quoting=csv.QUOTE_ALL) if name == "d.csv" else trials.to_json(
+        name, orient="records"
+    )
+    assert read(name, 'y: int? = "response.Q0"') == {"y": [None, None, 4]}
+    assert read(name, "response: factor?", '\ngo = response == "space"') == {"response": ["space", None, '{"Q0":4}']}
+    assert read(name, "response: factor", "where index(t) == 1") == {"response": ["space"]}
+    assert read(name, "response: factor?")["response"][0] is None
+    assert "space bar" in specc.parse(f'table t from "{name}" {{ response: factor? }}').check()["warnings"][0]
+    assert 'response: factor("space", ' in start_and_check(name)
+    assert '= "response.Q0"' in start_and_check(name)
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,33 @@ def test_each_file_has_its_own_labels_and_shared_labels_stay_apart():
     assert found == ["no", "yes", "no", "other (3)", "other (1)", "other (3)"]
 
 
+def warnings_of(file, columns, rest=""):
+    return specc.parse(f'table t from "{file}" {{ {columns} }} {rest}').check()["warnings"]
+
+
+def test_labels_that_are_other_numbers_are_never_taken_for_the_stored_ones():
+    write_spss(labels={1: "2", 2: "4", 3: "6"})
+    assert read("d.sav", "agree: factor?", levels={"agree": ["1", "3"]}) == {"agree": ["6", "2", None, "6"]}
+    with pytest.raises(SpeccError, match="'3', which is not a label"):
+        read("d.sav", "agree: factor?", 'where agree != "3"')
+    assert "they stand for other numbers" in warnings_of("d.sav", "agree: int?")[0]
+    assert 'agree: ordered("2", "4", "6")' in start_and_check("d.sav")
+
+
+def test_a_level_that_is_spelt_like_a_missing_value():
+    write_spss(labels={1: "null", 3: "the"})
+    assert "the level 'null', which is read as a missing value" in warnings_of("d.sav", "agree: factor?")[0]
+    assert 'agree: ordered("null", "the")?  # 2 levels; 1 missing' in start_and_check("d.sav")
+    assert read("d.sav", 'agree: factor("null", "the")?') == {"agree": ["the", "null", None, "the"]}
+
+
+def test_one_of_several_files_lacks_the_labels():
+    write_spss("s1.sav")
+    pyreadstat.write_sav(pd.DataFrame({"agree": [1.0]}), "s2.sav")
+    assert "s2.sav: column 'agree' has no value labels here" in warnings_of("s*.sav", "agree: factor?")[0]
+    assert warnings_of("s*.sav", "agree: factor(1, 3)?") == []
+
+
 @pytest.mark.parametrize(("version", "warnings"), [(114, 1), (118, 0)])
 def test_stata(version, warnings):
     load = pd.Categorical(["é", "low", None], ["low", "é"])

@@ -12,7 +12,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from specc.data.readers.records import Records
+from specc.data.readers.records import NamedRows
 from specc.data.sheet import Sheet, Wanted, check_cell_count, tally
 from specc.data.spelling import loose
 from specc.errors import Span, SpeccError
@@ -50,7 +50,7 @@ def read_log(text: str, file: str, wanted: Wanted) -> Sheet:
     for frame in {frame for path in paths for frame in path}:
         _add_long_names(frame, log, wanted)
 
-    records = Records(file, wanted)
+    records = NamedRows(file, wanted)
     for path in paths:
         records.add(path[-1].line, {name: value for frame in path for name, value in frame.values.items()})
     named = [name for name in records.columns if loose(name) in wanted.keys]

@@ -3,13 +3,15 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from itertools import cycle
 
-from specc.data.readers.records import Records
+from specc.data.readers.records import NamedRows
 from specc.data.sheet import Sheet, Wanted, tally
+from specc.data.spelling import loose, quoted
 from specc.errors import Span, SpeccError
 from specc.ir import FreshNames
 
@@ -36,8 +38,9 @@ def looks_like_ibex(text: str) -> bool:
 
 
 def read_ibex(text: str, file: str, wanted: Wanted) -> Sheet:
-    records, names = Records(file, wanted), _Names()
-    comments, faults = [], {}
+    firsts = [header.removesuffix("_1") for header in wanted.headers]
+    records, names = NamedRows(file, replace(wanted, headers=(*wanted.headers, *firsts))), _Names()
+    comments, faults, sound = [], {}, []
     first_row = _RECEIVED.search(text[:100_000].replace("\r", "\n"))
     separator = first_row[1] if first_row else ","
     for number, line in enumerate(io.StringIO(text, newline=None), 1):
@@ -52,9 +55,21 @@ def read_ibex(text: str, file: str, wanted: Wanted) -> Sheet:
             cells = _cells(line, separator, len(headers))
             if len(cells) != len(headers):
                 faults[number] = _misfit(len(cells), len(headers))
+                sound = headers[: headers.index("Value") if "Value" in headers else len(_FIRST_SEVEN)]
             records.add(number, dict(zip(headers, cells, strict=False)))
     sheet = records.sheet("PCIbex" if "PennElementType" in records.columns else "Ibex")
-    return replace(sheet, set_aside=tally({"comment": comments}, file), faults=faults)
+    sheet = replace(sheet, headers=[_first_of_two(header, names.repeated, sheet, wanted) for header in sheet.headers])
+    set_aside = tally({"comment": comments}, file)
+    return replace(sheet, set_aside=set_aside, faults=faults, sound=frozenset(map(loose, sound)))
+
+
+def _first_of_two(header: str, repeated: set[str], sheet: Sheet, wanted: Wanted) -> str:
+    """An experiment may log a column under a name that Ibex uses too. They are then `Label_1` and `Label_2`."""
+    is_wanted = loose(header) in wanted.keys
+    if header in repeated and is_wanted:
+        raise SpeccError(f"two columns are called {quoted(header)}. Name '{header}_1' or '{header}_2'.", sheet.span)
+    is_asked_so = loose(f"{header}_1") in wanted.keys and not is_wanted  # the other files may have two
+    return f"{header}_1" if (header in repeated or is_asked_so) and not sheet.has(f"{header}_1") else header
 
 
 class _Names:
@@ -63,6 +78,7 @@ class _Names:
     def __init__(self) -> None:
         self.kinds: list[dict[int, str]] = [{}]
         self.last = 0
+        self.repeated: set[str] = set()
         self.turns: Iterator[list[str]] | None = None
 
     def read_comment(self, line: str) -> None:
@@ -92,7 +108,9 @@ class _Names:
         width = min(ends) if ends and len(self.kinds) == 1 else len(kind)
         if any(at not in kind for at in range(1, width + 1)):
             return []
-        return list(map(FreshNames(()), (kind[at] for at in range(1, width + 1))))
+        names = [kind[at] for at in range(1, width + 1)]
+        self.repeated |= {name for name, uses in Counter(names).items() if uses > 1}
+        return list(map(FreshNames(()), names))
 
 
 def _cells(line: str, separator: str, width: int) -> list[str]:
@@ -108,4 +126,5 @@ def _cells(line: str, separator: str, width: int) -> list[str]:
 
 def _misfit(count: int, width: int) -> str:
     cure = "Write %2C for a comma inside a value" if count > width else "Complete the row"
-    return f"this row has {count} cells, but the comments above it name {width}. {cure}, or drop it with `where`."
+    drop = "or drop it with a `where` on its first columns alone, such as the controller or Parameter"
+    return f"this row has {count} cells, but the comments above it name {width}. {cure}, {drop}."

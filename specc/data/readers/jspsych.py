@@ -6,12 +6,14 @@ The trials may stand in a list, in several lists (JATOS writes one for each part
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow.compute as pc
 
-from specc.data.readers.records import Records, Value
+from specc.data.readers.records import NamedRows, Value
 from specc.data.sheet import Sheet, Wanted
 from specc.data.spelling import listed, quoted
 from specc.errors import Span, SpeccError
@@ -28,7 +30,7 @@ def looks_like_json(text: str) -> bool:
 
 
 def read_json(text: str, file: str, wanted: Wanted) -> Sheet:
-    records, scanner = Records(file, wanted), _Scanner(text, file)
+    records, scanner = NamedRows(file, wanted), _Scanner(text, file)
     list_of_trial = []
     try:
         for line, trial in scanner.trials():
@@ -42,10 +44,8 @@ def read_json(text: str, file: str, wanted: Wanted) -> Sheet:
         raise SpeccError("this JSON is nested too deeply, or has an endless number.", scanner.span()) from None
     if not records.lines:
         raise SpeccError(f"there are no trials. {_SHAPE}", Span(file))
-    numbers = {each: float(number) for number, each in enumerate(dict.fromkeys(list_of_trial), 1)}
-    if len(numbers) > 1 and "result" not in records.columns:  # which may be all that tells participants apart
-        records.columns["result"] = [numbers[each] for each in list_of_trial]
     sheet = records.sheet("jsPsych" if "trial_type" in records.columns else "JSON")
+    sheet = replace(sheet, results=np.unique(list_of_trial, return_inverse=True)[1] + 1)
     if len(set(records.lines)) < len(records.lines):  # trials that share a line are told apart by their numbers
         return replace(sheet, lines=np.arange(1, len(records.lines) + 1))
     return sheet
@@ -126,12 +126,41 @@ def _flat(trial: dict[str, Any], place: Span, prefix: str = "", depth: int = 1) 
     for key, value in trial.items():
         header = prefix + _whole_letters(key)
         cells = {header: _cell(value)}
+        value = _as_object(value)
         if isinstance(value, dict) and depth < _DEEPEST:
             cells |= _flat(value, place, f"{header}.", depth + 1)
         if twice := row.keys() & cells:
             raise SpeccError(f"two values would be headed {quoted(min(twice))}. Rename one of them.", place)
         row |= cells
     return row
+
+
+def _as_object(value: Any) -> Any:
+    """In a CSV file, and before jsPsych 7 also in JSON, a survey's answers are an object written as text."""
+    if isinstance(value, str) and value.startswith('{"'):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value
+
+
+def with_objects_of(wanted: Wanted) -> Wanted:
+    """For `response.Q0`, a CSV file's column `response` must be read."""
+    return replace(wanted, headers=(*wanted.headers, *(header.partition(".")[0] for header in wanted.headers)))
+
+
+def with_answers(sheet: Sheet, wanted: Wanted) -> Sheet:
+    """A CSV file gets the columns that the same trials would have in JSON."""
+    texts = {sheet.headers[at]: cells for at, cells in sheet.columns.items()}
+    surveys = {
+        header: cells.to_pylist() for header, cells in texts.items() if pc.any(pc.starts_with(cells, '{"')).as_py()
+    }
+    parts = NamedRows(sheet.span.file, wanted)
+    for row, line in enumerate(sheet.lines.tolist() if surveys else ()):
+        found = _flat({header: cells[row] for header, cells in surveys.items()}, Span(sheet.span.file, line))
+        parts.add(line, {header: value for header, value in found.items() if not sheet.has(header)})
+    more = parts.sheet(sheet.format)
+    columns = {len(sheet.headers) + at: cells for at, cells in more.columns.items()}
+    return replace(sheet, headers=[*sheet.headers, *more.headers], columns=sheet.columns | columns)
 
 
 def _cell(value: Any) -> Value:

@@ -15,7 +15,7 @@ from rdata.parser import RObjectType as Kind
 
 from specc import limits
 from specc.data.readers.decoding import decode
-from specc.data.readers.labelled import Variable, labelled_sheet
+from specc.data.readers.labelled import StoredColumn, labelled_sheet
 from specc.data.readers.records import Value
 from specc.data.sheet import Sheet, Wanted, check_cell_count
 from specc.data.spelling import listed, loose, quoted, tidy
@@ -34,9 +34,9 @@ def read_r(content: bytes, file: str, wanted: Wanted) -> Sheet:
             return _Reader(file, saved.extra.encoding).sheet(saved.object, wanted)
     except SpeccError:
         raise
-    except Exception as problem:  # the library has no error type of its own for a damaged file
-        cause = f" ({problem})" if isinstance(problem, NotImplementedError) else ""
-        raise SpeccError(f"this cannot be read as a file of R{cause}. {_CURE}", Span(file)) from None
+    except Exception:  # the library has no error type of its own for a damaged file
+        cause = "it is damaged, or holds something that only R can read, such as a fitted model"
+        raise SpeccError(f"this cannot be read as a file of R: {cause}. {_CURE}", Span(file)) from None
 
 
 class _Shorthands:
@@ -104,21 +104,21 @@ class _Reader:
             raise SpeccError(f"this holds no data frame{held}. {_CURE}", Span(self.file))
         return objects[frames[0]]
 
-    def _variable(self, column: RObject) -> Variable:
+    def _variable(self, column: RObject) -> StoredColumn:
         about, classes = self._attributes(column), self._classes(column)
         if "integer64" in classes:  # their bits are stored as doubles
             numbers = np.asarray(column.value).view(np.int64).tolist()
-            return Variable([None if number == -(2**63) else str(number) for number in numbers])
+            return StoredColumn([None if number == -(2**63) else str(number) for number in numbers])
         values = self._values(column)
         if "factor" in classes:
             levels = [None if level is None else tidy(str(level)) for level in self._values(about["levels"])]
             labels: dict[Value, str] = {level: str(level) for level in levels if level is not None}
             by_code: dict[Value, Value] = {None: None, **dict(enumerate(levels, 1))}
-            return Variable([by_code[code] for code in values], labels, "ordered" in classes)
+            return StoredColumn([by_code[code] for code in values], labels, "ordered" in classes)
         if "Date" in classes and column.info.type is not Kind.STR:
             days = np.array(values, float).astype("datetime64[D]").astype(str).tolist()
-            return Variable([None if day == "NaT" else day for day in days])
-        return Variable(self._without_declared_missing(values, about), self._value_labels(about))
+            return StoredColumn([None if day == "NaT" else day for day in days])
+        return StoredColumn(self._without_declared_missing(values, about), self._value_labels(about))
 
     def _value_labels(self, about: dict[str, RObject]) -> dict[Value, str]:
         """As haven and foreign keep those of SPSS and Stata."""

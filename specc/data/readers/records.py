@@ -31,7 +31,7 @@ class CellMaker:
         return pa.chunked_array([to_texts(texts)])
 
 
-class Records:
+class NamedRows:
     """Gathers the wanted columns. A row that lacks one has an empty cell there."""
 
     def __init__(self, file: str, wanted: Wanted) -> None:

@@ -10,7 +10,7 @@ from specc import limits
 from specc.data.readers.decoding import decode
 from specc.data.readers.eprime import looks_like_a_log, read_log
 from specc.data.readers.ibex import looks_like_ibex, read_ibex
-from specc.data.readers.jspsych import JSON_ENDINGS, looks_like_json, read_json
+from specc.data.readers.jspsych import JSON_ENDINGS, looks_like_json, read_json, with_answers, with_objects_of
 from specc.data.readers.packed import PACKED_ENDINGS, unpacked
 from specc.data.readers.paths import Match, find_files
 from specc.data.readers.text import read_text
@@ -91,9 +91,15 @@ def _read_as_text(content: bytes, ending: str, file: str, wanted: Wanted) -> She
         reader = read_log
     elif looks_like_ibex(text):
         reader = read_ibex
+    elif "trial_type" in text[:10_000] and "time_elapsed" in text[:10_000]:
+        reader = _read_jspsych_csv
     else:
         reader = read_text
     return replace(reader(text, file, wanted), is_unicode=is_unicode)
+
+
+def _read_jspsych_csv(text: str, file: str, wanted: Wanted) -> Sheet:
+    return with_answers(read_text(text, file, with_objects_of(wanted)), wanted)
 
 
 def _content(path: Path) -> bytes:

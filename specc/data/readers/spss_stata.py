@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from specc import limits
-from specc.data.readers.labelled import Variable, in_order_of_values, labelled_sheet
+from specc.data.readers.labelled import StoredColumn, in_order_of_values, labelled_sheet
 from specc.data.sheet import Sheet, Wanted
 from specc.errors import Span, SpeccError
 
@@ -54,6 +54,6 @@ def _run_script(program: str, content: bytes, wanted: Wanted) -> dict[str, Any]:
         return {"error": "it seems to be damaged"}
 
 
-def _variable(values: list[Any], labels: list[Any], is_ordered: bool) -> Variable:
+def _variable(values: list[Any], labels: list[Any], is_ordered: bool) -> StoredColumn:
     names = dict(labels)
-    return Variable(values, {value: names[value] for value in in_order_of_values(names)}, is_ordered)
+    return StoredColumn(values, {value: names[value] for value in in_order_of_values(names)}, is_ordered)

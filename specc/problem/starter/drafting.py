@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.starter import ROWS, Description, read_starter_file
+from specc.data.starter import ROWS, Description, StarterFile, read_starter_file
 from specc.errors import Span, SpeccError
 from specc.frontend import PRIOR_CLASSES, LoneFormula, parse_spec, read_formula
 from specc.ir import FreshNames
@@ -28,6 +28,16 @@ _ON_PRIORS = (
 def formula_spec(data: str, text: str, family: str | None, folder: Path) -> str:
     """The text of a spec that will be kept in `folder`."""
     file = read_starter_file(data, folder)
+    try:
+        return _draft(file, data, text, family, folder)
+    except SpeccError as problem:
+        if not file.has_other_rows or problem.span is None or problem.span.text:
+            raise
+        advice = "The file may have rows that are no trials: run 'specc init' without --formula, and add a `where`."
+        raise SpeccError(f"{problem.message} {advice}", problem.span) from None
+
+
+def _draft(file: StarterFile, data: str, text: str, family: str | None, folder: Path) -> str:
     text, factors = in_spec_names(text, file)
     formula = read_formula(text)
     family = None if family is None else known_family(family)
