@@ -38,7 +38,11 @@ def git_url(source):
 @pytest.mark.parametrize("package", [wheel, git_url])
 def test_fit_runs_outside_the_checkout(package, tmp_path):
     source, environment = tmp_path / "source", tmp_path / "environment"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".git", ".venv*", ".*_cache", "__pycache__", "tests"))
+    shutil.copytree(
+        ROOT,
+        source,
+        ignore=shutil.ignore_patterns(".git", ".venv*", ".*_cache", "__pycache__", "tests", "node_modules"),
+    )
     venv.create(environment, symlinks=os.name != "nt")
     folders = sysconfig.get_paths("venv", {"base": environment})
     python, specc = shutil.which("python", path=folders["scripts"]), Path(folders["scripts"], "specc")
