@@ -84,7 +84,9 @@ def test_one_file_for_each_participant(tmp_path):
     spec = 'table row from "s*.csv" { file: factor, y: int } where y > 1'
     _, dataset = load(spec, tmp_path)
     assert [dataset.texts("file")[at] for at in dataset.columns["file"]] == ["s2", "s10"]
-    assert [str(dataset.rows["row"].span(at)) for at in (0, 1)] == [f"{tmp_path}/s2.csv:3", f"{tmp_path}/s10.csv:2"]
+    assert [str(dataset.rows["row"].span(at)) for at in (0, 1)] == [
+        str(tmp_path / x) for x in ("s2.csv:3", "s10.csv:2")
+    ]
 
 
 @quick
