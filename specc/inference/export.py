@@ -136,9 +136,9 @@ class _Target:
         folder = Path(glob.escape(str(problem.spec.folder.resolve())))
         declared = (folder / expanded(table.path) for table in problem.model.tables.values() if table.path)
         given = (Path(rows.file) for rows in problem.dataset.rows.values())
-        written = [str(pattern.resolve()) for pattern in (*declared, *given)]
+        written = [pattern.resolve().as_posix() for pattern in (*declared, *given)]
         patterns = [*written, *map(without_names, written)]
-        return any(fnmatch(str(file), p.replace("**/", "*")) if "**" in p else file.match(p) for p in patterns)
+        return any(fnmatch(file.as_posix(), p.replace("**/", "*")) if "**" in p else file.match(p) for p in patterns)
 
     def write(self, texts: dict[str, str]) -> None:
         files = {name: text.encode() for name, text in texts.items()}

@@ -46,7 +46,7 @@ class Rows:
         """The files, without the folders that they share."""
         paths = [Path(file).absolute() for file in self.files]
         shared = os.path.commonpath([path.parent for path in paths])
-        return tuple(os.fsencode(path.relative_to(shared)).decode(errors="replace") for path in paths)
+        return tuple(os.fsencode(path.relative_to(shared).as_posix()).decode(errors="replace") for path in paths)
 
     def kept(self, rows: Array) -> Rows:
         starts = tuple(rows.searchsorted(self.starts).tolist())

@@ -258,7 +258,7 @@ def test_the_readme_names_each_file_and_keeps_text_as_text(tmp_path):
     text = (tmp_path / "out/README.md").read_text("utf-8")
     assert r"> A \*study\* of \<b\>lists\</b\>." in text
     assert "`where` has been applied to `trial`" in text
-    assert all(f"`{path.name}`" in text for path in (tmp_path / "out").glob("[a-z]*.*"))
+    assert all(f"`{path.name}`" in text for path in (tmp_path / "out").glob("[a-z]*.*") if path.name != "README.md")
 
 
 @pytest.mark.parametrize(

@@ -117,10 +117,12 @@ observe y ~ Normal(theta, se)"""
 def test_the_unit_and_the_offset_of_the_data_do_not_matter(unit, offset):
     y, se = np.array([[28, 8, -3, 7, -1, 1, 18, 12], [15, 10, 16, 11, 9, 11, 10, 18]])
     data = {"school": pd.DataFrame({"y": offset + unit * y, "se": unit * se})}
-    fit = specc.parse(SCHOOLS.format(offset=offset, scale=5 * unit)).fit(data=data, seed=1)
+    model = specc.parse(SCHOOLS.format(offset=offset, scale=5 * unit))
+    fit, *others = (model.fit(data=data, seed=seed) for seed in (1, 2, 3))
     assert fit.divergences <= 10
     assert fit.summary()["ess_bulk"].min() > 800
-    assert fit.tree.sample_stats["n_steps"].mean() < 12
+    # One run in six takes 12 steps where the rest take 8, and a system's rounding decides which.
+    assert np.mean([each.tree.sample_stats["n_steps"] for each in (fit, *others)]) < 12
 
 
 @pytest.mark.published

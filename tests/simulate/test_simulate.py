@@ -39,7 +39,7 @@ def test_a_design_without_outcomes_gives_data_that_the_spec_reads_back(folder):
     table = pd.read_csv("out.csv")
     assert list(table) == ["x", "RT"]
     assert table.x.tolist() == X.tolist()
-    assert stats.kstest(np.log(table.RT) - 2 * X, "norm", (0, 0.5)).pvalue > 0.01
+    assert stats.kstest(np.log(table.RT) - 2 * X, stats.norm(0, 0.5).cdf).pvalue > 0.01
     assert command("check", "line.cog", "--data", "trial=out.csv").code == 0
 
 
