@@ -18,7 +18,7 @@ def expecting(kind, backends):
     for case in (case for case in CASES if kind in case):
         for backend in case.get("backends", backends):
             slow = backend in ("pymc", "numpyro") or case["name"].startswith("posteriordb")
-            marks = [pytest.mark.slow] * slow + [pytest.mark.published] * ("model" in case)
+            marks = [pytest.mark.slow] * slow + [pytest.mark.published, pytest.mark.posix] * ("model" in case)
             yield pytest.param(case, backend, id=f"{case['name']}-{backend}", marks=marks)
 
 
