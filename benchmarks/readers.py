@@ -66,6 +66,13 @@ def _eprime_export(trials: pd.DataFrame, path: Path) -> None:
     path.write_bytes("\r".join([*flags, table.to_csv(sep="\t", index=False, lineterminator="\r")]).encode())
 
 
+def _jspsych_csv(trials: pd.DataFrame, path: Path) -> None:
+    answers = [json.dumps({"Q0": row % 7}) if row % 50 == 0 else " " for row in trials.index]
+    trials.assign(trial_type="survey", trial_index=trials.index, time_elapsed=1, response=answers).to_csv(
+        path, index=False
+    )
+
+
 def _spss(trials: pd.DataFrame, path: Path) -> None:
     import pyreadstat
 
@@ -86,6 +93,7 @@ WRITERS: dict[str, Callable[[pd.DataFrame, Path], object]] = {
     "ibex.csv": _ibex,
     "eprime_log.txt": _eprime_log,
     "eprime_export.txt": _eprime_export,
+    "jspsych.csv": _jspsych_csv,
     "jspsych.json": lambda trials, path: trials.to_json(path, orient="records", indent=1),
     "jspsych.jsonl": lambda trials, path: trials.to_json(path, orient="records", lines=True),
     "spss.sav": _spss,

@@ -4,9 +4,9 @@ import re
 
 from specc.data.spelling import NUMBER
 
-_ITEM = (
-    rf"""(?:np\.\w+\()?(?:{NUMBER}|None|True|False|nan|true|false|null|u?'(?:[^'\\]|\\\\)*'|"(?:[^"\\]|\\\\)*")\)?"""
-)
+_TEXT = "|".join(rf"u?{quote}(?:[^{quote}\\]|\\\\)*{quote}" for quote in "'\"")
+# Atomic, or a long list that fails at its end would be tried again in every way that its digits can be divided.
+_ITEM = rf"(?>(?:np\.\w+\()?(?:{NUMBER}|None|True|False|nan|true|false|null|{_TEXT})\)?)"
 _ONE = re.compile(rf"\[\s*({_ITEM})\s*\]")
 _SEVERAL = re.compile(rf"\[\s*{_ITEM}(?:\s*,\s*{_ITEM}|\s+{_ITEM})+\s*\]")
 _LONGEST = 10_000  # letters; a mouse's path is no list of key presses

@@ -129,6 +129,11 @@ def test_only_a_list_of_one_plain_value_loses_its_brackets(cell, label):
     assert read("d.csv", "g: factor") == {"g": [label]}
 
 
+def test_a_long_list_that_never_ends_is_a_label():
+    text = "[" + "1234, " * 200
+    assert read(write("d.csv", f'g,y\n[1],1\n"{text}",2\n'), "g: factor", '\nx = g == "1"')["g"] == ["1", text.strip()]
+
+
 def test_a_number_in_a_list_has_a_decimal_point_among_decimal_commas():
     assert read(write("d.csv", "x;y\n0,5;[1.234]\n"), "x: real, y: real") == {"x": [0.5], "y": [1.234]}
 

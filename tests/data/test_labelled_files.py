@@ -101,6 +101,12 @@ def test_stata(version, warnings):
     assert len(specc.parse('table t from "d.dta" { load: factor? }').check()["warnings"]) == warnings
 
 
+def test_a_name_with_a_stray_space():
+    pd.DataFrame({"rt_": [0.5]}).to_stata("d.dta", write_index=False)
+    Path("d.dta").write_bytes(Path("d.dta").read_bytes().replace(b"rt_", b" rt"))
+    assert read("d.dta", 'x: real? = "rt"') == {"x": [0.5]}
+
+
 def test_compressed_rows_count_unpacked(monkeypatch):
     pyreadstat.write_sav(pd.DataFrame({"y": [0.0] * 5000}), "d.zsav", compress=True)
     monkeypatch.setattr(limits, "DATA_BYTES", 10_000)

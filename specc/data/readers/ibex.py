@@ -99,7 +99,7 @@ class _Names:
         self.turns = None
 
     def of_next_row(self) -> list[str]:
-        self.turns = self.turns or cycle([self._headers(kind) for kind in self.kinds] or [[]])
+        self.turns = self.turns or cycle(map(self._headers, self.kinds or [{}]))
         return next(self.turns)
 
     def _headers(self, kind: dict[int, str]) -> list[str]:

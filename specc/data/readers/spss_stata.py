@@ -35,6 +35,8 @@ def _read(program: str, content: bytes, file: str, wanted: Wanted) -> Sheet:
         size = f"{limits.DATA_BYTES:,} bytes or {limits.ARRAY_CELLS:,} cells"
         raise SpeccError(f"the file unpacks to more than {size}, the limit", Span(file))
     headers, columns = found["headers"], found["columns"]
+    if any(headers[at] not in columns for at in wanted.positions(headers)):  # the script matches names less leniently
+        return _read(program, content, file, replace(wanted, everything=True))
     variables = {at: _variable(**columns[header]) for at, header in enumerate(headers) if header in columns}
     return labelled_sheet(headers, variables, found["rows"], file, program)
 
