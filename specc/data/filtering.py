@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from specc.arrays import Array, is_missing
 from specc.data.columns import ABSENT, UNKNOWN, FileColumn, file_headers, joined, unknown_label
-from specc.data.doubts import about_spelling, about_numbers
+from specc.data.doubts import about_numbers, about_spelling
 from specc.data.spelling import loose, sorted_labels
 from specc.errors import SpeccError
 from specc.ir import Column, Dataset, Rows, Table, refs, walk
