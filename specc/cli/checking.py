@@ -10,6 +10,7 @@ import specc
 from specc.cli import flags
 from specc.cli.application import command
 from specc.cli.output import Result, finish, print_table, working
+from specc.cli.watch import watching_a_fit
 
 
 @command
@@ -42,7 +43,7 @@ def verify(
     as_json: flags.Json = False,
 ) -> None:
     """Compare each backend's density, gradient and support with the reference."""
-    with working() as warnings:
+    with working() as warnings, watching_a_fit(0, 0):
         result = specc.load(spec).verify(backend, engine=engine, posterior=posterior, **inputs)
     finish(as_json, result, partial(_print_verdicts, posterior=posterior), warnings, ok=result["ok"])
 

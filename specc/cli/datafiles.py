@@ -61,18 +61,18 @@ def init(
             "bernoulli, poisson, negative_binomial or ordinal. Without it, normal, or bernoulli for two values.",
         ),
     ] = None,
+    where: Annotated[
+        str | None, typer.Option(metavar="CONDITION", help="Keep only these rows, such as \"task == 'test'\".")
+    ] = None,
     as_json: flags.Json = False,
 ) -> None:
     """Write a starter spec for a data file: its columns, and with --formula a whole model."""
-    from specc.data.starter import starter_spec, write_starter
+    from specc.data.starter import write_starter
+    from specc.problem.starter import first_spec
 
-    text_for = partial(starter_spec, data)
-    if formula is not None:
-        from specc.problem.starter import formula_spec
-
-        text_for = partial(formula_spec, data, formula, family)
-    elif family is not None:
+    if formula is None and family is not None:
         raise SpeccError("--family goes with a --formula, such as 'rt ~ load + (1 | subject)'.")
+    text_for = partial(first_spec, data, formula, family, where)
     if output is None:
         result = {"spec": text_for(Path())}
     else:

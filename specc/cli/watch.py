@@ -35,8 +35,9 @@ class Watch(logging.Handler):
     def write_lines(self, finished: Event) -> None:
         began, pause = monotonic(), _FIRST_LINE
         while not finished.wait(pause):
-            count = f"{sum(self.done):,} of {len(self.done) * self.iterations:,} iterations"
-            print(f"After {monotonic() - began:.0f} s: {self.phase} ({count}).", file=sys.stderr, flush=True)
+            done, total = sum(self.done), len(self.done) * self.iterations
+            count = f" ({done:,} of {total:,} iterations)" if done < total else ""
+            print(f"After {monotonic() - began:.0f} s: {self.phase}{count}.", file=sys.stderr, flush=True)
             pause = min(2 * pause, _LONGEST_SILENCE)
 
 

@@ -13,7 +13,7 @@ from specc.data.sheet import Sheet
 from specc.data.spelling import MISSING, loose
 from specc.data.table import TableLoader
 from specc.errors import Span, SpeccError
-from specc.ir import Dataset, Model, Rows
+from specc.ir import Dataset, Model
 
 
 def other_columns(
@@ -31,17 +31,11 @@ def other_columns(
     whole = read_source(source, replace(loader.stack.wanted, everything=True), name=table)
     declared = whole.wanted.keys | {loose(column.header) for column in model.tables[table].columns}
     headers = dict.fromkeys(x for sheet in whole.sheets for x in sheet.headers if x and loose(x) not in declared)
-    kept = np.searchsorted(_places(whole.rows), _places(again.rows[table]))
+    kept = np.searchsorted(whole.rows.places, again.rows[table].places)
     found = {x: np.concatenate([_texts(sheet, x, loader.comma_file) for sheet in whole.sheets])[kept] for x in headers}
     for name in (name for name in whole.sheets[0].names if loose(name) not in declared):
         found[name] = np.array(whole.column(name).to_pylist(), object)[kept]
     return found, [Path(file) for file in whole.rows.files]
-
-
-def _places(rows: Rows) -> Array:
-    """A number for each row that rises with its file, and then with its line."""
-    files = np.searchsorted(rows.starts, np.arange(len(rows.lines)), side="right")
-    return np.asarray(files * 2**32 + rows.lines)
 
 
 def _texts(sheet: Sheet, header: str, comma_file: bool) -> Array:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,15 +25,21 @@ _MOST_COLUMNS = 300  # keeps the spec far below its size limit
 _GROUP_WORDS = {"id", "idx", "subj", "subjid", "subject", "participant", "item", "group", "cond", "condition"}
 ROWS = "row"
 NEARLY_NUMBERS = "would be numbers but for cells like"
-# What a newcomer to each format would not expect.
-_ADVICE = {
-    "PCIbex": 'Each row is one event. Keep those of one kind, as with: } where Parameter == "Choice"',
-    "Ibex": 'Rows of all controllers are here. Keep one kind, as with: } where Controller_name == "Question"',
-    "jsPsych": 'Instructions and fixations are rows too. Keep the trials, as with: } where task == "response"',
-    "PsychoPy": "Instructions and practice may be rows too. Keep the trials, as with: } where not missing(key_rt)",
-    "Qualtrics": "Previews and unfinished responses are rows too. Drop them, as with: } where Finished",
-    **dict.fromkeys(["E-Prime log", "E-Prime export"], "E-Prime gives a trial without a response the time 0."),
+# Formats with rows that are no trials, and a `where` that might keep the trials.
+_OTHER_ROWS = {
+    "PCIbex": ("Each row is one event", "Parameter == 'Choice'"),
+    "Ibex": ("Each controller has its rows", "Controller_name == 'Question'"),
+    "jsPsych": ("Instructions and fixations are rows too", "task == 'response'"),
+    "PsychoPy": ("Instructions and practice may be rows too", "not missing(key_rt)"),
+    "Qualtrics": ("Previews and unfinished responses are rows too", "Finished"),
 }
+
+
+class Description(NamedTuple):
+    kind: str  # the type, as a spec writes it
+    missing: int
+    remark: str
+    levels: Sequence[str] = ()  # if they are listed
 
 
 class StarterFile(NamedTuple):
@@ -42,12 +48,21 @@ class StarterFile(NamedTuple):
     heading: str  # `table row from "…"`
     columns: dict[str, FileColumn]
     remarks: list[str]  # on the columns that are left out
-    advice: list[str]  # on the format
+    cautions: list[str]  # on how it is read
+    where: str = ""  # `columns` have only the rows that pass it
+    deciding: Mapping[str, Description] = {}  # the columns that it reads, as they are in all rows
 
     @property
-    def has_other_rows(self) -> bool:
-        """Besides the trials."""
-        return next(iter(self.columns.values())).rows.format in ("PCIbex", "Ibex", "jsPsych", "PsychoPy")
+    def other_rows(self) -> str:
+        """A sentence or two, if the file may have rows that are no trials."""
+        found = _OTHER_ROWS.get(next(iter(self.columns.values())).rows.format)
+        if self.where or not found:
+            return ""
+        return f'{found[0]}. To keep only some, give init an option like --where "{found[1]}"'
+
+    @property
+    def advice(self) -> list[str]:
+        return [*self.cautions, *[f"# {self.other_rows}"] * bool(self.other_rows)]
 
 
 def read_starter_file(data: str, folder: Path) -> StarterFile:
@@ -75,8 +90,8 @@ def read_starter_file(data: str, folder: Path) -> StarterFile:
 
 
 def _about_files(data: str, columns: list[FileColumn]) -> Iterator[str]:
-    if advice := _ADVICE.get(columns[0].rows.format):
-        yield f"# {advice}"
+    if "E-Prime" in columns[0].rows.format:
+        yield "# E-Prime gives a trial without a response the time 0."
     if "sub-*" in data and "{" not in data:
         yield "# Write sub-{subject} for sub-* in the pattern, and the column 'subject' says whose each row is."
     texts = (text for column in columns for text in (column.header, *column.coded.labels))
@@ -84,20 +99,18 @@ def _about_files(data: str, columns: list[FileColumn]) -> Iterator[str]:
         yield f"# {NOT_UNICODE}. Check that no label is garbled."
 
 
-def starter_spec(data: str, folder: Path = Path()) -> str:
-    """The text of a spec that will be kept in `folder`."""
-    file = read_starter_file(data, folder)
-    declared = list(file.columns.items())[:_MOST_COLUMNS]
+def starter_spec(file: StarterFile) -> str:
+    declared = [each for at, each in enumerate(file.columns.items()) if at < _MOST_COLUMNS or each[0] in file.deciding]
     lines = [
         f"{file.heading} {{",
-        *(declaration(name, column, describe(name, column)) for name, column in declared),
-        "}",
+        *(declaration(name, column, file.deciding.get(name) or describe(name, column)) for name, column in declared),
+        f"}} where {file.where}" if file.where else "}",
     ]
     count = len(declared[0][1].rows.lines)
     opening = f"# {count:,} row{'s' * (count != 1)}. Check the types, and delete the columns that you do not need."
     closing = ["# Priors and a likelihood go here, such as:", "# mu ~ Normal(0, 10)", "# sigma ~ HalfNormal(10)"]
     closing.append("# observe outcome ~ Normal(mu, sigma)")
-    return format_spec("\n".join([opening, *lines, *file.remarks, *file.advice, "", *closing, ""]), data)
+    return format_spec("\n".join([opening, *lines, *file.remarks, *file.advice, "", *closing, ""]), "the new spec")
 
 
 def write_starter(path: Path, text_for: Callable[[Path], str]) -> None:
@@ -107,13 +120,6 @@ def write_starter(path: Path, text_for: Callable[[Path], str]) -> None:
     text = text_for(path.parent)
     with replacing(path) as scratch:
         scratch.write_text(text, "utf-8")
-
-
-class Description(NamedTuple):
-    kind: str  # the type, as a spec writes it
-    missing: int
-    remark: str
-    levels: Sequence[str] = ()  # if they are listed
 
 
 def declaration(name: str, column: FileColumn, description: Description) -> str:

@@ -48,6 +48,13 @@ class Rows:
         shared = os.path.commonpath([path.parent for path in paths])
         return tuple(os.fsencode(path.relative_to(shared).as_posix()).decode(errors="replace") for path in paths)
 
+    @property
+    def places(self) -> Array:
+        """A number for each row that rises with its file, and then with its line."""
+        import numpy as np  # compiling a spec needs none
+
+        return np.searchsorted(self.starts, np.arange(len(self.lines)), side="right") * 2**32 + self.lines
+
     def kept(self, rows: Array) -> Rows:
         starts = tuple(rows.searchsorted(self.starts).tolist())
         return replace(self, lines=self.lines[rows], dropped=len(self.lines) - len(rows), starts=starts)

@@ -13,6 +13,7 @@ from specc.inference import Executable, cores_for, plan_for, sample
 from specc.inference.agreement import TOLERANCE, cell_tolerance
 from specc.ir import Define, Observe, Prior, Recur
 from specc.lower import Plan
+from specc.phases import announce
 from specc.plugins import ONE_FIT, Backend, Sampling, backend_names, find_backend
 from specc.problem import Problem
 from specc.seeds import seed_or_new, stream
@@ -108,6 +109,7 @@ class _Trial:
         verdicts, executables = {}, {}
         slopes: dict[str, Slopes] = {}
         for name, backend in backends.items():
+            announce(f"checking {name}")
             verdict = verdicts[name] = Verdict(self.engine if self.engine in backend.engines else backend.engines[0])
             try:
                 compiled = compile_model(problem.model, backend, optimize=self.optimize, plan=plan)

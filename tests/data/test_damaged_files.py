@@ -11,10 +11,8 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-import specc
-from specc.data.starter import starter_spec
 from specc.errors import SpeccError
-from support.tables import read
+from support.tables import read, start_and_check
 
 SCRIPT = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "readers.py"))
 TRIALS = SCRIPT["simulated_trials"](6, 1)
@@ -50,7 +48,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
         with contextlib.suppress(SpeccError):
             read(path.as_posix(), COLUMNS)
         with contextlib.suppress(SpeccError):
-            specc.parse(starter_spec(str(path))).check()
+            start_and_check(str(path))
 
 
 def test_a_file_that_crashes_the_library_is_refused(tmp_path):

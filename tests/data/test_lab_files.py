@@ -3,11 +3,13 @@
 import csv
 import gzip
 import json
+from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
+from scipy import stats
 
 import specc
 from specc import limits
@@ -219,7 +221,28 @@ def test_a_logged_column_with_the_name_of_another():
 
 
 def test_a_formula_for_rows_of_several_kinds():
-    assert "add a `where`" in refusal("init", write("d.csv", pcibex()), "--formula", "Value ~ 1")
+    ratings = [f"1700000000,aa,Scale,Choice,{y},{item},NULL" for y, item in ((1, "a"), (3, "b"), (4, "NULL"))]
+    asked = "init", write("d.csv", pcibex(*ratings)), "--formula", "Value ~ item", "--family", "ordinal"
+    assert "'Start' among its numbers" in refusal(*asked)
+    assert "--where \"Parameter == 'Choice'\"" in refusal(*asked)
+    text = command(*asked, "--where", "Parameter == 'Choice'").out
+    assert 'Value: ordered("1", "2", "3", "4", "5")' in text
+    assert specc.parse(text).check()["tables"]["row"]["rows"] == 4
+    text = command(*asked[:2], "--where", 'Parameter == "Choice" # a note').out
+    assert "Value: int  # 1 to 5" in text
+    assert specc.parse(text).check()["tables"]["row"]["rows"] == 5
+    assert "names none of the columns" in refusal(*asked, "--where", "kind == 1")
+
+
+def test_pcibex_response_times_by_the_manuals_recipe():
+    names = ["Results reception time", "PennElementType", "Parameter", "Value", "EventTime", "Comments"]
+    events = ["_Trial_,Start,1000", "Choice,4,1650", "_Trial_,Start,2000", "Choice,NA,Never", "_Trial_,Start,3000"]
+    rows = [f"1700000000,Scale,{event},NULL" for event in [*events, "Choice,2,3400"]]
+    write("results.csv", "\n".join(["# Columns below this comment are as follows:", *numbered(names), *rows]))
+    manual = (Path(__file__).parents[2] / "docs" / "data.md").read_text("utf-8")
+    (recipe,) = [block.partition("```")[0] for block in manual.split("```cog") if "lag(EventTime" in block]
+    expected = stats.norm.logpdf(6, 6, 1) + stats.lognorm.logpdf([650, 400], 0.4, scale=np.exp(6)).sum()
+    assert specc.parse(recipe).logp({"mu": 6}) == pytest.approx(expected)
 
 
 def test_ibex_with_two_kinds_of_row_in_turn():

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import specc
 from specc.data import load_dataset
-from specc.data.starter import starter_spec
 from specc.frontend.analysis import analyse
+from specc.problem.starter import first_spec
 from specc.reference import evaluate_data
 
 
@@ -48,6 +48,6 @@ def read(source, columns, rest="", levels=None):
 
 def start_and_check(source):
     """What `init` writes, which `check` must accept."""
-    text = starter_spec(source)
+    text = first_spec(source, None, None, None, Path())
     specc.parse(text).check()
     return text

@@ -56,7 +56,10 @@ def read_ibex(text: str, file: str, wanted: Wanted) -> Sheet:
             if len(cells) != len(headers):
                 faults[number] = _misfit(len(cells), len(headers))
                 sound = headers[: headers.index("Value") if "Value" in headers else len(_FIRST_SEVEN)]
-            records.add(number, dict(zip(headers, cells, strict=False)))
+            row = dict(zip(headers, cells, strict=False))
+            if row.get("EventTime") == "Never":  # as for a scale on which nothing was chosen
+                row["EventTime"] = ""
+            records.add(number, row)
     sheet = records.sheet("PCIbex" if "PennElementType" in records.columns else "Ibex")
     sheet = replace(sheet, headers=[_first_of_two(header, names.repeated, sheet, wanted) for header in sheet.headers])
     set_aside = tally({"comment": comments}, file)

@@ -1,3 +1,3 @@
-"""`specc init --formula`: a whole spec from a data file and a formula, with priors for the user to review."""
+"""`specc init`: a spec from a data file; with a formula a whole model, with priors for the user to review."""
 
-from specc.problem.starter.drafting import formula_spec
+from specc.problem.starter.drafting import first_spec

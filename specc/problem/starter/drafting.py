@@ -5,13 +5,14 @@ from pathlib import Path
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.starter import ROWS, Description, StarterFile, read_starter_file
+from specc.data.starter import ROWS, Description, StarterFile, read_starter_file, starter_spec
 from specc.errors import Span, SpeccError
 from specc.frontend import PRIOR_CLASSES, LoneFormula, parse_spec, read_formula
 from specc.ir import FreshNames
 from specc.ir.expr import Stage
 from specc.problem.binding import Problem, bind
 from specc.problem.regression_warnings import RegressionRows
+from specc.problem.starter.chosen_rows import with_where
 from specc.problem.starter.likelihoods import LIKELIHOODS, OWN_NAMES, better_family, known_family
 from specc.problem.starter.r_spelling import in_spec_names
 from specc.problem.starter.scaled_priors import cut_width, prior_lines, rounded_up, sd_width
@@ -25,16 +26,19 @@ _ON_PRIORS = (
 )
 
 
-def formula_spec(data: str, text: str, family: str | None, folder: Path) -> str:
-    """The text of a spec that will be kept in `folder`."""
+def first_spec(data: str, text: str | None, family: str | None, where: str | None, folder: Path) -> str:
+    """The text of a spec that will be kept in `folder`: its table, and with a formula's `text` its model too."""
     file = read_starter_file(data, folder)
+    if where is not None:
+        file = with_where(file, where, folder)
+    if text is None:
+        return starter_spec(file)
     try:
         return _draft(file, data, text, family, folder)
     except SpeccError as problem:
-        if not file.has_other_rows or problem.span is None or problem.span.text:
+        if not file.other_rows or problem.span is None or problem.span.text:
             raise
-        advice = "The file may have rows that are no trials: run 'specc init' without --formula, and add a `where`."
-        raise SpeccError(f"{problem.message} {advice}", problem.span) from None
+        raise SpeccError(f"{problem.message} {file.other_rows}", problem.span) from None
 
 
 def _draft(file: StarterFile, data: str, text: str, family: str | None, folder: Path) -> str:
@@ -43,7 +47,7 @@ def _draft(file: StarterFile, data: str, text: str, family: str | None, folder: 
     family = None if family is None else known_family(family)
     types = column_types(file, formula, factors, family == "ordinal", data)
     table = table_lines(file, types, formula)
-    fresh = FreshNames(types, underscore=True)
+    fresh = FreshNames([*types, *file.deciding], underscore=True)
     names = {name: fresh(name) for name in OWN_NAMES} | {"rows": ROWS}
     outcome = formula.outcome if family == "ordinal" else _as_number(formula, types, family, data)
     stand_ins = {kind: f"{kind} ~ {PRIOR_CLASSES[kind][1]}" for kind in formula.prior_classes}

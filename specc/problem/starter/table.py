@@ -1,7 +1,7 @@
 """The `table` statement for a formula: the columns that it names, each with the type that its use needs."""
 
 from specc import limits
-from specc.data.spelling import listed
+from specc.data.spelling import is_number, listed
 from specc.data.starter import NEARLY_NUMBERS, Description, StarterFile, as_factor, declaration, describe
 from specc.errors import Span, SpeccError
 from specc.frontend import NUMBERS, LoneFormula
@@ -50,16 +50,24 @@ def _type(file: StarterFile, name: str, uses: set[str], data: str) -> Descriptio
     if not found.levels:
         raise SpeccError(f"'{name}' has {found.remark}, and a formula cannot list these. Tidy its labels.", Span(data))
     if "monotonic" in uses:
+        words = [level for level in found.levels if not (is_number(level) or level[0].isdigit())]  # `5+` has its place
+        if words and 2 * len(words) < len(found.levels) and not column.levels:
+            raise SpeccError(f"'{name}' has {listed(words)} among its numbers, which gives it no order.", Span(data))
         return found._replace(kind=found.kind.replace("factor", "ordered", 1), remark="REVIEW: from lowest to highest")
     return found._replace(remark="REVIEW: the order decides the signs" if uses else "")
 
 
 def table_lines(file: StarterFile, types: dict[str, Description], formula: LoneFormula) -> list[str]:
     """Rows in which a predictor is missing are dropped, where the user can see it."""
-    lines = [f"{file.heading} {{", *(declaration(name, file.columns[name], kind) for name, kind in types.items())]
+    declared = dict(types)
+    for name, in_all_rows in file.deciding.items():  # `where` sees the rows that it drops, too
+        kind = declared.setdefault(name, in_all_rows)
+        declared[name] = kind._replace(missing=max(kind.missing, in_all_rows.missing))
+    lines = [f"{file.heading} {{", *(declaration(name, file.columns[name], kind) for name, kind in declared.items())]
     gappy = [name for name, kind in types.items() if kind.missing and name not in formula.outcome_names]
     if not gappy:
-        return [*lines, "}"]
+        return [*lines, f"}} where {file.where}" if file.where else "}"]
     condition = " or ".join(f"missing({name})" for name in gappy)
     condition = condition if len(gappy) == 1 else f"({condition})"
-    return [*lines, f"}} where not {condition}  # REVIEW: these rows are left out"]
+    given = f"({file.where}) and " if file.where else ""
+    return [*lines, f"}} where {given}not {condition}  # REVIEW: these rows are left out"]
