@@ -51,6 +51,7 @@ def test_a_damaged_file_is_read_or_refused(tmp_path, name):
             start_and_check(str(path))
 
 
+@pytest.mark.linux  # elsewhere the stray read may meet memory, and not crash
 def test_a_file_that_crashes_the_library_is_refused(tmp_path):
     path = tmp_path / "d.sav"
     pyreadstat.write_sav(pd.DataFrame({"y": [1.0]}), path, variable_value_labels={"y": {1: "one"}})
