@@ -28,7 +28,8 @@ def means(
     ] = None,
     of: Annotated[str | None, typer.Option(metavar="NAME", help="The outcome to average, or any other value.")] = None,
     pairs: Annotated[
-        list[str] | None, typer.Option(metavar="COL", help="Add the differences between this column's levels.")
+        list[str] | None,
+        typer.Option(metavar="COL", help="Add the differences between this column's levels. A:B gives an interaction."),
     ] = None,
     typical: Annotated[
         list[str] | None, typer.Option(metavar="GROUP", help="Put this grouping's effects at their population's mean.")
@@ -89,7 +90,7 @@ def _print_records(records: Sequence[Result], interval: str) -> None:
         numbers.append(estimate_texts(record | {"ess_bulk": nan, "r_hat": nan})[:3])
         if are_pairs:
             places[-1].append(f"{_label(record['later'])} - {_label(record['earlier'])}")
-            numbers[-1].append(probability_text(record["p_positive"]))
+            numbers[-1].append("" if record["p_positive"] is None else probability_text(record["p_positive"]))
     widths = [max(map(len, column)) for column in zip(*places, strict=True)]
     headers, *rows = ([*map(str.ljust, place, widths), *own] for place, own in zip(places, numbers, strict=True))
     print_table(headers, rows, numeric=True)

@@ -1,7 +1,7 @@
 """Marginal means: the expected outcome when columns are set, averaged over the fitted rows.
 
-`marginal.py` has the steps. `target`, `grid` and `groupings` read what is asked, `scenario` builds the model with
-those changes, and `averaging` computes it.
+`marginal.py` has the steps. `target`, `grid`, `pairs` and `groupings` read what is asked, `scenario` builds the model
+with those changes, and `averaging` computes it.
 """
 
 from specc.means.averaged import Measured

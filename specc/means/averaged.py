@@ -126,8 +126,7 @@ class AveragedOutcome(Averaged):
         found, values = expectation(evaluator, observe, self.growth), []
         for part in self.parts:
             if part.labels:
-                shares = combine(lambda *each: np.stack(np.broadcast_arrays(*each), -1), *found.probabilities.values())
-                values.append(Named((*shares.dims, CATEGORY), shares.array))
+                values.append(stacked(list(found.probabilities.values())))
             elif found.no_mean:
                 raise SpeccError(
                     f"'{part.name}' has no mean: {found.no_mean}. Use --of with a value of the model instead.",
@@ -136,6 +135,11 @@ class AveragedOutcome(Averaged):
             else:
                 values.append(found.mean or found.probabilities["1"])
         return values
+
+
+def stacked(by_category: Sequence[Named]) -> Named:
+    joined = combine(lambda *each: np.stack(np.broadcast_arrays(*each), -1), *by_category)
+    return Named((*joined.dims, CATEGORY), joined.array)
 
 
 def _whichever_applies(first: Named, second: Named) -> Named:

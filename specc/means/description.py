@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from specc.ir import expr as e
 from specc.ir import group_effects
 from specc.means.scenario import Scenario
+from specc.means.scores import outcomes_in_row
 from specc.reference import Named
 from specc.words import printable, rows_of_table
 
 
 def describe(scenario: Scenario, weights: Named, draws: int, all_draws: int) -> str:
-    sentences = [_average(scenario, weights), *_effects(scenario), *_history(scenario)]
+    sentences = [_average(scenario, weights), *_effects(scenario), *_history(scenario), *_as_observed(scenario)]
     if any(isinstance(root, e.Dist) and root.family == "Censored" for root in scenario.target.roots):
         sentences.append("A value beyond a censoring bound counts as the bound.")
     if any(isinstance(root, e.Dist) and root.family == "Deadline" for root in scenario.target.roots):
@@ -67,6 +68,13 @@ def _effects(scenario: Scenario) -> Iterator[str]:
                 f"Levels of {column.ref.name} that were never fitted ({column.unfitted:,}) are averaged over their "
                 "population."
             )
+
+
+def _as_observed(scenario: Scenario) -> Iterator[str]:
+    """For a value that has parameters and reads an outcome too, such as a prediction error."""
+    read = [name for name in outcomes_in_row(scenario.model, *scenario.target.roots) if name not in scenario.changed]
+    if read and not scenario.target.outcomes:
+        yield f"Each row keeps its observed {in_words(read)}."
 
 
 def carriers(scenario: Scenario) -> list[e.Expr]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -29,6 +29,7 @@ class MarginalMeans:
     description: str
     interval: float
     seed: int
+    tip: str  # on what else to ask for, which has no place in a paper's caption
 
     @property
     def interval_name(self) -> str:
@@ -44,7 +45,7 @@ class MarginalMeans:
 
     def result(self) -> Record:
         curves = {axis.name: axis.labels for axis in self.axes if axis.kind == "grid"}
-        about = {"description": self.description, "interval": self.interval, "seed": self.seed}
+        about = {"description": f"{self.description} {self.tip}".strip(), "interval": self.interval, "seed": self.seed}
         return {"means": self.means, "pairs": self.pairs, "curves": curves, **about}
 
     def table(self) -> DataFrame:
@@ -52,6 +53,7 @@ class MarginalMeans:
         from pandas import DataFrame
 
         names = [*(axis.name for axis in self.axes), *(part.column for part in self.parts if part.column)]
+        names = list(dict.fromkeys([*names, *(pair["column"] for pair in self.pairs)]))  # an interaction has its own
         numbers = [*ESTIMATE, *(["p_positive"] if self.pairs else [])]
         records = [*self.means, *self.pairs]
         table = DataFrame([{key: record.get(key) for key in numbers} for record in records], dtype=float)
@@ -79,29 +81,3 @@ def estimates_of(draws: Array, interval: float) -> Array:
     ends = np.quantile(draws, [(1 - interval) / 2, (1 + interval) / 2], axis=0)
     moved = draws - draws[0]  # so that a constant keeps its digits, and has an SD of exactly 0
     return np.stack([draws[0] + moved.mean(0), moved.std(0, ddof=int(len(draws) > 1)), *ends], axis=-1)
-
-
-def differences(draws: Array, position: int) -> Iterator[tuple[int, int, Array]]:
-    """Each two levels of the axis at `position`, the earlier first, and the later's draws less the earlier's."""
-    levels = np.moveaxis(draws, position + 1, 0)
-    for earlier, later in combinations(range(len(levels)), 2):
-        difference = levels[later] - levels[earlier]
-        yield earlier, later, np.where(np.abs(difference) > 1e-13 * np.abs(levels[later]), difference, 0.0)
-
-
-def pair_records(
-    axes: Sequence[GridAxis], position: int, part: Measured, draws: Array, interval: float
-) -> list[Record]:
-    """The pairs of one cell of the other columns stand together."""
-    axis, others = axes[position], [*axes[:position], *axes[position + 1 :]]
-    by_pair = []
-    for earlier, later, difference in differences(draws, position):
-        flat = difference.reshape(len(difference), -1)
-        pair = {"column": axis.name, "later": axis.labels[later], "earlier": axis.labels[earlier]}
-        numbers = np.column_stack([estimates_of(flat, interval), (flat > 0).mean(0)]).tolist()
-        by_pair.append([pair | dict(zip((*ESTIMATE, "p_positive"), row, strict=True)) for row in numbers])
-    return [
-        {"of": part.name, "at": at, **records[cell]}
-        for cell, at in enumerate(cells(others, part))
-        for records in by_pair
-    ]

@@ -1,6 +1,7 @@
 """What `--by` asks for: the columns to set, and the values that each runs through."""
 
 import csv
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -80,11 +81,16 @@ def _settable(problem: Problem, target: Averaged, name: str) -> e.Ref:
     pointers = [ref.name for ref in known.values() if ref.type.dim == name and ref.name not in own]
     if name in model.dims and len(pointers) == 1:
         return known[pointers[0]]
+    if len(parts := tuple(part.strip() for part in re.split("[:*]", name))) > 1 and set(parts) <= known.keys():
+        raise SpeccError(
+            f"cannot set '{name}', which is not a column. For its cells, use {' '.join(f'--by {p}' for p in parts)}. "
+            f"For the interaction, use --pairs {':'.join(parts)}."
+        )
     choices = [each for each in (*model.columns, *target.dims) if each not in own and each not in model.tables]
     cause = "is not made from data" if name in model.names else "is not a column"
     raise SpeccError(
         f"cannot set '{name}', which {cause}.{did_you_mean(name, set(known) - own)} "
-        f"--by takes {some_of(choices, 12) or 'a column'}, or a definition made from data."
+        f"--by and --pairs take {some_of(choices, 12) or 'a column'}, or a definition made from data."
     )
 
 

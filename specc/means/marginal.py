@@ -13,11 +13,12 @@ from specc.means.averaged import Averaged
 from specc.means.averaging import Averager, Averages
 from specc.means.caveats import caveats, noisy_nodes, ruled_by_extremes
 from specc.means.description import describe
-from specc.means.estimates import MarginalMeans, cells, differences, estimates_of, pair_records
+from specc.means.estimates import MarginalMeans, cells, estimates_of
 from specc.means.grid import GridAxis, read_axes, whole_dimension
 from specc.means.groupings import read_groupings
+from specc.means.pairs import Contrast, contrasts, differences, pair_records, with_paired
 from specc.means.scenario import Scenario
-from specc.means.target import find_target
+from specc.means.target import find_target, way_to_mean_rating
 from specc.results import Posterior
 from specc.seeds import seed_or_new
 
@@ -37,12 +38,12 @@ def marginal_means(
     check_interval_mass(interval)
     problem, seed = posterior.problem, seed_or_new(seed)
     target = find_target(problem, of)
-    paired = {_name(text): text for text in pairs}
-    axes = read_axes(problem, target, _with_paired(by, paired))
+    by = with_paired(by, pairs)
+    axes = read_axes(problem, target, by)
     groupings = read_groupings(problem.spec, axes, typical, new)
     listed = e.without(target.dims, [*target.used.dims, *(axis.dim for axis in axes)])
     axes += [whole_dimension(problem, dim) for dim in listed]
-    positions = [at for at, axis in enumerate(axes) if axis.name in paired]
+    positions = contrasts(by, pairs, axes)
     _check_size(target, axes, positions)
 
     scenario = Scenario(problem, target, axes, groupings)
@@ -61,26 +62,15 @@ def marginal_means(
         describe(scenario, averager.weights, len(averages[0]), prod(posterior.shape)),
         interval,
         seed,
+        way_to_mean_rating(problem, target),
     )
     return means, [*caveats(scenario), *noisy_nodes(noise), *ruled_by_extremes(averages)]
 
 
-def _name(text: str) -> str:
-    return text.partition("=")[0].strip()
-
-
-def _with_paired(by: Sequence[str], paired: dict[str, str]) -> list[str]:
-    """`--pairs` sets its column too, and may list values if `--by` lists none."""
-    texts = [paired.get(text.strip(), text) for text in by]
-    return texts + [
-        text for name, text in paired.items() if text not in texts and ("=" in text or name not in map(_name, by))
-    ]
-
-
-def _check_size(target: Averaged, axes: Sequence[GridAxis], paired: Sequence[int]) -> None:
+def _check_size(target: Averaged, axes: Sequence[GridAxis], paired: Sequence[Contrast]) -> None:
     sizes = [len(axis.values) for axis in axes]
     means = prod(sizes) * sum(len(part.labels) or 1 for part in target.parts)
-    pairs = sum(means // sizes[at] * comb(sizes[at], 2) for at in paired)
+    pairs = sum(means // prod(sizes[at] for at in each) * prod(comb(sizes[at], 2) for at in each) for each in paired)
     for count, what in ((means, "means"), (pairs, "pairs")):
         if count > limits.MEANS:
             grid = " × ".join(f"{size:,} {axis.name}" for size, axis in zip(sizes, axes, strict=True))
@@ -88,14 +78,11 @@ def _check_size(target: Averaged, axes: Sequence[GridAxis], paired: Sequence[int
                 f"this asks for {count:,} {what} ({grid or target.name}), and the limit is {limits.MEANS:,}. "
                 "Leave a column out, or choose some of its values, as in --by x=1,2,3."
             )
-    for at in paired:
-        if sizes[at] < 2:
-            raise SpeccError(f"--pairs needs two levels of '{axes[at].name}', and there is only {axes[at].labels[0]}.")
 
 
-def _estimands(averages: Averages, paired: Sequence[int]) -> Array:
+def _estimands(averages: Averages, paired: Sequence[Contrast]) -> Array:
     """All that is reported, as [draw, number]."""
-    pairs = [difference for draws in averages for at in paired for _, _, difference in differences(draws, at)]
+    pairs = [difference for draws in averages for each in paired for _, difference in differences(draws, each)]
     return np.hstack([draws.reshape(len(draws), -1) for draws in (*averages, *pairs)])
 
 

@@ -9,12 +9,13 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import SpeccError
-from specc.ir import Observe, group_effects, refs, show
+from specc.ir import Coding, Observe, group_effects, refs, show
 from specc.ir import expr as e
 from specc.means.averaged import Averaged, AveragedOutcome, AveragedValue, Measured
+from specc.means.scores import AveragedScore, outcomes_in_row, score_at
 from specc.problem import Problem
 from specc.reference import Named, categories, category_labels
-from specc.results import find_quantities, is_per_row
+from specc.results import Quantity, find_quantities, is_per_row
 
 _GROWTHS = {"log": 1.0, "log10": log(10)}
 
@@ -45,7 +46,28 @@ def find_target(problem: Problem, of: str | None) -> Averaged:
     for observe in model.observations.values():
         if of in model.columns_behind(*observe.outcomes):
             raise SpeccError(f"the model does not predict '{of}' itself. Use --of {observe.name}.", observe.span)
-    return _value(problem, of)
+    (found,) = find_quantities(problem, [of], "--of")
+    found = found.narrowed(problem) if len(found.cells) < problem.dataset.cells(found.dims) else found
+    if found.expr.stage < e.Stage.PARAMETER and outcomes_in_row(model, found.expr):
+        return _score(problem, list(by_outcome.values()), found)
+    return _value(problem, found)
+
+
+def way_to_mean_rating(problem: Problem, target: Averaged) -> str:
+    """A sentence for whoever got the probabilities of a rating, and otherwise nothing."""
+    if not (isinstance(target, AveragedOutcome) and target.parts[0].labels):
+        return ""
+    observe = target.observes[0]
+    if observe.dist.outcome.traits.coding is not Coding.RATING:
+        return ""
+    rating, name = e.as_written(observe.dist, observe.outcomes[0]), target.parts[0].name
+    if not rating.type.dim:
+        text = f"1 * {name}" if name.isidentifier() else f"1 * ({name})"
+    elif np.isfinite(problem.evaluate(e.LabelValues(rating.type.dim))).all():
+        text = f"value({name})"
+    else:
+        text = f"index({name})"
+    return f'For the mean rating, use --of "{text}".'
 
 
 def _written(problem: Problem, observe: Observe, outcome: e.Expr) -> str:
@@ -76,10 +98,31 @@ def _outcome(problem: Problem, observes: Sequence[Observe], only: str | None) ->
     return AveragedOutcome(name, parts, observe.dims, Named(cells, used), observe.span, observes, 0.0)
 
 
-def _value(problem: Problem, text: str) -> AveragedValue:
-    model = problem.model
-    (found,) = find_quantities(problem, [text], "--of")
-    found = found.narrowed(problem) if len(found.cells) < problem.dataset.cells(found.dims) else found
+def _score(problem: Problem, by_outcome: Sequence[Sequence[Observe]], found: Quantity) -> AveragedScore:
+    """As plain data, a function of an outcome would have its observed mean in every cell."""
+    model, name = problem.model, found.name
+    read = outcomes_in_row(model, found.expr)
+    by_outcome = [each for each in by_outcome if not model.names_behind(*each[0].outcomes).isdisjoint(read)]
+    for observes in by_outcome:
+        codes = categories(problem.reference.data, observes[0])
+        if codes is None or any(each.scores_missing for each in observes):  # a row with no response has no score
+            continue
+        scores = [score_at(model, found.expr, observes[0], int(code)) for code in codes]
+        if not outcomes_in_row(model, *scores):
+            outcome = _outcome(problem, observes, _written(problem, observes[0], observes[0].outcomes[-1]))
+            part = Measured(name, f"the expected {name}", name)
+            return AveragedScore(
+                name, [part], e.union(outcome.dims, found.dims), outcome.used, outcome.span, outcome, scores
+            )
+    raise SpeccError(
+        f"'{name}' is computed from the observed '{read[0]}', so its mean would be the data's and not the model's. "
+        "The model's is known for an outcome as 'observe' has it, and for a function of one row's choice or rating "
+        f"that cannot go unanswered. Use --of {by_outcome[0][0].name}, or give this to 'specc plot --kind ppc --stat'."
+    )
+
+
+def _value(problem: Problem, found: Quantity) -> AveragedValue:
+    model, text = problem.model, found.name
     if found.is_angle:
         raise SpeccError(f"'{text}' is an angle, which has no plain mean. Use --of 'sin({text})' and its cos.")
     cells = _averaged_dims(problem, found.expr, found.dims)

@@ -114,3 +114,64 @@ def test_a_value_that_no_parameter_enters_has_no_spread():
 def test_a_hurdles_count_that_is_hardly_ever_above_zero_is_one():
     (record,) = means_of(fitted("k ~ Hurdle(0.2, NegativeBinomial(exp(eta - 40), 2))"))["means"]
     assert record["mean"] == pytest.approx(0.8)
+
+
+RATED = "rating ~ OrderedProbit(eta, index(gap))"
+SHARES, CHOSEN = np.diff(BELOW, axis=2), special.softmax(BY_OPTION, axis=2)  # [draw, g, category, row]
+
+
+@pytest.mark.parametrize(
+    ("observe", "of", "by_row"),
+    [
+        (RATED, "index(rating)", np.einsum("dgcr,c->dgr", SHARES, [1, 2, 3])),
+        (f'{RATED}\ntop = rating >= "mid"', "top * (n + g)", (1 - SHARES[:, :, 0]) * np.array([TRIES, TRIES + 1])),
+        ("minimum(k + 1, 3) ~ OrderedProbit(eta, index(gap))", "minimum(k + 1, 3) >= 3", SHARES[:, :, 2]),
+        ("pick ~ Categorical(softmax(eta * index(side), side))", 'pick == "m"', CHOSEN[:, :, 1]),
+        ("1 + (k > 1) ~ Categorical(softmax(eta * index(side), side))", "1 + (k > 1) == 1", CHOSEN[:, :, 0]),
+        ("k > 1 ~ Bernoulli(logistic(eta))", "5 + 10 * (k > 1)", 5 + 10 * special.expit(ETA)),
+        ("y, k > 1 ~ Wiener(eta, 2, 0.5, 0.3)", "1 - (k > 1)", special.expit(-2 * ETA)),
+    ],
+)
+def test_a_function_of_a_category_is_averaged_over_the_models_probabilities(observe, of, by_row):
+    result = means_of(fitted(observe), "g", of=of)
+    assert_estimates(result["means"], by_row.mean(-1), mean=1e-7, sd=1e-6)
+    assert not result["warnings"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "ratings", "points"),
+    [
+        ('ordered("-1", "0", "5")', ["5", "0"], [-1, 0, 5]),
+        ('ordered("a", "b", "c")', ["a", "c"], [1, 2, 3]),
+        ("int", [1, 3], [1, 2, 3]),
+    ],
+)
+def test_a_ratings_probabilities_lead_to_its_mean(kind, ratings, points):
+    spec = f'table t from "d.csv" {{ g: bool, x: real, r: {kind} }}\nb ~ Normal(0, 1)\ndim gap = 2\n'
+    data = frames(t={"g": COLUMNS["g"], "x": X, "r": ratings * (N // 2)})
+    fit = fit_with_draws(f"{spec}observe r ~ OrderedProbit(b * (x + g), index(gap))", data, b=B)
+    of = means_of(fit)["description"].partition("For the mean rating, use --of ")[2].strip('".')
+    result, expected = means_of(fit, of=of, pairs=["g"]), SHARES.mean(-1) @ points
+    assert_estimates(result["means"], expected)
+    assert_estimates(result["pairs"], np.diff(expected))
+
+
+@pytest.mark.parametrize(
+    ("observe", "of"),
+    [
+        ("y ~ Normal(eta, 1)", "y > 1.5"),
+        (RATED, "index(rating) - mean(index(rating), t)"),
+        (f"{RATED}\nobserve k ~ Poisson(exp(eta))", "k * index(rating)"),
+        ("y, k > 1 ~ Wiener(eta, 2, 0.5, 0.3)", "y * (k > 1)"),
+        ("y, k > 1 ~ Wiener(eta, 2, 0.5, 0.3) deadline 3", "1 - (k > 1)"),
+    ],
+)
+def test_the_observed_mean_does_not_pass_for_the_models(observe, of):
+    with pytest.raises(SpeccError, match="the data's and not the model's"):
+        means_of(fitted(observe), "g", of=of)
+
+
+def test_a_residual_says_that_its_outcome_is_the_observed_one():
+    result = means_of(fitted("y ~ Normal(eta, 1)"), "g", of="y - eta")
+    assert_estimates(result["means"], (COLUMNS["y"] - ETA).mean(-1))
+    assert "keeps its observed y" in result["description"] and "keeps its observed values" in result["warnings"]
