@@ -242,3 +242,14 @@ def test_a_part_of_the_model_keeps_the_statistic_of_the_real_rows_that_it_was_fi
     assert list(found.observed) == pytest.approx([*residuals, *residuals, *rows.groupby("cond").y.max()])
     assert list(found["simulated.mean"][:4]) == pytest.approx([0] * 4, abs=0.05)
     assert found["simulated.mean"][4:].min() > 2 * rows.y.max()
+
+
+@pytest.mark.parametrize("stat", [(), "y"])
+def test_the_caption_says_when_values_are_pooled_and_how_to_keep_them_apart(stat):
+    fit = plain("step = floor((index(t) + 14) / 15)\nobserve y ~ Normal(m, 1)")
+    caption = caption_of(fit.plot("ppc", stat=stat, by="step"))
+    assert "The 40 values of step are pooled in 10 bins" in caption and "as in step=1,2,3." in caption
+    listed = fit.plot("ppc", stat="y", by="step=1,2,3")
+    observed = [each["observed"] for each in listed.numbers["statistics"]]
+    assert observed == pytest.approx(ROWS.y.groupby(np.arange(600) // 15).mean()[:3].to_numpy())
+    assert "pooled" not in caption_of(listed)

@@ -19,7 +19,7 @@ from specc.ir import expr as e
 from specc.ir import state_values
 from specc.plots.checks.cells import sort_rows
 from specc.plots.checks.course_marks import Marks, outcome_marks
-from specc.plots.checks.groups import Splitter
+from specc.plots.checks.groups import Splitter, notes_on_bins
 from specc.plots.checks.layout import Panel, draw_panels, titled
 from specc.plots.checks.replicas import data_alone
 from specc.plots.checks.request import Request, note_on_panels
@@ -99,6 +99,7 @@ class _Course:
         if not len(filled):
             raise SpeccError(f"no row of '{quantity.name}' has these levels.")
         self.notes = note_on_panels(", ".join(each.name for each in self.across), len(filled), room)
+        self.notes += notes_on_bins(sorting.levels)
         self.cells = np.flatnonzero(np.isin(panel, filled[:room]))
         self.rows = np.unravel_index(self.cells, problem.dataset.shape(dims))[dims.index(self.table)]
         # Without a `recur`, a panel's rows are counted from its first.

@@ -115,6 +115,7 @@ class _Drawing:
             dims = observe.dims if few else observe.dist.event_dims
             by = [Splitter(dim, e.Position(dim)) for dim in dims if dim not in [each.name for each in panels]]
         groups = split(problem, observe, by) if by else None
+        self.notes += groups.notes if groups else ()
         if may_go_unanswered(problem, observe):
             self._add_unanswered(observe, outcome, [*panels, *by])
         if panels:
@@ -146,7 +147,7 @@ class _Drawing:
         """A panel for each level, with its distribution, or with the averages of the groups inside it."""
         averages = self._measures(outcome) if groups else []
         room = limits.PANELS // max(1, len(averages))
-        self.notes += note_on_panels(levels.name, len(levels.labels), room)
+        self.notes += [*levels.notes, *note_on_panels(levels.name, len(levels.labels), room)]
         self.most = limits.PANELS + _MOST_PANELS
         shown = replace(levels, titles=levels.titles[:room], members=levels.members[:room])
         if groups is None:

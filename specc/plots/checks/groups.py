@@ -30,6 +30,7 @@ class Groups:
     titles: list[list[str]]  # for each group, `name: label` of each column
     members: list[Array]  # the positions of each group's observations
     places: Array | None = None  # where the groups lie, if they are on a number line
+    notes: Sequence[str] = ()  # for the caption
 
     def among(self, observations: Array) -> Groups:
         """The groups of only these observations, which are sorted, and numbered anew."""
@@ -50,6 +51,7 @@ class Levels:
     is_amount: bool = False
     cuts: Array | None = None  # between bins
     has_missing: bool = False  # as a last level
+    note: str = ""  # for the caption, if a level pools several values
 
     @property
     def places(self) -> Array | None:
@@ -98,6 +100,9 @@ class Splitter:
         else:
             known = np.array([0, 1]) if self.expr.type == e.BOOL else values[np.isfinite(values)]
             levels = _numeric_levels(name, known, binned and not self.only)
+            if levels.note and self.name in model.names and (known % 1 == 0).all():  # only a name can take a list
+                some = ",".join(f"{x:.10g}" for x in np.unique(known)[:3])
+                levels = replace(levels, note=f"{levels.note} For single values, list them, as in {self.name}={some}.")
         if self.keeps_missing and not self.only and not np.isfinite(values).all():
             levels = replace(levels, texts=[*levels.texts, "missing"], has_missing=True)
         return self._listed(levels), values
@@ -125,7 +130,12 @@ def _numeric_levels(name: str, known: Array, binned: bool) -> Levels:
     filled = np.unique(bins)
     inside = [known[bins == each] for each in filled]
     texts = [f"{x.min():.3g} to {x.max():.3g}" for x in inside]
-    return Levels(name, texts, np.array([x.mean() for x in inside]), True, cuts[filled[:-1]])
+    note = f"The {len(distinct):,} values of {name} are pooled in {len(filled)} bins of about equal counts."
+    return Levels(name, texts, np.array([x.mean() for x in inside]), True, cuts[filled[:-1]], note=note)
+
+
+def notes_on_bins(levels: Sequence[Levels]) -> list[str]:
+    return [each.note for each in levels if each.note]
 
 
 def read_splitters(problem: Problem, texts: Sequence[str], flag: str) -> list[Splitter]:
@@ -208,4 +218,5 @@ def split(problem: Problem, observe: Observe, by: Sequence[Splitter], binned: bo
     members = np.split(chosen[np.argsort(group.ravel(), kind="stable")], np.bincount(group.ravel()).cumsum()[:-1])
     places = columns[0][0].places
     on_a_line = places[found[:, 0]] if len(by) == 1 and places is not None else None
-    return Groups(", ".join(names), [", ".join(row) for row in rows], titles, members, on_a_line)
+    notes = notes_on_bins([levels for levels, _ in columns])
+    return Groups(", ".join(names), [", ".join(row) for row in rows], titles, members, on_a_line, notes)

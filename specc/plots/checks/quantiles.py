@@ -20,7 +20,7 @@ from specc.ir import Observe, group_effects
 from specc.ir import expr as e
 from specc.plots.checks.cells import counted_cells, sort_rows
 from specc.plots.checks.distributions import CUT_SHORT, QUANTILES
-from specc.plots.checks.groups import Splitter, conditions, with_missing_levels
+from specc.plots.checks.groups import Splitter, conditions, notes_on_bins, with_missing_levels
 from specc.plots.checks.layout import check_name, draw_panels, titled
 from specc.plots.checks.outcomes import PlottedOutcome, choose_observations, outcome_of
 from specc.plots.checks.replicas import Replicas, replicas
@@ -106,7 +106,7 @@ def _check(sets: Replicas, observe: Observe, splitters: list[Splitter], panels: 
             titled(draw, [f"{a}: {b}" for a, b in zip(names, labels[kept[0]][:panels], strict=False)], observe.name)
         )
     records = list(_records(points, outcome, [dict(zip(names, each, strict=True)) for each in labels], sets.history))
-    notes = [*_notes(points, outcome, labels, grouping), *sets.notes]
+    notes = [*_notes(points, outcome, labels, grouping), *notes_on_bins(sorting.levels), *sets.notes]
     return Checked(drawn, records, notes + note_on_panels(", ".join(names[:panels]), len(filled)))
 
 

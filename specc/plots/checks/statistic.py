@@ -19,7 +19,7 @@ from specc.ir import expr as e
 from specc.plots.checks.averages import place_groups
 from specc.plots.checks.cells import StatisticByCell, statistic_by_cell
 from specc.plots.checks.distributions import CUT_SHORT, simulated_range, within_reach
-from specc.plots.checks.groups import FEW_GROUPS, Groups, Levels, Splitter, with_missing_levels
+from specc.plots.checks.groups import FEW_GROUPS, Groups, Levels, Splitter, notes_on_bins, with_missing_levels
 from specc.plots.checks.history import in_own_row
 from specc.plots.checks.layout import NO_RESPONSE, NO_TIME, Panel, check_name, draw_panels, titled
 from specc.plots.checks.outcomes import may_go_unanswered
@@ -101,7 +101,8 @@ def _check(sets: Replicas, name: str, stat: e.Expr, panels: list[Splitter], by: 
         )
         lines = [f"{levels.name}: {levels.texts[code]}" for levels, code in zip(across, at, strict=True)]
         drawn.append(titled(draw, lines, name))
-    notes = [*sets.notes, *note_on_panels(", ".join(each.name for each in across), len(filled))]
+    notes = [*notes_on_bins(cells.levels), *sets.notes]
+    notes += note_on_panels(", ".join(each.name for each in across), len(filled))
     if cells.is_average and name != NO_RESPONSE:
         notes.insert(0, "Averages are over the rows where nothing that they need is missing.")
     if name == NO_RESPONSE:
