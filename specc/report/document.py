@@ -19,6 +19,7 @@ from specc.problem import count_observations
 from specc.report.equations import Equations
 from specc.report.rendering import Findings, render
 from specc.results import Posterior
+from specc.words import rows_of_table
 
 _TEMPLATES = {".html": "report.html", ".htm": "report.html", ".tex": "report.tex"}
 _ROWS = 500
@@ -74,6 +75,7 @@ def _page(posterior: Posterior, by: Sequence[str], seed: int | None) -> dict[str
     tables = [
         {
             "name": name,
+            "rows": rows_of_table(name),
             "file": PurePath(rows.file).name,
             "kept": len(rows.lines),
             "dropped": rows.dropped,

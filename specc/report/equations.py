@@ -139,7 +139,7 @@ class Equations:
         groups = " and ".join(ref.name for ref in block.by)
         within = f", within each {groups}: 1 is such a group's first row, and {letter} + 1 its next" if groups else ""
         preface = f"Row by row through {block.table}, in the file's order{within}."
-        return EquationGroup(list(filter(None, equations())), f"{block.comment} {preface}".strip())
+        return EquationGroup(list(filter(None, equations())), f"{preface} {block.comment}".strip())
 
 
 def _written(scope: Typesetter, expr: e.Expr, span: Span, number: bool = False) -> Math:

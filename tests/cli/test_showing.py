@@ -12,6 +12,7 @@ import specc
 from specc.report.document import Picture
 from support.awkward import FILE, LABELS, write_awkward_study
 from support.commands import command, command_json, refusal
+from support.posteriors import fit_at, frames
 
 SIGNATURES = {"png": b"\x89PNG", "pdf": b"%PDF", "svg": b"<?xml"}
 
@@ -132,6 +133,20 @@ def test_every_warning_is_shown_as_text_and_nothing_says_all_is_well(spec, saved
         assert "b" not in page.tags and "No sign of trouble" not in page.text and "sampler's" not in page.text
     text = (tmp_path / "fit.tex").read_text("utf-8")
     assert r"100\% absurd" in text and r"a\_1 = 4" in text and spec.parent.name not in text
+
+
+def test_a_page_keeps_comments_apart_and_does_not_say_rows_of_row(tmp_path, monkeypatch):
+    text = """table row from "d.csv" { x: real, y: real } where x > 0
+        regression mu = x {
+          intercept ~ Point(0)  # none is needed
+          b ~ Normal(0, 1)
+        }
+        observe y ~ Normal(mu, 1)"""
+    fit = fit_at(text, frames(row={"x": [0.0, 1.0, 2.0], "y": [1.0, 2.0, 3.0]}), draws=20, mu_b=[1])
+    monkeypatch.setattr("specc.report.document._picture", lambda *_: Picture("", 0, ""))
+    fit.report(tmp_path / "fit.html", verify=False)
+    page = (tmp_path / "fit.html").read_text("utf-8")
+    assert 'pre-line">intercept: none is needed\nFormula: x<' in page and "The rows were kept where" in page
 
 
 def test_a_warning_about_the_data_reaches_the_report_without_its_folders(tmp_path):

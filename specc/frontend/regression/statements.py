@@ -214,7 +214,8 @@ class RegressionWriter:
         """An intercept alone does not say which rows it is for, so among several tables it stays one number."""
         tables = [dim.name for dim in self.checked.scope.dims.values() if dim.origin == "rows"]
         brackets = f"[{tables[0]}]" if len(tables) == 1 and not self.checked.has_rows else ""
-        spare = [prior.comment for prior in self.priors.given.values() if prior not in self._told]
+        untold = (prior for prior in self.priors.given.values() if prior.comment and prior not in self._told)
+        spare = [f"{prior.kind}: {prior.comment}" for prior in untold]  # away from its line, it needs its subject
         lines = [comment, *spare, f"Formula: {one_line(self.node.children[1])}"]
         self.writer.new_paragraph()
         self.writer.write(f"{self.name}{brackets} = {summed(self.parts)}", self.node, "\n".join(filter(None, lines)))

@@ -50,7 +50,8 @@ def test_correlated_slopes_and_their_expansion(tmp_path):
     assert [logp(interpret(text, trial=STUDY), **at) for text in (MIXED, expanded)] == pytest.approx([expected] * 2)
     assert command_json("expand", tmp_path / "m.cog") == {"source": expanded}
     assert "regression" not in expanded and format_spec(expanded, "") == expanded
-    assert [expanded.count(f"# {c}") for c in ("The mean.", "vague", "Small effects.", "spare", "The end.")] == [1] * 5
+    comments = "The mean.", "vague", "Small effects.", "steps: spare", "The end."
+    assert [expanded.count(f"# {c}") for c in comments] == [1] * 5
 
 
 @pytest.mark.slow
