@@ -4,6 +4,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -69,7 +70,10 @@ def read_starter_file(data: str, folder: Path) -> StarterFile:
     """For a spec that will be kept in `folder`."""
     columns, partial = read_columns(data)
     path = expanded(data)
-    path = path if path.is_absolute() else Path(os.path.relpath(path.parent.resolve(), folder.resolve())) / path.name
+    if not path.is_absolute():
+        path = path.parent.resolve() / path.name
+        with suppress(ValueError):  # on Windows, the two may be on different drives
+            path = Path(os.path.relpath(path, folder.resolve()))
     if not str(path).isprintable():
         raise SpeccError("a spec cannot name this file. Rename it without control characters.", Span(data))
     uses = Counter(column.header for column in columns)
