@@ -134,6 +134,12 @@ class FileColumn:
         """Whether `['f']` occurs and is read as `f`. It is not if the spec names any label in that form."""
         return not any(map(only_item, self.named)) and any(map(only_item, self._as_written.labels))
 
+    @property
+    def names_an_item(self) -> bool:
+        """Whether the spec names the `f` of some `['f']`."""
+        items = filter(None, map(only_item, self._as_written.labels))
+        return not set(map(loose, self.named)).isdisjoint(map(loose, items))
+
     @cached_property
     def coded(self) -> Coded:
         labels, codes = self._as_written

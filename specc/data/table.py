@@ -148,7 +148,7 @@ class TableLoader:
     def _factor(self, column: Column, parts: list[FileColumn]) -> list[Array]:
         dim, labels = str(column.ref.type.dim), self.dataset.labels
         for part in parts:
-            if part.named and (several := unnamed_lists(part)):  # `key == "f"` would count these as another key
+            if (several := unnamed_lists(part)) and part.names_an_item:  # `press == "f"` would take them for no f
                 part.refuse(part.coded.positions(several, exact=True) >= 0, several_values)
             self.doubts += about_labels(part, column.exact)
             if part.file_levels and (bare := self.stack.file_without_labels(part.header)):

@@ -162,12 +162,14 @@ def test_a_fit_that_names_the_brackets_keeps_them_in_new_rows():
 
 
 def test_two_key_presses_in_one_cell():
-    write("d.csv", "word,keys,rt\ncat,['f'],[0.612]\ndug,\"['f', 'j']\",\"[0.3, 0.845]\"\n")
-    for columns, rest in (("rt: real", ""), ("keys: factor", '\nhit = keys == "f"'), ('keys: factor("f", "j")', "")):
+    write("d.csv", "word,keys,rt\ncat,['f'],[0.612]\ndug,\"['f', 'j']\",\"[0.3, 0.845]\"\nsun,None,[1]\n")
+    for columns, rest in (("rt: real", ""), ("keys: factor", '\nhit = keys == "f"'), ('keys: factor("f", "None")', "")):
         with pytest.raises(SpeccError, match=r"d.csv:3: .* two key presses"):
             read("d.csv", columns, rest)
     assert read("d.csv", "keys: factor, rt: real", 'where keys == "f"') == {"keys": ["f"], "rt": [0.612]}
-    assert "two key presses" in specc.parse('table t from "d.csv" { keys: factor }').check()["warnings"][0]
+    # A spec that names no single key has always run on such a file.
+    model = specc.parse('table t from "d.csv" { keys: factor } where keys != "None"')
+    assert "two key presses" in model.check()["warnings"][0]
 
 
 def numbered(names, first=1, form="# {}. {}."):
