@@ -1,17 +1,23 @@
 """Users' text and lists of it, made fit for one line of a message, a comment or a figure."""
 
+import os
 from collections.abc import Callable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import partial
 from typing import Any
 
 _LONG = 7  # letters, from which a name may hold two slips
-_PARTS_OF_WORDS = "\xa0\u200c\u200d"  # the no-break space, and the joiners that Persian and Hindi spell with
+PARTS_OF_WORDS = "\xa0\u200c\u200d"  # the no-break space, and the joiners that Persian and Hindi spell with
 
 
 def printable(text: str) -> str:
     """With a space for each control character, which could end a comment, steer a terminal or break an SVG file."""
-    return "".join(letter if letter.isprintable() or letter in _PARTS_OF_WORDS else " " for letter in text)
+    return "".join(letter if letter.isprintable() or letter in PARTS_OF_WORDS else " " for letter in text)
+
+
+def path_text(name: str) -> str:
+    """A file's name may hold bytes that are no letters."""
+    return os.fsencode(name).decode(errors="replace")
 
 
 def some_of(

@@ -13,19 +13,18 @@ from numpy.typing import NDArray
 
 from specc import limits
 from specc.arrays import Array
-from specc.data.conversions import to_numpy
+from specc.data.conversions import to_arrow, to_numpy, to_texts
 from specc.data.lists import has_several_items, only_item
 from specc.data.numbers import could_be_either, parse_numbers, uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import NOT_UNICODE, SAVE_AS_UTF8, Cells, FileLevels, Wanted, cell_text
-from specc.data.spelling import MISSING, Lookup, is_number, listed, loose, quoted, sorted_labels, tidy
+from specc.data.spelling import MISSING, SPACE_BAR, Lookup, is_number, listed, loose, quoted, sorted_labels, tidy
 from specc.data.stack import StackedSheets
 from specc.errors import SpeccError
 from specc.ir import Column, Dataset, Rows
 from specc.words import did_you_mean
 
 ABSENT, UNKNOWN = -1, -2
-SPACE_BAR = "space"
 _WRITE_THE_SPACE_BAR = ("jsPsych", "JSON", "PCIbex", "Ibex")  # as " ", which in other files is an empty cell
 
 
@@ -101,7 +100,7 @@ class FileColumn:
     def kept(self, flags: Array, rows: Rows) -> "FileColumn":
         if flags.all():
             return self
-        positions = np.flatnonzero(flags)
+        positions = to_arrow(np.flatnonzero(flags))
         levels = self.levels and self.levels._replace(cells=self.levels.cells.take(positions))
         return replace(self, cells=self.cells.take(positions), levels=levels, rows=rows)
 
@@ -119,7 +118,7 @@ class FileColumn:
     def _as_written(self) -> Coded:
         cells = self.file_levels.cells if self.file_levels else self.cells
         if SPACE_BAR in self.named and self.space_bars.any():
-            cells = pc.if_else(self.space_bars, SPACE_BAR, cells)
+            cells = pc.if_else(to_arrow(self.space_bars), to_texts([SPACE_BAR])[0], cells)
         return parse_labels(cells, self.comma_file)
 
     @cached_property
@@ -127,7 +126,7 @@ class FileColumn:
         """A flag for each row. Such a cell is missing, unless the spec names the label or allows no missing one."""
         if self.cells.type != pa.string() or self.rows.format not in _WRITE_THE_SPACE_BAR:
             return np.zeros(len(self.cells), bool)
-        return to_numpy(pc.equal(self.cells, " "))
+        return to_numpy(pc.equal(self.cells, to_texts([" "])[0]))
 
     @cached_property
     def has_lists_of_one(self) -> bool:

@@ -17,6 +17,14 @@ def to_numpy(values: pa.Array | pa.ChunkedArray) -> Array:
     return np.concatenate([none, *(np.from_dlpack(chunk) for chunk in chunks if len(chunk))])
 
 
+def to_arrow(values: Array) -> pa.Array:
+    """Of numbers or flags."""
+    if values.dtype == bool:
+        return to_arrow(values.astype(np.uint8)).cast(pa.bool_())
+    buffer = pa.py_buffer(np.ascontiguousarray(values))
+    return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [None, buffer])
+
+
 def to_texts(texts: Iterable[str]) -> pa.Array:
     encoded = list(map(str.encode, texts))
     ends = np.cumsum([0, *map(len, encoded)], dtype=np.int32)

@@ -7,14 +7,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from specc.data.columns import SPACE_BAR, FileColumn, several_values
+from specc.data.columns import FileColumn, several_values
 from specc.data.lists import has_several_items
 from specc.data.numbers import parse_numbers
 from specc.data.sheet import NOT_UNICODE, SAVE_AS_UTF8
-from specc.data.spelling import listed, quoted
+from specc.data.spelling import SPACE_BAR, listed, quoted
 from specc.errors import Span
-
-_JOINERS = "\u200c\u200d"  # invisible, but Persian and Hindi spell with them
+from specc.words import PARTS_OF_WORDS
 
 
 def about_labels(part: FileColumn, exact: bool) -> Iterator[str]:
@@ -76,7 +75,7 @@ def _spelt_twice(labels: list[str], exact: bool) -> tuple[str, str, str] | None:
                 return meant, label, "The rows were saved in two encodings. Spell them alike, and save as UTF-8."
     visible = defaultdict(list)
     for label in labels if unusual and not exact else ():
-        visible["".join(c for c in label if c in _JOINERS or unicodedata.category(c) != "Cf")].append(label)
+        visible["".join(c for c in label if c in PARTS_OF_WORDS or unicodedata.category(c) != "Cf")].append(label)
     for first, *others in visible.values():
         if others:
             return first, others[0], "They differ in an invisible character. Spell them alike."
@@ -87,10 +86,7 @@ def _guessed(part: FileColumn, labels: list[str]) -> str | None:
     """The first of these labels that comes from a file whose encoding was assumed."""
     if not (labels and part.guessed_files):
         return None
-    rows = part.rows
-    is_guessed = np.repeat(
-        [file in part.guessed_files for file in rows.files], np.diff([*rows.starts, len(rows.lines)])
-    )
+    is_guessed = np.array([file in part.guessed_files for file in part.rows.files])[part.rows.file_of_row]
     found = np.flatnonzero(is_guessed & (part.coded.positions(labels, exact=True) >= 0))
     return part.coded.labels[part.coded.codes[found[0]]] if len(found) else None
 

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from specc.arrays import Array, is_missing
 from specc.data.columns import ABSENT, UNKNOWN, FileColumn, file_headers, joined, unknown_label
+from specc.data.conversions import to_arrow, to_texts
 from specc.data.doubts import about_numbers, about_spelling
 from specc.data.spelling import loose, sorted_labels
 from specc.errors import SpeccError
@@ -75,7 +76,7 @@ class RowFilter:
     def _without_ignored(self, part: FileColumn) -> FileColumn:
         if not self.ignored.any():
             return part
-        return replace(part, cells=pc.if_else(self.ignored, "", part.cells.cast("string")))
+        return replace(part, cells=pc.if_else(to_arrow(self.ignored), to_texts([""])[0], part.cells.cast("string")))
 
     def _unfiltered_factor(self, column: Column, parts: list[FileColumn], where: Expr, whole: Dataset) -> list[Any]:
         """Labels that are not levels follow those that are, since their rows may yet be dropped."""

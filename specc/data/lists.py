@@ -2,7 +2,7 @@
 
 import re
 
-from specc.data.spelling import NUMBER
+from specc.data.spelling import NUMBER, SPACE_BAR
 
 _TEXT = "|".join(rf"u?{quote}(?:[^{quote}\\]|\\\\)*{quote}" for quote in "'\"")
 # Atomic, or a long list that fails at its end would be tried again in every way that its digits can be divided.
@@ -19,7 +19,7 @@ def only_item(text: str) -> str | None:
         return None
     item = found[1].partition("(")[2].removesuffix(")") if found[1].startswith("np.") else found[1]
     if item in ("' '", '" "'):
-        return "space"
+        return SPACE_BAR
     return item.removeprefix("u")[1:-1].replace("\\\\", "\\") if item.endswith(("'", '"')) else item
 
 

@@ -57,7 +57,7 @@ def uses_decimal_commas(columns: Iterable[Cells]) -> bool:
 def parse_numbers(cells: Cells, comma_file: bool = False, truth: bool = False) -> Numbers:
     """`comma_file` says that some column of the table has decimal commas; `truth` admits true and false."""
     if cells.type != pa.string():
-        return Numbers(np.array(cells.to_numpy(), np.float64), np.zeros(len(cells), bool))
+        return Numbers(to_numpy(cells), np.zeros(len(cells), bool))
     plain = pc.match_substring_regex(cells, f"^{NUMBER}$")
     if comma_file:
         plain = pc.and_not(plain, _matches(cells, _EITHER_WAY))

@@ -1,6 +1,5 @@
 """When two texts are the same label or header, and how text is kept from becoming a spreadsheet formula."""
 
-import os
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
@@ -11,6 +10,7 @@ from specc.ir import fold_label
 from specc.words import some_of
 
 MISSING = frozenset({"", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "null", "NULL"})
+SPACE_BAR = "space"  # the label of a key press that is written as " "
 NUMBER = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 _FORMULA = re.compile(r"['\s]*[=+\-@＝＋－＠]")
 _INVISIBLE = "\ufeff\u200b\u200e\u200f"
@@ -29,11 +29,6 @@ def tidy(text: str) -> str:
     """A cell as a label."""
     text = unicodedata.normalize("NFC", text).strip().strip(_INVISIBLE)
     return fold_label(text[1:] if text.startswith("'") and _FORMULA.match(text) else text)
-
-
-def path_text(name: str) -> str:
-    """A file's name may hold bytes that are no letters."""
-    return os.fsencode(name).decode(errors="replace")
 
 
 def loose(text: str) -> str:

@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 
 from specc.arrays import Array
+from specc.data.conversions import to_arrow
 from specc.data.sheet import Cells, FileLevels, Sheet, Wanted
-from specc.data.spelling import MISSING, loose, path_text, quoted, same_spelling, tidy
+from specc.data.spelling import MISSING, loose, quoted, same_spelling, tidy
 from specc.errors import Span, SpeccError
 from specc.ir import Rows, SetAside
+from specc.words import path_text
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class StackedSheets:
         """JATOS writes a list for each participant, which may be all that tells them apart. They are numbered on."""
         parts, earlier = [], 0
         for numbers in (sheet.results for sheet in self.sheets if sheet.results is not None):
-            parts.append(pa.array((numbers + earlier).astype(np.float64)))
+            parts.append(to_arrow((numbers + earlier).astype(np.float64)))
             earlier += int(numbers[-1])
         return pa.chunked_array(parts)
 
@@ -172,7 +174,7 @@ def _refuse_disagreement(sheet: Sheet, header: str, name: str) -> None:
         return
     cells = sheet.columns[sheet.position(header)]
     if sheet.extra_headers is not None:
-        cells = cells.filter(~sheet.extra_headers)
+        cells = cells.filter(to_arrow(~sheet.extra_headers))
     for own in (tidy(str(cell)) for cell in cells.unique().to_pylist()):
         if own not in MISSING and same_spelling(own) != same_spelling(tidy(name)):
             raise SpeccError(

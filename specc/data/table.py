@@ -9,7 +9,8 @@ from typing import Literal
 import numpy as np
 
 from specc.arrays import Array
-from specc.data.columns import ABSENT, SPACE_BAR, FileColumn, file_headers, infer_levels, joined, several_values
+from specc.data.columns import ABSENT, FileColumn, file_headers, infer_levels, joined, several_values
+from specc.data.conversions import to_arrow
 from specc.data.doubts import about_eprime_outcome, about_labels, about_numbers, unnamed_lists
 from specc.data.extra_headers import about_extra_headers, needs_real_rows, spec_masks_them
 from specc.data.filtering import Evaluate, RowFilter
@@ -17,7 +18,7 @@ from specc.data.joined_factors import join_factors
 from specc.data.numbers import uses_decimal_commas
 from specc.data.readers.sources import Source, read_source
 from specc.data.sheet import Wanted
-from specc.data.spelling import quoted
+from specc.data.spelling import SPACE_BAR, quoted
 from specc.data.stack import StackedSheets
 from specc.errors import Span, SpeccError
 from specc.ir import Column, Dataset, Model, Rows, SetAside, Table, walk
@@ -91,7 +92,7 @@ class TableLoader:
         factors = {column.header for column in self.table.file_columns if column.ref.type.dim} | {self.table.key}
         numbers = (self.stack.column(header) for header in self.stack.wanted.headers if header not in factors)
         if (extra := self.stack.extra_headers).any():
-            numbers = (cells.filter(~extra) for cells in numbers)
+            numbers = (cells.filter(to_arrow(~extra)) for cells in numbers)
         return self.stack.comma_file or uses_decimal_commas(numbers)
 
     def _choose_rows(self) -> tuple[Array, Rows]:

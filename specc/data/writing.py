@@ -35,7 +35,7 @@ def row_origins(rows: Rows) -> dict[str, Array]:
     """The line of each row, and its file if there are several."""
     if len(rows.files) == 1:
         return {"line": rows.lines}
-    return {"source": np.repeat(rows.short_names, np.diff([*rows.starts, len(rows.lines)])), "line": rows.lines}
+    return {"source": np.array(rows.short_names)[rows.file_of_row], "line": rows.lines}
 
 
 def _decoded(column: Column, values: Array, dataset: Dataset) -> Any:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from specc.errors import Span
 from specc.ir.expr import Dims, base
+from specc.words import path_text
 
 if TYPE_CHECKING:
     from specc.arrays import Array
@@ -46,14 +47,19 @@ class Rows:
         """The files, without the folders that they share."""
         paths = [Path(file).absolute() for file in self.files]
         shared = os.path.commonpath([path.parent for path in paths])
-        return tuple(os.fsencode(path.relative_to(shared).as_posix()).decode(errors="replace") for path in paths)
+        return tuple(path_text(path.relative_to(shared).as_posix()) for path in paths)
+
+    @property
+    def file_of_row(self) -> Array:
+        """Positions among `files`."""
+        import numpy as np  # compiling a spec needs none
+
+        return np.repeat(np.arange(len(self.files)), np.diff([*self.starts, len(self.lines)]))
 
     @property
     def places(self) -> Array:
         """A number for each row that rises with its file, and then with its line."""
-        import numpy as np  # compiling a spec needs none
-
-        return np.searchsorted(self.starts, np.arange(len(self.lines)), side="right") * 2**32 + self.lines
+        return self.file_of_row * 2**32 + self.lines
 
     def kept(self, rows: Array) -> Rows:
         starts = tuple(rows.searchsorted(self.starts).tolist())

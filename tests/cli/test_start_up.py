@@ -66,3 +66,10 @@ def test_arviz_s_daily_notice_is_not_shown_when_python_loads_pymc(tmp_path):
     script = "from specc.plugins import find_backend\nfind_backend('pymc').load(None, None, {}, 'pymc')"
     done = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True, check=True)
     assert "other" in done.stderr and "plans" not in done.stderr
+
+
+def test_reading_a_lab_file_does_not_load_pandas(tmp_path):
+    (tmp_path / "d.json").write_text('[{"trial_type": "key", "rt": 1, "response": " "}, {"rt": 2}]', "utf-8")
+    spec = "table t { rt: real, response: factor } where rt < 2"
+    code = f"import specc, sys; specc.parse({spec!r}).check(data='d.json'); sys.exit('pandas' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 0

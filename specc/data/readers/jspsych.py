@@ -103,9 +103,10 @@ class _Scanner:
         if "trial_type" in value or not (tables or (alone and lists)):
             yield line, value
             return
-        if len(tables) != 1:
-            cause = f"{listed(tables)} could each be the table. Save one of them." if tables else _SHAPE
-            raise SpeccError(cause if tables else f"this is one object. {cause}", Span(self.file, line))
+        if not tables:
+            raise SpeccError(f"this is one object. {_SHAPE}", Span(self.file, line))
+        if len(tables) > 1:
+            raise SpeccError(f"{listed(tables)} could each be the table. Save one of them.", Span(self.file, line))
         self.lists += 1
         shared = {key: item for key, item in value.items() if not isinstance(item, list)}
         yield from ((line, shared | trial) for trial in value[tables[0]])

@@ -44,7 +44,7 @@ def _renumbers(names: dict[Value, str]) -> bool:
 
 def _names(variable: StoredColumn) -> dict[Value, str]:
     """A value without a label stands for itself. Values that share a label stay apart, as `other (8)`, `other (9)`."""
-    given = {value for value in variable.values if value is not None and value == value and value != ""}
+    given = {value for value in variable.values if value is not None and value != ""}
     values = list(variable.labels)
     if unlabelled := given - variable.labels.keys():
         values = in_order_of_values([*values, *unlabelled])

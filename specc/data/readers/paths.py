@@ -7,9 +7,9 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from specc.data.spelling import path_text, quoted, tidy
+from specc.data.spelling import quoted, tidy
 from specc.errors import Span, SpeccError
-from specc.words import did_you_mean
+from specc.words import did_you_mean, path_text
 
 _NAME = re.compile(r"\{(\w+)\}")
 _WILDCARD = re.compile(r"(\{\w+\}|\*\*/|\*+|\?|\[!?.[^\]]*\])")

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from specc import limits
-from specc.data.conversions import to_texts
+from specc.data.conversions import to_arrow, to_texts
 from specc.data.sheet import Cells, Sheet, Wanted, check_cell_count
 from specc.data.spelling import tidy
 from specc.errors import Span, SpeccError
@@ -23,7 +23,7 @@ class CellMaker:
 
     def __call__(self, values: Sequence[Value]) -> Cells:
         if not any(isinstance(value, str) for value in values):
-            return pa.chunked_array([pa.array(np.array(values, np.float64))])
+            return pa.chunked_array([to_arrow(np.array(values, np.float64))])
         texts = [value if isinstance(value, str) else "" if value is None else repr(value) for value in values]
         self.letters += sum(map(len, texts))
         if self.letters > limits.DATA_BYTES:

@@ -15,10 +15,10 @@ from specc.data.readers.packed import PACKED_ENDINGS, unpacked
 from specc.data.readers.paths import Match, find_files
 from specc.data.readers.text import read_text
 from specc.data.sheet import Sheet, Wanted
-from specc.data.spelling import path_text
 from specc.data.stack import StackedSheets
 from specc.errors import Span, SpeccError
 from specc.files import explained
+from specc.words import path_text
 
 if TYPE_CHECKING:
     from pandas import DataFrame

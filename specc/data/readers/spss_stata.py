@@ -14,7 +14,7 @@ from specc.data.sheet import Sheet, Wanted
 from specc.errors import Span, SpeccError
 
 _SCRIPT = Path(__file__).with_name("readstat_script.py")
-_PATIENCE = 600  # seconds, several times what a file at the size limit takes
+_PATIENCE = 600  # seconds, in case a damaged file makes the library loop
 
 
 def read_spss(content: bytes, file: str, wanted: Wanted) -> Sheet:

@@ -103,14 +103,14 @@ def _layout(head: list[str], wanted: Wanted) -> tuple[str, int]:
         (names, _, width), start = find_header(rows, wanted)
         if options and not names and start and all(is_number(cell.strip()) for cell in rows[start]):
             continue  # the halves of a decimal comma, below a single header
-        whole_rows = list(_reader(head[start + 1 :], separator))  # a quoted cell may run over many lines
+        whole_rows = _reader(head[start + 1 :], separator)  # a quoted cell may run over many lines
         splits = len(rows[start]) > 1 and any(_fit(rows[start], each) for each in (rows[start + 1 :], whole_rows))
         options.append(((names, splits and separator != " ", splits, width), separator, start))
     _, separator, start = max(options, key=lambda option: option[0])
     return separator, start
 
 
-def _fit(header: Row, rows: list[Row]) -> bool:
+def _fit(header: Row, rows: Iterable[Row]) -> bool:
     following = [row for row in rows if row]
     return 2 * sum(filled_width(header) <= len(row) <= len(header) + 1 for row in following) >= len(following)
 
