@@ -307,6 +307,10 @@ class Model:
         """Whether this node brings a value from an earlier row."""
         return isinstance(expr, Lag) or (isinstance(expr, Ref) and expr.name in self.states)
 
+    def in_own_row(self, *roots: Expr, until: Sequence[Expr] = ()) -> list[Expr]:
+        """The nodes behind the roots, up to and including the lags and states, and those in `until`."""
+        return list(walk(*roots, into=lambda x: () if self.is_carrier(x) or x in until else self.operands(x)))
+
     def missing_cells(self, also_optional: Collection[str] = ()) -> MissingCells:
         """It follows definitions to the optional columns, but not states."""
 

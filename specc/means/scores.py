@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from typing import Self
 
-from specc.ir import Coding, Model, Observe, map_children, walk
+from specc.ir import Coding, Model, Observe, map_children
 from specc.ir import expr as e
 from specc.means.averaged import CATEGORY, Averaged, AveragedOutcome, stacked
 from specc.means.shortcuts import contracted
@@ -40,7 +40,7 @@ class AveragedScore(Averaged):
 
 def outcomes_in_row(model: Model, *roots: e.Expr) -> list[str]:
     """The outcomes' columns that the roots read, other than as the history that a lag or a state brings."""
-    nodes = walk(*roots, into=lambda node: () if model.is_carrier(node) else model.operands(node))
+    nodes = model.in_own_row(*roots)
     return [node.name for node in nodes if isinstance(node, e.Ref) and node.name in model.outcome_columns]
 
 

@@ -1,6 +1,6 @@
 """Drawing outcomes that feed back through `recur` or `lag`: row by row, with all independent rows at once."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from graphlib import CycleError, TopologicalSorter
 from typing import NamedTuple
 
@@ -8,7 +8,7 @@ import numpy as np
 
 from specc.arrays import Array
 from specc.errors import SpeccError
-from specc.ir import Dependence, Model, State, Stochastic, quoted_expr, walk
+from specc.ir import Dependence, Model, State, Stochastic, quoted_expr
 from specc.ir import expr as e
 from specc.reference import Evaluator, Named, look_up, previous_rows
 
@@ -33,15 +33,6 @@ def run_jobs(model: Model, jobs: list[Job], arrays: dict[e.Ref, Named], fresh: C
             loop.run()
             done = loop.jobs
         jobs = [job for job in jobs if job not in done]
-
-
-def same_row(model: Model, root: e.Expr) -> Iterator[e.Expr]:
-    """The nodes that a row needs from itself, and the lags and states at which earlier rows take over."""
-
-    def within_row(expr: e.Expr) -> Sequence[e.Expr]:
-        return () if model.is_carrier(expr) else model.operands(expr)
-
-    return walk(root, into=within_row)
 
 
 class _Loop:
@@ -91,7 +82,7 @@ class _Loop:
         return dim
 
     def _in_row_order(self) -> list[Job]:
-        needs = {job: set(same_row(self.whole.model, job.term.dist)) for job in self.jobs}
+        needs = {job: set(self.whole.model.in_own_row(job.term.dist)) for job in self.jobs}
         graph = {job: [other for other in self.jobs if not needs[job].isdisjoint(other.fills)] for job in self.jobs}
         try:
             return list(TopologicalSorter(graph).static_order())

@@ -7,7 +7,6 @@ from specc.ir import NEVER, Model, Observe, Stochastic, Table, either
 from specc.ir import expr as e
 from specc.problem import with_optional
 from specc.rebind import carried_inputs
-from specc.simulate.row_by_row import same_row
 
 Columns = dict[str, list[e.Ref]]  # for each `observe`, those that take its outcomes
 
@@ -45,7 +44,7 @@ def missed_before(model: Model, columns: Columns, term: Stochastic) -> e.Expr:
     """Where a response that this statement reads in its own row did not come, as a reward reads the choice."""
     if not isinstance(term, Observe):
         return NEVER
-    read = set(same_row(model, term.dist))
+    read = set(model.in_own_row(term.dist))
     return either(*(e.call("missing", refs[0]) for refs in _timed(model, columns) if read & set(refs)))
 
 

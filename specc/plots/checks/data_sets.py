@@ -10,7 +10,6 @@ from specc.arrays import Array, Points, batch_size, chunks_of, quietly
 from specc.ir import Observe
 from specc.ir import expr as e
 from specc.plots.checks.columns import Outcomes
-from specc.plots.checks.history import in_own_row
 from specc.problem import Problem
 from specc.reference import DRAW, Evaluator, Named, combine, look_up
 from specc.results import is_per_row
@@ -68,12 +67,12 @@ class DataSets:
             evaluator.given = {x: cut(Named((DRAW, *model.priors[x].ref.dims), v)) for x, v in self.points.items()}
             evaluator.values = {outcome: cut(value) for outcome, value in outcomes.items()}
         past.values |= self._fitted_statistics
-        for node in in_own_row(model, expr, until=list(self.own)):
+        for node in model.in_own_row(expr, until=list(self.own)):
             if model.is_carrier(node) or self._is_settled(node):
                 present.values[node] = past.value(node)
         present.rows = self.counted if within is None else combine(np.logical_and, self.counted, cut(within))
         present.row_dims = {dim for each in self.observations for dim in each.dims} | set(present.rows.dims)
-        present.narrow_sizes(in_own_row(model, expr))
+        present.narrow_sizes(model.in_own_row(expr))
         return present
 
     def _is_settled(self, node: e.Expr) -> bool:
@@ -82,7 +81,7 @@ class DataSets:
         if not (isinstance(node, e.Ref) and node.name in model.definitions):
             return False
         is_estimated = node.stage is e.Stage.PARAMETER and node in self._modelled
-        return self.own.keys().isdisjoint(in_own_row(model, node, until=list(self._fitted_statistics) * is_estimated))
+        return self.own.keys().isdisjoint(model.in_own_row(node, until=list(self._fitted_statistics) * is_estimated))
 
     @cached_property
     def _modelled(self) -> set[e.Expr]:
@@ -137,4 +136,4 @@ class _SkippingGaps(Evaluator):
 
 def reduced_dims(problem: Problem, expr: e.Expr) -> set[str]:
     """The dimensions that the expression sums or averages over."""
-    return {node.dim for node in in_own_row(problem.model, expr) if isinstance(node, e.Reduce)}
+    return {node.dim for node in problem.model.in_own_row(expr) if isinstance(node, e.Reduce)}

@@ -14,7 +14,6 @@ from specc.plots.checks.averages import Measure, draw_averages, measures
 from specc.plots.checks.columns import outcome_columns
 from specc.plots.checks.distributions import draw_distribution
 from specc.plots.checks.groups import FEW_GROUPS, Groups, Splitter, check_splitters, conditions, split, suited
-from specc.plots.checks.history import in_own_row
 from specc.plots.checks.layout import NO_TIME, Panel, check_name, draw_panels, titled
 from specc.plots.checks.outcomes import (
     PlottedOutcome,
@@ -84,7 +83,7 @@ def _beside_own_outcome(
 ) -> list[tuple[str, e.Expr]]:
     """Times split by the response must be split by each data set's own responses, which only a statistic can be."""
     model, asked = problem.model, []
-    nodes = in_own_row(model, *(each.expr for each in splitters))
+    nodes = model.in_own_row(*(each.expr for each in splitters))
     for observe in observations:
         outcomes = [e.as_written(observe.dist, outcome) for outcome in observe.outcomes]
         asked += [x for x in outcomes if x not in [each.expr for each in splitters]]

@@ -13,7 +13,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from specc.ir import Model, Observe, walk
+from specc.ir import Model, Observe
 from specc.ir import expr as e
 from specc.plots.checks.sequences import sequence_columns
 from specc.problem import Problem
@@ -25,11 +25,6 @@ HISTORIES = ("real", "simulated")
 _REGULAR = 0.9  # the share of rows at which a column such as `block` or `trial_number` moves on by its usual step
 
 
-def in_own_row(model: Model, *roots: e.Expr, until: Sequence[e.Expr] = ()) -> list[e.Expr]:
-    """The nodes behind the roots, up to and including the lags and states, and those in `until`."""
-    return list(walk(*roots, into=lambda x: () if model.is_carrier(x) or x in until else model.operands(x)))
-
-
 def columns_among(model: Model, nodes: Sequence[e.Expr]) -> list[e.Ref]:
     return [node for node in nodes if isinstance(node, e.Ref) and node.name in model.columns]
 
@@ -38,7 +33,7 @@ def answered_by(model: Model, observe: Observe) -> list[Observe]:
     """The other observations that it follows from within a row, directly or not, as a reward does from a choice."""
     found = [observe]
     for each in found:
-        read = {column.name for column in columns_among(model, in_own_row(model, each.dist))}
+        read = {column.name for column in columns_among(model, model.in_own_row(each.dist))}
         read -= model.columns_behind(*each.outcomes).keys()
         found += [x for x in model.observations.values() if x not in found and read & model.names_behind(*x.outcomes)]
     return found[1:]
@@ -47,7 +42,7 @@ def answered_by(model: Model, observe: Observe) -> list[Observe]:
 def not_of_the_design(problem: Problem, columns: Sequence[e.Ref], readers: Sequence[Observe]) -> list[str]:
     """Those that may have answered the participant. What one of `readers` knows beforehand has not."""
     model = problem.model
-    known = in_own_row(model, *(each.dist for each in readers), *(latent.dist for latent in model.latents.values()))
+    known = model.in_own_row(*(each.dist for each in readers), *(latent.dist for latent in model.latents.values()))
     return [each.name for each in columns if each not in known and not _is_layout(problem, each)]
 
 
@@ -72,7 +67,7 @@ def _obstacles(
 ) -> Iterator[str]:
     model, observations = problem.model, list(problem.model.observations.values())
     fed_back = [each for each in observations if model.names_behind(*each.outcomes) & carried_outcomes(model)]
-    own = in_own_row(model, *roots, until=[outcome for each in read for outcome in each.outcomes])
+    own = model.in_own_row(*roots, until=[outcome for each in read for outcome in each.outcomes])
     handed_on = [*(node for node in own if model.is_carrier(node)), *(carried_inputs(model) if fed_back else ())]
     earlier = [column.ref for column in model.columns_behind(*handed_on).values()]
     # The second stage's choice knows the transition, but that answered the first choice. So only the first has a say.

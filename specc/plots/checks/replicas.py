@@ -12,7 +12,7 @@ from specc.ir import Model, Observe
 from specc.ir import expr as e
 from specc.plots.checks.columns import Outcomes, aliases, as_values, outcome_columns
 from specc.plots.checks.data_sets import DataSets
-from specc.plots.checks.history import answered_by, columns_among, in_own_row, not_of_the_design, obstacles
+from specc.plots.checks.history import answered_by, columns_among, not_of_the_design, obstacles
 from specc.plots.checks.outcomes import choose_points, real_outcomes, trials_of, with_gaps
 from specc.plots.style import listed
 from specc.problem import Problem
@@ -43,7 +43,7 @@ class Replicas:
 
 
 def data_alone(problem: Problem, roots: Sequence[e.Expr]) -> Replicas:
-    read = _read_by(problem, in_own_row(problem.model, *roots))
+    read = _read_by(problem, problem.model.in_own_row(*roots))
     return Replicas(DataSets(problem, {}, read, _real(problem, read, False), {}), None, None, [])
 
 
@@ -53,7 +53,7 @@ def replicas(
 ) -> Replicas:
     """`roots` are a statistic and its groupings. Without `history`, `obstacles` decides."""
     model, observations = problem.model, list(problem.model.observations.values())
-    own = in_own_row(model, *roots)
+    own = model.in_own_row(*roots)
     read, behind = _read_by(problem, own), _read_by(problem, list(model.walk_through(*roots)))
     _check_outcomes(problem, roots, read)
     learns, carriers = bool(carried_outcomes(model)), [node for node in own if model.is_carrier(node)]
@@ -130,7 +130,7 @@ def _read_by(problem: Problem, nodes: Sequence[e.Expr]) -> list[Observe]:
 
 
 def _outside_outcomes(model: Model, roots: Sequence[e.Expr], read: Sequence[Observe]) -> list[e.Expr]:
-    return in_own_row(model, *roots, until=aliases(model, *(x for each in read for x in each.outcomes)))
+    return model.in_own_row(*roots, until=aliases(model, *(x for each in read for x in each.outcomes)))
 
 
 def _check_outcomes(problem: Problem, roots: Sequence[e.Expr], read: Sequence[Observe]) -> None:

@@ -20,7 +20,6 @@ from specc.plots.checks.averages import place_groups
 from specc.plots.checks.cells import StatisticByCell, statistic_by_cell
 from specc.plots.checks.distributions import CUT_SHORT, simulated_range, within_reach
 from specc.plots.checks.groups import FEW_GROUPS, Groups, Levels, Splitter, notes_on_bins, with_missing_levels
-from specc.plots.checks.history import in_own_row
 from specc.plots.checks.layout import NO_RESPONSE, NO_TIME, Panel, check_name, draw_panels, titled
 from specc.plots.checks.outcomes import may_go_unanswered
 from specc.plots.checks.replicas import Replicas, data_alone, replicas
@@ -69,11 +68,11 @@ def unanswered_shares(sets: Replicas, splitters: Sequence[Splitter], stat: e.Exp
     problem, model = sets.real.problem, sets.real.problem.model
     for observe in filter(partial(may_go_unanswered, problem), sets.real.observations):
         gap = e.call("missing", observe.outcomes[0])
-        if stat is None or gap not in in_own_row(model, stat):
+        if stat is None or gap not in model.in_own_row(stat):
             fixed = [
                 x
                 for x in with_missing_levels(model, splitters)
-                if sets.real.own.keys().isdisjoint(in_own_row(model, x.expr))
+                if sets.real.own.keys().isdisjoint(model.in_own_row(x.expr))
             ]
             yield _check(sets, NO_RESPONSE, gap, [], [x for x in fixed if x.along(gap.dims).fits(gap.dims)])
 
